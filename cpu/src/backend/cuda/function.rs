@@ -1,0 +1,164 @@
+//! A kernel that the driver has compiled, and its launch.
+
+use std::ffi::{CStr, CString, c_void};
+use std::ptr;
+
+use ironwarp_gpu::math::DType;
+
+use super::status::{UNSUPPORTED_PTX_VERSION, check_code};
+use super::{info, ptx, symbols};
+use crate::plan::{Grid, TensorMap, Tier};
+use crate::{Error, ErrorKind, Result};
+
+const JIT_ERROR_LOG_BUFFER: u32 = 5;
+const JIT_ERROR_LOG_BUFFER_SIZE_BYTES: u32 = 6;
+const FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES: u32 = 8;
+const LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION: u32 = 4;
+const LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION: u32 = 6;
+
+/// `CUlaunchAttribute`.
+#[repr(C, align(8))]
+struct LaunchAttribute {
+    id: u32,
+    padding: u32,
+    value: [u32; 16],
+}
+
+/// `CUlaunchConfig`.
+#[repr(C)]
+struct LaunchConfig {
+    grid: [u32; 3],
+    block: [u32; 3],
+    shared_bytes: u32,
+    stream: *mut c_void,
+    attributes: *const LaunchAttribute,
+    attribute_count: u32,
+}
+
+pub(super) struct Function {
+    module: *mut c_void,
+    function: *mut c_void,
+    name: &'static str,
+    tier: Tier,
+    /// The shared memory that it has been allowed.
+    shared_bytes: u32,
+}
+
+// SAFETY: the driver's handles may be used from any thread.
+unsafe impl Send for Function {}
+
+impl Function {
+    /// Compiles the kernel `name` of `ptx` in the current context.
+    pub fn compile(tier: Tier, name: &'static str, ptx: String) -> Result<Self> {
+        let (mut module, mut function, mut log) = (ptr::null_mut::<c_void>(), ptr::null_mut::<c_void>(), [0u8; 4096]);
+        let [ptx, symbol] = [ptx, name.to_owned()].map(|text| CString::new(text).expect("PTX has no NUL"));
+        let mut options = [JIT_ERROR_LOG_BUFFER, JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
+        let mut values = [log.as_mut_ptr() as usize, log.len() - 1];
+        let (image, options, values) = (ptx.as_ptr().cast_mut().cast(), options.as_mut_ptr().cast(), values.as_mut_ptr().cast());
+        // SAFETY: the text ends with a NUL, and the two options describe `log`.
+        let code = unsafe { symbols::cuModuleLoadDataEx((&raw mut module).cast(), image, 2, options, values) };
+        check_code(&format!("compiling {name} for {tier}"), code).map_err(|error| explain(error, tier, &log))?;
+        // SAFETY: the module is loaded, and the name ends with a NUL.
+        let code = unsafe { symbols::cuModuleGetFunction((&raw mut function).cast(), module, symbol.as_ptr().cast_mut().cast()) };
+        let compiled = Self { module, function, name, tier, shared_bytes: 48 << 10 };
+        check_code(name, code).map(|()| compiled)
+    }
+
+    /// # Safety
+    /// `parameters` must point to the kernel's parameters, and those to memory that it may use.
+    pub unsafe fn launch(&mut self, stream: *mut c_void, grid: Grid, threads: u32, mut parameters: [*const c_void; 2]) -> Result<()> {
+        let (Grid { blocks, shared_bytes, cluster }, parameters) = (grid, parameters.as_mut_ptr().cast());
+        if shared_bytes > self.shared_bytes {
+            let attribute = FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+            // SAFETY: the function is loaded.
+            check_code(self.name, unsafe { symbols::cuFuncSetAttribute(self.function, attribute, shared_bytes as i32) })?;
+            self.shared_bytes = shared_bytes;
+        }
+        let code = if self.tier == Tier::Sm90a {
+            // Every kernel of this tier waits for those before it by itself, so it may be started early.
+            let attributes = [(LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION, 1), (LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, cluster)]
+                .map(|(id, x)| LaunchAttribute { id, padding: 0, value: [x, 1, 1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0] });
+            let mut config = LaunchConfig {
+                grid: [blocks, 1, 1],
+                block: [threads, 1, 1],
+                shared_bytes,
+                stream,
+                attributes: attributes.as_ptr(),
+                attribute_count: if cluster > 1 { 2 } else { 1 },
+            };
+            // SAFETY: the caller vouches for the parameters.
+            unsafe { symbols::cuLaunchKernelEx((&raw mut config).cast(), self.function, parameters, ptr::null_mut()) }
+        } else {
+            // SAFETY: as above.
+            unsafe { symbols::cuLaunchKernel(self.function, blocks, 1, 1, threads, 1, 1, shared_bytes, stream, parameters, ptr::null_mut()) }
+        };
+        check_code(self.name, code)
+    }
+}
+
+/// The context must be current, and no launch of the function still queued.
+impl Drop for Function {
+    fn drop(&mut self) {
+        // SAFETY: the module is loaded, and nothing else has it.
+        unsafe { symbols::cuModuleUnload(self.module) };
+    }
+}
+
+fn explain(error: Error, tier: Tier, log: &[u8]) -> Error {
+    let Some(code) = error.driver_code() else { return error };
+    let log = CStr::from_bytes_until_nul(log).unwrap_or_default().to_string_lossy();
+    let message = match (code, info::version()) {
+        (UNSUPPORTED_PTX_VERSION, Ok(driver)) => format!(
+            "{error}; it is PTX {}, which this driver, for CUDA {driver}, cannot read: update the driver, or set \
+             IRONWARP_MAX_ARCH to a lower tier",
+            ptx::version(tier)
+        ),
+        _ if log.is_empty() => return error,
+        _ => format!("{error}; the driver's compiler says:\n{}", log.trim_end()),
+    };
+    Error::new(ErrorKind::Driver, message).with_code(code)
+}
+
+/// Three `CUtensorMap`s.
+#[repr(C, align(64))]
+pub(super) struct EncodedMaps([[u64; 16]; 3]);
+
+impl EncodedMaps {
+    /// A kernel prefetches all its maps, so those that are not given repeat the last.
+    pub fn new(maps: &[TensorMap]) -> Result<Self> {
+        const SWIZZLE_128B: u32 = 3;
+        const L2_PROMOTION_256B: u32 = 3;
+        let mut encoded = Self([[0; 16]; 3]);
+        for (index, map) in maps.iter().enumerate() {
+            let dtype = match map.dtype {
+                DType::F16 => 6,
+                DType::F32 => 7,
+                DType::BF16 => 9,
+                _ => 8,
+            };
+            let (TensorMap { mut shape, mut strides, .. }, mut steps) = (*map, [1u32; 3]);
+            let mut box_shape = [map.box_shape[0], map.box_shape[1], 1];
+            // SAFETY: the arrays have the lengths that three axes need, and the map is 128 aligned bytes.
+            let code = unsafe {
+                symbols::cuTensorMapEncodeTiled(
+                    encoded.0[index].as_mut_ptr().cast(),
+                    dtype,
+                    3,
+                    map.address as *mut c_void,
+                    shape.as_mut_ptr().cast(),
+                    strides.as_mut_ptr().cast(),
+                    box_shape.as_mut_ptr().cast(),
+                    steps.as_mut_ptr().cast(),
+                    0,
+                    SWIZZLE_128B,
+                    match crate::plan::matmul::tune(3) { 0 => L2_PROMOTION_256B, n => n - 1 },
+                    0,
+                )
+            };
+            check_code("describing an operand to TMA", code).map_err(|error| error.during(format_args!("{map:?}")))?;
+            let last = encoded.0[index];
+            encoded.0[index..].fill(last);
+        }
+        Ok(encoded)
+    }
+}

@@ -1,0 +1,67 @@
+//! The driver's result codes, and errors made from them.
+
+use std::cell::Cell;
+use std::ffi::{CStr, c_char};
+
+use super::symbols;
+use crate::{Error, ErrorKind, Result};
+
+pub(super) const OUT_OF_MEMORY: u32 = 2;
+pub(super) const STUB_LIBRARY: u32 = 34;
+pub(super) const NO_DEVICE: u32 = 100;
+pub(super) const UNSUPPORTED_PTX_VERSION: u32 = 222;
+pub(super) const NOT_FOUND: u32 = 500;
+const UNKNOWN: u32 = 999;
+
+thread_local! {
+    static LAST_FAILURE: Cell<u32> = const { Cell::new(UNKNOWN) };
+}
+
+/// Keeps a failure's code for [`check`], and returns one that `cust`'s enum has: any other would be undefined there.
+#[inline]
+pub(super) fn record(code: u32) -> u32 {
+    if code != 0 {
+        LAST_FAILURE.set(code);
+    }
+    match code {
+        0..=8 | 34 | 100..=102 | 200..=202 | 205..=224 | 300..=304 | 400 | 401 | 500 | 600 => code,
+        700..=705 | 708..=720 | 800..=809 | 900..=911 => code,
+        _ => UNKNOWN,
+    }
+}
+
+/// The result of a call to `cust`, with the driver's own code in an error.
+pub(super) fn check<T>(action: &str, result: cust::error::CudaResult<T>) -> Result<T> {
+    result.map_err(|_| failure(action))
+}
+
+/// The result of a call to one of [`symbols`].
+#[inline]
+pub(super) fn check_code(action: &str, code: u32) -> Result<()> {
+    if code == 0 { Ok(()) } else { Err(failure(action)) }
+}
+
+#[cold]
+fn failure(action: &str) -> Error {
+    let code = LAST_FAILURE.get();
+    let (name, meaning) = (text(symbols::cuGetErrorName, code), text(symbols::cuGetErrorString, code));
+    let message = match name.zip(meaning) {
+        Some((name, meaning)) => format!("{action}: {meaning} ({name}, {code})"),
+        None => format!("{action}: the driver returned code {code}"),
+    };
+    match code {
+        OUT_OF_MEMORY => Error::new(ErrorKind::OutOfMemory, message),
+        700 | 702 | 710 | 714..=719 => Error::new(
+            ErrorKind::KernelFault,
+            message + "; a kernel faulted, so the GPU's context is lost, with its tensors, until the program restarts",
+        ),
+        _ => Error::new(ErrorKind::Driver, message),
+    }
+    .with_code(code)
+}
+
+fn text(lookup: unsafe extern "C" fn(u32, *mut std::ffi::c_void) -> u32, code: u32) -> Option<String> {
+    let mut text: *const c_char = std::ptr::null();
+    // SAFETY: on success the driver stores a pointer to a static string.
+    unsafe { (lookup(code, (&raw mut text).cast()) == 0 && !text.is_null()).then(|| CStr::from_ptr(text).to_string_lossy().into()) }
+}

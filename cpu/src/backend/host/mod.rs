@@ -1,0 +1,94 @@
+//! The CPU: host memory, a pool of threads, and loops compiled for the widest SIMD that the processor has.
+
+/// Calls the `#[inline(always)]` function `$body` in a copy that is compiled for this processor.
+macro_rules! with_simd {
+    ($body:expr) => {{
+        #[cfg(target_arch = "x86_64")]
+        {
+            #[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vl,avx2,fma")]
+            fn avx512<R>(body: impl FnOnce() -> R) -> R {
+                body()
+            }
+            #[target_feature(enable = "avx2,fma")]
+            fn avx2<R>(body: impl FnOnce() -> R) -> R {
+                body()
+            }
+            match *$crate::backend::host::SIMD {
+                "AVX-512" => avx512(#[inline(always)] || $body),
+                "AVX2" => avx2(#[inline(always)] || $body),
+                _ => $body,
+            }
+        }
+        #[cfg(not(target_arch = "x86_64"))]
+        $body
+    }};
+}
+
+mod elementwise;
+mod matmul;
+mod norm;
+
+use std::alloc::{self, Layout};
+use std::sync::LazyLock;
+
+pub(super) use elementwise::elementwise;
+use ironwarp_gpu::kernels::PACKET;
+pub(super) use matmul::multiply;
+pub(super) use norm::norm;
+use parking_lot::RwLock;
+use rayon::{ThreadPool, ThreadPoolBuilder};
+
+use crate::{Error, ErrorKind, Result};
+
+static SIMD: LazyLock<&str> = LazyLock::new(|| {
+    #[cfg(target_arch = "x86_64")]
+    {
+        use std::arch::is_x86_feature_detected as has;
+        if has!("avx2") && has!("fma") {
+            let wide = has!("avx512f") && has!("avx512bw") && has!("avx512dq") && has!("avx512vl");
+            return if wide { "AVX-512" } else { "AVX2" };
+        }
+    }
+    std::env::consts::ARCH
+});
+
+static THREADS: LazyLock<Result<ThreadPool>> = LazyLock::new(|| {
+    let threads = ThreadPoolBuilder::new().thread_name(|index| format!("ironwarp-{index}")).build();
+    threads.map_err(|error| Error::new(ErrorKind::OutOfMemory, format!("cannot start the CPU's threads: {error}")))
+});
+
+pub(super) fn description() -> String {
+    format!("{} threads, {}", THREADS.as_ref().map_or(0, ThreadPool::current_num_threads), *SIMD)
+}
+
+pub(super) fn allocate(bytes: usize) -> Option<u64> {
+    // SAFETY: the pool never asks for zero bytes.
+    let address = unsafe { alloc::alloc_zeroed(Layout::from_size_align(bytes, PACKET as usize).ok()?) };
+    (!address.is_null()).then_some(address as u64)
+}
+
+/// # Safety
+/// The block must come from [`allocate`].
+pub(super) unsafe fn free(address: u64, bytes: usize) {
+    // SAFETY: this is the layout that it was allocated with.
+    unsafe { alloc::dealloc(address as *mut u8, Layout::from_size_align_unchecked(bytes, PACKET as usize)) }
+}
+
+/// Runs an operation on host memory. Tensors are shared between threads, so one that `writes` to an existing tensor
+/// runs alone.
+pub(super) fn locked<R>(writes: bool, operation: impl FnOnce() -> R) -> R {
+    static MEMORY: RwLock<()> = RwLock::new(());
+    let _guards = (writes.then(|| MEMORY.write()), (!writes).then(|| MEMORY.read()));
+    operation()
+}
+
+/// Runs `work` with rayon's parallel iterators on our own threads.
+fn in_parallel<R: Send>(work: impl FnOnce() -> R + Send) -> Result<R> {
+    let threads = THREADS.as_ref().map_err(Error::clone)?;
+    if rayon::current_thread_index().is_none() {
+        return Ok(threads.install(work));
+    }
+    // A thread of the user's own pool would run other jobs while it waited, and one of those may want the lock.
+    let outcome = std::thread::scope(|scope| scope.spawn(|| threads.install(work)).join());
+    Ok(outcome.unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+}

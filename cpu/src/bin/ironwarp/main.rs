@@ -1,0 +1,97 @@
+//! The `ironwarp` program. It uses only the library's public API.
+
+/// `println!` that returns an error, and does not panic, when the reader has gone.
+macro_rules! say {
+    ($($text:tt)*) => {{
+        use std::io::Write;
+        writeln!(std::io::stdout(), $($text)*)?
+    }};
+}
+
+/// `eprintln!` that does not panic.
+macro_rules! note {
+    ($($text:tt)*) => {{
+        use std::io::Write;
+        let _ = writeln!(std::io::stderr(), $($text)*);
+    }};
+}
+
+mod bench;
+mod check;
+mod choice;
+mod data;
+mod doctor;
+mod eval;
+mod query;
+
+use std::io;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::choice::Choice;
+
+type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+/// GPU arrays and kernels written wholly in Rust.
+#[derive(Parser)]
+#[command(version)]
+struct Arguments {
+    /// Where to run: auto, cuda, cuda:N, cpu or emulator
+    #[arg(long, global = true, default_value = "auto")]
+    device: Choice,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run a multiplication, an exp and a matmul, and check their results
+    Check,
+    /// Compute an expression of .npy files
+    #[command(after_help = "Example: ironwarp eval \"exp(a @ b.T) * 0.5\" a=a.npy b=b.npy -o out.npy")]
+    Eval {
+        /// In Python's syntax: + - * / @, .T, [slices], exp, dot, outer, norm, float32 and the other casts
+        #[arg(allow_hyphen_values = true)]
+        expression: String,
+        /// The file that each name stands for
+        #[arg(value_name = "NAME=FILE")]
+        inputs: Vec<String>,
+        /// Save the result as a .npy file, and do not print it
+        #[arg(short, long, value_name = "FILE")]
+        output: Option<PathBuf>,
+    },
+    /// List the GPUs and their properties
+    Query {
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Find out why the GPU cannot be used, and how to cure it
+    Doctor {
+        /// Where to look for /dev, /proc and /sys
+        #[arg(long, hide = true, default_value = "/")]
+        root: PathBuf,
+    },
+    /// Measure speed, beside the device's own copy and cuBLAS
+    Bench(bench::Options),
+}
+
+fn run(Arguments { device, command }: Arguments) -> Result {
+    match command {
+        Command::Check => check::run(&device.open()?),
+        Command::Eval { expression, inputs, output } => eval::run(&expression, &inputs, output.as_deref(), device),
+        Command::Query { json } => query::run(device, json),
+        Command::Doctor { root } => doctor::run(device, &root),
+        Command::Bench(options) => bench::run(&options, &device.open()?),
+    }
+}
+
+fn main() -> ExitCode {
+    let Err(error) = run(Arguments::parse()) else { return ExitCode::SUCCESS };
+    if error.downcast_ref::<io::Error>().is_none_or(|error| error.kind() != io::ErrorKind::BrokenPipe) {
+        note!("error: {error}");
+    }
+    ExitCode::FAILURE
+}

@@ -1,0 +1,126 @@
+//! Where tensors live and kernels run.
+
+use std::time::{Duration, Instant};
+use std::{fmt, ptr};
+
+use crate::backend::{Backend, Engine};
+use crate::{Result, Tier};
+
+/// The three kinds of device.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum DeviceKind {
+    /// An NVIDIA GPU.
+    Cuda,
+    /// The host's cores, with SIMD.
+    Cpu,
+    /// The GPU kernels' own source, run on the host with every memory access checked. It is slow.
+    Emulator,
+}
+
+/// A handle to a device. Handles are cheap, and all handles to one device are equal and share its memory.
+///
+/// A GPU runs operations in the order they were called, from any thread, while the caller goes on. Reading a result
+/// waits for it.
+#[derive(Clone)]
+pub struct Device {
+    pub(crate) backend: &'static Backend,
+    pub(crate) tier: Tier,
+}
+
+impl Device {
+    /// The first GPU if there is one that works, and otherwise the CPU. [`Device::cuda`] says why there is none.
+    pub fn best() -> Self {
+        Self::cuda(0).unwrap_or_else(|_| Self::cpu())
+    }
+
+    /// GPU number `index`, as the driver counts them.
+    pub fn cuda(index: usize) -> Result<Self> {
+        let backend = Backend::cuda(index)?;
+        Ok(Self { backend, tier: backend.target.tier })
+    }
+
+    /// The host's cores. `RAYON_NUM_THREADS` limits how many.
+    pub fn cpu() -> Self {
+        Self { backend: Backend::host(), tier: Tier::Sm70 }
+    }
+
+    /// The emulator.
+    pub fn emulator() -> Self {
+        Self { backend: Backend::emulator(), tier: Tier::Sm70 }
+    }
+
+    /// What kind of device this is.
+    pub fn kind(&self) -> DeviceKind {
+        match self.backend.engine {
+            Engine::Cuda(_) => DeviceKind::Cuda,
+            Engine::Host => DeviceKind::Cpu,
+            Engine::Emulator(_) => DeviceKind::Emulator,
+        }
+    }
+
+    /// The product's name for a GPU, and a short description otherwise.
+    pub fn name(&self) -> &str {
+        &self.backend.description
+    }
+
+    /// The tier of PTX that a GPU runs.
+    pub fn tier(&self) -> Option<Tier> {
+        (self.kind() == DeviceKind::Cuda).then_some(self.tier)
+    }
+
+    /// A handle whose tensors use no tier above `tier`, as `IRONWARP_MAX_ARCH` does for the whole process.
+    pub fn limited_to(&self, tier: Tier) -> Self {
+        Self { backend: self.backend, tier: self.tier.min(tier) }
+    }
+
+    /// Waits for everything that has been started, and reports a kernel that faulted.
+    pub fn synchronize(&self) -> Result<()> {
+        self.backend.gpu().map_or(Ok(()), |gpu| gpu.synchronize())
+    }
+
+    /// How long the device takes over the operations that `work` starts: between two events on a GPU, and by the wall
+    /// clock elsewhere.
+    pub fn time<E: From<crate::Error>>(&self, work: impl FnOnce() -> Result<(), E>) -> Result<Duration, E> {
+        let Some(gpu) = self.backend.gpu() else {
+            let start = Instant::now();
+            return work().map(|()| start.elapsed());
+        };
+        let start = gpu.mark()?;
+        work()?;
+        Ok(gpu.time_since(&start)?)
+    }
+
+    /// Gives the memory of dropped tensors, which is kept for new ones, back to the system.
+    pub fn release_cached_memory(&self) {
+        self.backend.release_cached();
+    }
+
+    /// A GPU's `CUstream`, on which another library's work is ordered with ironwarp's. This also makes the GPU's
+    /// primary context current on the calling thread.
+    pub fn raw_stream(&self) -> Result<*mut std::ffi::c_void> {
+        let gpu = self.backend.gpu().ok_or_else(|| crate::error::invalid!("raw_stream: {self} is not a GPU"))?;
+        gpu.enter().map(|stream| stream.cast())
+    }
+}
+
+impl PartialEq for Device {
+    fn eq(&self, other: &Self) -> bool {
+        ptr::eq(self.backend, other.backend)
+    }
+}
+
+impl Eq for Device {}
+
+/// `cuda:0`, `cpu` or `emulator`.
+impl fmt::Display for Device {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.backend.label)
+    }
+}
+
+impl fmt::Debug for Device {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}

@@ -1,0 +1,84 @@
+//! The one error type.
+
+use std::fmt;
+
+/// The result of an operation that can fail.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// What kind of thing went wrong.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// Shapes, dtypes, devices or other arguments that do not fit the operation.
+    InvalidArgument,
+    /// The device has too little memory. It can still be used.
+    OutOfMemory,
+    /// There is no GPU that ironwarp can use.
+    NoGpu,
+    /// The driver refused a call.
+    Driver,
+    /// A kernel faulted. A GPU cannot be used again in this process after that.
+    KernelFault,
+    /// A file could not be read or written.
+    Io,
+    /// A file's contents are damaged, or are of a kind that ironwarp does not read.
+    Format,
+}
+
+/// An error. Its message names the operation, the values and, where there is one, the cure.
+#[derive(Clone)]
+pub struct Error {
+    kind: ErrorKind,
+    driver_code: Option<u32>,
+    message: Box<str>,
+}
+
+impl Error {
+    pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+        Self { kind, driver_code: None, message: message.into().into() }
+    }
+
+    pub(crate) fn with_code(self, code: u32) -> Self {
+        Self { driver_code: Some(code), ..self }
+    }
+
+    pub(crate) fn with_kind(self, kind: ErrorKind) -> Self {
+        Self { kind, ..self }
+    }
+
+    /// Puts what was being done in front of the message.
+    pub(crate) fn during(self, action: impl fmt::Display) -> Self {
+        Self { message: format!("{action}: {}", self.message).into(), ..self }
+    }
+
+    /// What kind of thing went wrong.
+    pub fn kind(&self) -> ErrorKind {
+        self.kind
+    }
+
+    /// The `CUresult` behind the error, if the driver reported it.
+    pub fn driver_code(&self) -> Option<u32> {
+        self.driver_code
+    }
+}
+
+/// An [`ErrorKind::InvalidArgument`] with a formatted message.
+macro_rules! invalid {
+    ($($message:tt)*) => { $crate::Error::new($crate::ErrorKind::InvalidArgument, format!($($message)*)) };
+}
+pub(crate) use invalid;
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+/// `unwrap` and `main` print this, so it leads with the message.
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} ({:?})", self.message, self.kind)
+    }
+}
+
+impl std::error::Error for Error {}

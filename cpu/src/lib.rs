@@ -1,0 +1,31 @@
+//! GPU arrays whose every kernel is Rust. They need the NVIDIA driver and nothing else, and run without one too.
+//!
+//! ```
+//! use ironwarp::{Device, Tensor};
+//!
+//! let device = Device::best();
+//! let x = Tensor::from_slice(&[0.0f32, 1.0, 2.0, 3.0], [2, 2], &device)?;
+//! // Operators build an expression, and `eval` runs it as one kernel.
+//! let y = ((&x * &x + 1.0) * (-&x).exp()).eval()?;
+//! let z = y.matmul(&x.t())?;
+//! assert_eq!(z.shape(), [2, 2]);
+//! assert_eq!(x.matmul(&x)?.to_vec::<f32>()?, [2.0, 3.0, 6.0, 11.0]);
+//! # Ok::<(), ironwarp::Error>(())
+//! ```
+
+mod backend;
+mod device;
+pub mod driver;
+mod error;
+mod io;
+mod plan;
+mod tensor;
+
+pub use device::{Device, DeviceKind};
+pub use error::{Error, ErrorKind, Result};
+pub use half::{bf16, f16};
+pub use ironwarp_gpu::math::{DType, Norm};
+pub use plan::Tier;
+pub use plan::layout::MAX_DIMS;
+pub use plan::matmul::Precision;
+pub use tensor::{Element, Expr, Tensor};

@@ -1,0 +1,151 @@
+//! From an expression and its operands to one launch of the elementwise loop.
+
+mod program;
+
+use std::fmt;
+
+use ironwarp_gpu::kernels::elementwise::{Extent, Op};
+use ironwarp_gpu::kernels::{PACKET, THREADS};
+use ironwarp_gpu::math::{DType, Divisor};
+pub(crate) use program::{Program, Step, piece};
+use smallvec::SmallVec;
+
+use super::Grid;
+use super::layout::{Nest, View};
+
+/// One value of an expression. It refers to earlier terms, inputs and scalars by their positions.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Term {
+    Input(u8, DType),
+    Scalar(u8, DType),
+    /// Both arguments have the given dtype. An operation on one value has it twice.
+    Apply(Op, DType, [u8; 2]),
+}
+
+impl Term {
+    pub fn dtype(self) -> DType {
+        match self {
+            Self::Apply(Op::Cast(dtype), ..) | Self::Apply(_, dtype, _) | Self::Input(_, dtype) | Self::Scalar(_, dtype) => dtype,
+        }
+    }
+}
+
+pub(crate) type Terms = SmallVec<[Term; 8]>;
+
+/// An expression whose result is its last term.
+#[derive(Default)]
+pub(crate) struct Graph<'a> {
+    pub terms: Terms,
+    pub inputs: SmallVec<[&'a View; 4]>,
+    /// The bits of each, in its term's dtype.
+    pub scalars: SmallVec<[u64; 4]>,
+}
+
+/// How a thread reaches its elements of one operand.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Access {
+    /// One aligned packet, straight at the loop's index.
+    Dense,
+    /// One aligned packet, found through the strides.
+    Packet,
+    /// One element that serves all lanes.
+    Splat,
+    /// An element per lane.
+    Lanes,
+}
+
+/// All that a kernel's code depends on. Sizes, addresses and scalars are its arguments.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Structure {
+    pub terms: Terms,
+    /// For each input, then for the output.
+    pub accesses: SmallVec<[Access; 8]>,
+    pub lanes: u8,
+    pub levels: u8,
+    /// Whether every packet lies within one run of the innermost loop.
+    pub whole_packets: bool,
+}
+
+/// An expression, and the loops over its operands: the inputs, then the output.
+pub(crate) struct Loops<'a> {
+    pub terms: &'a Terms,
+    pub inputs: &'a [&'a View],
+    pub scalars: &'a [u64],
+    pub output: &'a View,
+    pub nest: Nest,
+}
+
+pub(crate) struct Launch {
+    pub structure: Structure,
+    pub extent: Extent,
+    /// The scalars; each level's [`Divisor`] but the outermost's; each operand's address and, unless it is dense, its
+    /// step in bytes at each level.
+    pub arguments: SmallVec<[u64; 16]>,
+}
+
+impl<'a> Loops<'a> {
+    /// The loops follow the output through memory. It is not empty, and the inputs broadcast to its shape.
+    pub fn new(graph: &'a Graph, output: &'a View) -> Self {
+        let stride = |i: usize, axis| graph.inputs.get(i).unwrap_or(&output).broadcast_stride(axis, output.shape.len());
+        let nest = Nest::new(&output.shape, &output.memory_order(), graph.inputs.len() + 1, stride);
+        Self { terms: &graph.terms, inputs: &graph.inputs, scalars: &graph.scalars, output, nest }
+    }
+
+    pub fn operands(&self) -> impl Iterator<Item = &'a View> {
+        self.inputs.iter().copied().chain([self.output])
+    }
+
+    /// The source, if this only copies one block of memory.
+    pub fn as_copy(&self) -> Option<u64> {
+        let copies = matches!(self.terms[..], [Term::Input(..)]) && self.nest.is_dense(0) && self.nest.is_dense(1);
+        copies.then(|| self.inputs[0].address)
+    }
+
+    pub fn launch(&self) -> Launch {
+        let nest = &self.nest;
+        let lanes = PACKET as usize / self.operands().map(|view| view.dtype.size()).max().unwrap_or(1);
+        let whole_packets = nest.innermost() == 0 || nest.lens[nest.innermost()].is_multiple_of(lanes);
+        let mut arguments = SmallVec::from_slice(self.scalars);
+        for &len in &nest.lens[1..] {
+            let Divisor { value, reciprocal, shift } = Divisor::new(len as u64);
+            arguments.extend([value, reciprocal, shift]);
+        }
+        let mut accesses = SmallVec::new();
+        for (i, view) in self.operands().enumerate() {
+            let aligned = view.address.is_multiple_of((lanes * view.dtype.size()) as u64);
+            let outer = || (0..nest.innermost()).map(|level| nest.stride(i, level));
+            let access = match nest.stride(i, nest.innermost()) {
+                _ if aligned && nest.is_dense(i) => Access::Dense,
+                0 if whole_packets || outer().all(|stride| stride == 0) => Access::Splat,
+                1 if whole_packets && aligned && outer().all(|stride| stride % lanes as isize == 0) => Access::Packet,
+                _ => Access::Lanes,
+            };
+            accesses.push(access);
+            arguments.push(view.address);
+            if access != Access::Dense {
+                arguments.extend((0..nest.lens.len()).map(|level| (nest.stride(i, level) * view.dtype.size() as isize) as u64));
+            }
+        }
+        let (len, levels) = (self.output.len(), nest.lens.len() as u8);
+        Launch {
+            structure: Structure { terms: self.terms.clone(), accesses, lanes: lanes as u8, levels, whole_packets },
+            extent: Extent { packets: (len / lanes) as u64, lanes: lanes as u32, tail: (len % lanes) as u32 },
+            arguments,
+        }
+    }
+}
+
+impl Launch {
+    pub fn grid(&self) -> Grid {
+        let threads = self.extent.packets + u64::from(self.extent.tail);
+        Grid { shared_bytes: 0, ..Grid::of(threads.div_ceil(THREADS.into())) }
+    }
+}
+
+impl fmt::Display for Launch {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Structure { terms, accesses, lanes, levels, .. } = &self.structure;
+        let operations = terms.iter().filter(|term| matches!(term, Term::Apply(..))).count();
+        write!(f, "elementwise: {operations} operations, {lanes} lanes, {levels} loops, operands {accesses:?}")
+    }
+}

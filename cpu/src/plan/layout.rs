@@ -1,0 +1,183 @@
+//! Shapes and strides.
+
+use std::cmp::Reverse;
+
+use ironwarp_gpu::math::DType;
+use smallvec::{SmallVec, smallvec};
+
+use crate::Result;
+use crate::error::invalid;
+
+/// The most axes that a tensor can have. It is NumPy's limit too.
+pub const MAX_DIMS: usize = 64;
+
+pub(crate) type Shape = SmallVec<[usize; 4]>;
+pub(crate) type Strides = SmallVec<[isize; 4]>;
+
+/// Elements at an address. Strides count elements, and may be zero or negative.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct View {
+    /// Of the element whose indices are all zero.
+    pub address: u64,
+    pub dtype: DType,
+    pub shape: Shape,
+    pub strides: Strides,
+}
+
+/// The size of a dense tensor. As in NumPy, the axes that are not empty must fit an `isize` of bytes in any case.
+pub(crate) fn checked_bytes(shape: &[usize], dtype: DType) -> Result<usize> {
+    if shape.len() > MAX_DIMS {
+        return Err(invalid!("a shape has {} axes, and the limit is {MAX_DIMS}", shape.len()));
+    }
+    let bytes = shape.iter().try_fold(dtype.size(), |bytes, &len| bytes.checked_mul(len.max(1)));
+    match bytes.filter(|&bytes| bytes <= isize::MAX as usize) {
+        Some(bytes) => Ok(if shape.contains(&0) { 0 } else { bytes }),
+        None => Err(invalid!("a tensor of {dtype} with shape {shape:?} is too large to address")),
+    }
+}
+
+/// The strides of a dense tensor whose axes lie in memory in `order`, outermost first.
+pub(crate) fn dense_strides(shape: &[usize], order: impl DoubleEndedIterator<Item = usize>) -> Strides {
+    let (mut strides, mut stride): (Strides, _) = (smallvec![0; shape.len()], 1);
+    for axis in order.rev() {
+        strides[axis] = stride;
+        stride *= shape[axis].max(1) as isize;
+    }
+    strides
+}
+
+/// The shape that both broadcast to, by NumPy's rule.
+pub(crate) fn broadcast(a: &[usize], b: &[usize]) -> Option<Shape> {
+    let (long, short) = if a.len() >= b.len() { (a, b) } else { (b, a) };
+    let mut shape = Shape::from_slice(long);
+    for (len, &other) in shape.iter_mut().rev().zip(short.iter().rev()) {
+        match (*len, other) {
+            (1, _) => *len = other,
+            (len, other) if other == 1 || len == other => {}
+            _ => return None,
+        }
+    }
+    Some(shape)
+}
+
+impl View {
+    pub fn len(&self) -> usize {
+        self.shape.iter().product()
+    }
+
+    /// The stride along `axis` once this is broadcast to `rank` axes.
+    pub fn broadcast_stride(&self, axis: usize, rank: usize) -> isize {
+        match (axis + self.shape.len()).checked_sub(rank) {
+            Some(own) if self.shape[own] != 1 => self.strides[own],
+            _ => 0,
+        }
+    }
+
+    /// The axes from the largest stride to the smallest.
+    pub fn memory_order(&self) -> Shape {
+        let mut order: Shape = (0..self.shape.len()).collect();
+        order.sort_by_key(|&axis| Reverse(self.strides[axis].unsigned_abs()));
+        order
+    }
+
+    /// Whether the elements fill one block of memory with the axes in `order`.
+    pub fn is_dense_in(&self, order: impl DoubleEndedIterator<Item = usize>) -> bool {
+        let dense = dense_strides(&self.shape, order);
+        self.len() == 0 || (0..dense.len()).all(|axis| self.shape[axis] == 1 || self.strides[axis] == dense[axis])
+    }
+
+    /// Whether some element is seen more than once.
+    pub fn repeats(&self) -> bool {
+        self.len() > 0 && self.shape.iter().zip(&self.strides).any(|(&len, &stride)| len > 1 && stride == 0)
+    }
+
+    /// Whether the two may have a byte in common.
+    pub fn overlaps(&self, other: &Self) -> bool {
+        let span = |view: &Self| {
+            let size = view.dtype.size() as i64;
+            let reach = view.shape.iter().zip(&view.strides).map(|(&len, &stride)| (len as i64 - 1) * stride as i64 * size);
+            let (before, after) = reach.fold((0, size), |(low, high), reach| (low + reach.min(0), high + reach.max(0)));
+            view.address.wrapping_add_signed(before)..view.address.wrapping_add_signed(after)
+        };
+        self.len() > 0 && other.len() > 0 && span(self).start < span(other).end && span(other).start < span(self).end
+    }
+
+    /// Moves the first element `count` elements on.
+    pub fn advance(&mut self, count: isize) {
+        self.address = self.address.wrapping_add_signed(count as i64 * self.dtype.size() as i64);
+    }
+}
+
+/// Nested loops that walk several operands together, with as few levels as their strides allow.
+#[derive(Debug, PartialEq)]
+pub(crate) struct Nest {
+    /// Outermost first. There is at least one.
+    pub lens: Shape,
+    /// By level, then by operand.
+    strides: SmallVec<[isize; 12]>,
+    operands: usize,
+}
+
+impl Nest {
+    /// The loops over the axes `order` of `shape`. `stride` takes an operand and an axis.
+    pub fn new(shape: &[usize], order: &[usize], operands: usize, stride: impl Fn(usize, usize) -> isize) -> Self {
+        let mut nest = Self { lens: Shape::new(), strides: SmallVec::new(), operands };
+        for &axis in order.iter().filter(|&&axis| shape[axis] != 1) {
+            let continues = |level| (0..operands).all(|i| nest.stride(i, level) == stride(i, axis) * shape[axis] as isize);
+            match nest.lens.len().checked_sub(1) {
+                Some(level) if continues(level) => {
+                    nest.lens[level] *= shape[axis];
+                    nest.strides.truncate(level * operands);
+                }
+                _ => nest.lens.push(shape[axis]),
+            }
+            nest.strides.extend((0..operands).map(|operand| stride(operand, axis)));
+        }
+        if nest.lens.is_empty() {
+            nest.lens.push(1);
+            nest.strides.resize(operands, 0);
+        }
+        nest
+    }
+
+    pub fn stride(&self, operand: usize, level: usize) -> isize {
+        self.strides[level * self.operands + operand]
+    }
+
+    pub fn innermost(&self) -> usize {
+        self.lens.len() - 1
+    }
+
+    /// Whether the operand's elements are consecutive, in the order of the loops.
+    pub fn is_dense(&self, operand: usize) -> bool {
+        let follows = |expected: isize, level: usize| {
+            (self.lens[level] == 1 || self.stride(operand, level) == expected).then(|| expected * self.lens[level] as isize)
+        };
+        (0..self.lens.len()).rev().try_fold(1, follows).is_some()
+    }
+
+    /// The operand's offset at iteration `index`.
+    pub fn offset(&self, operand: usize, mut index: usize) -> isize {
+        let mut offset = 0;
+        for (level, &len) in self.lens.iter().enumerate().rev() {
+            offset += (index % len) as isize * self.stride(operand, level);
+            index /= len;
+        }
+        offset
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn loops_merge_only_where_every_operand_allows() {
+        let strides = [[12, 4, 4, 1], [0, 0, 4, 1], [12, 4, 4, 1]];
+        let nest = |operands: &[usize]| Nest::new(&[2, 1, 3, 4], &[0, 1, 2, 3], 2, |i, axis| strides[operands[i]][axis]);
+        assert_eq!(nest(&[0, 2]).lens[..], [24]);
+        let broadcast = nest(&[0, 1]);
+        assert_eq!(broadcast.lens[..], [2, 12]);
+        assert_eq!((broadcast.is_dense(0), broadcast.is_dense(1), broadcast.offset(1, 17)), (true, false, 5));
+    }
+}

@@ -1,0 +1,253 @@
+//! The ways to run a product in tiles, and their launches.
+
+use std::fmt;
+
+use ironwarp_gpu::kernels::THREADS;
+use ironwarp_gpu::kernels::matmul::repack::{self, Repack};
+use ironwarp_gpu::kernels::matmul::wgmma::planes::{self, Planes};
+use ironwarp_gpu::kernels::matmul::{Geometry, Matrix, Problem, Schedule, Store, Tiled, fma, mma, wgmma};
+use ironwarp_gpu::math::{DType, Divisor};
+
+use super::{Precision, Product, partials, transposed};
+use crate::Result;
+use crate::plan::{Grid, Launcher, Target, TensorMap, Tier};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Family {
+    Fma,
+    Mma,
+    Wgmma,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Plan {
+    pub(super) product: Product,
+    pub(super) family: Family,
+    pub(super) tiled: Tiled,
+    pub(super) cluster: u64,
+    pub(super) steps_per_split: u64,
+    /// Whether `A` and `B` are first copied to aligned rows.
+    pub(super) repack: [bool; 2],
+    swapped: bool,
+}
+
+pub(crate) fn tune(index: usize) -> u32 {
+    std::env::var("IRONWARP_TUNE").ok().and_then(|t| t.split(',').nth(index)?.parse().ok()).unwrap_or(0)
+}
+
+/// The kernels that can multiply this dtype, at this precision, on this device.
+fn kernels(product: &Product, target: &Target) -> impl Iterator<Item = (Family, Tiled)> {
+    // Other cards have few f64 units, and tensor cores that are not six times as fast as their f32 units.
+    let datacentre = matches!(target.capability, 80 | 90 | 100);
+    let (tensor_cores, hopper) = (product.dtype != DType::F32 || product.precision == Precision::Auto, target.tier == Tier::Sm90a);
+    let ampere = match product.dtype {
+        DType::F64 => datacentre && target.tier >= Tier::Sm80,
+        DType::F32 => datacentre && target.tier == Tier::Sm80 && tensor_cores,
+        _ => target.tier == Tier::Sm80,
+    };
+    let of = |family, kernels: &'static [Tiled]| kernels.iter().map(move |&tiled| (family, tiled));
+    let shared_bytes = target.shared_bytes;
+    of(Family::Wgmma, if hopper && tensor_cores { wgmma::kernels(product.dtype) } else { &[] })
+        .chain(ampere.then(|| (Family::Mma, mma::kernel(product.dtype))))
+        .chain(of(Family::Fma, fma::kernels(product.dtype)))
+        .filter(move |(_, Tiled { geometry, .. })| geometry.stages * geometry.stage_bytes + geometry.other_bytes <= shared_bytes)
+}
+
+pub(super) fn candidates(original: &Product, target: &Target, mut visit: impl FnMut(Plan)) {
+    for (swapped, product) in [(false, *original), (true, original.swapped())] {
+        let needs_repack = [product.a, product.b].map(|operand| !product.suits_tensor_cores(&operand));
+        for (family, tiled) in kernels(&product, target) {
+            let steps = product.k.div_ceil(tiled.geometry.depth.into());
+            let mut plan = Plan { product, family, tiled, cluster: 1, steps_per_split: steps, repack: [false; 2], swapped };
+            if family != Family::Fma {
+                plan.repack = [needs_repack[0], needs_repack[1] && !plan.has_planes()];
+            }
+            let pairs = family == Family::Wgmma && tiled.geometry.cols >= 128 && product.m > tiled.geometry.rows.into();
+            for cluster in 1..=1 + u64::from(pairs) {
+                let plan = Plan { cluster, ..plan };
+                // Splitting k fills multiprocessors that have no tile, or evens out the last round of a few.
+                let (slots, blocks) = (u64::from(target.multiprocessors), plan.items() * cluster);
+                let mut fewest = 1;
+                for splits in [0, slots / 2, slots, 2 * slots, 3 * slots, 8 * slots].map(|slots| (slots / blocks).max(1)) {
+                    if splits >= fewest && (splits == 1 || 2 * splits <= steps) {
+                        visit(Plan { steps_per_split: steps.div_ceil(splits), ..plan });
+                        fewest = splits + 1;
+                    }
+                }
+            }
+        }
+    }
+}
+
+impl Product {
+    /// Whether TMA and `cp.async` can read the operand: aligned lines, in either direction, that run forwards.
+    fn suits_tensor_cores(&self, operand: &Matrix) -> bool {
+        let lines = if operand.is_k_major() { *operand } else { transposed(*operand) };
+        self.rows_align(&lines, self.lanes()) && lines.row_stride > 0 && lines.batch_stride >= 0
+    }
+
+    /// The operand as lines along its smaller stride: those lines, their number and length, and whether they run along k.
+    fn lines(&self, operand: Matrix, rows: u64) -> (Matrix, [u64; 2], bool) {
+        match operand.is_k_major() || operand.col_stride.unsigned_abs() < operand.row_stride.unsigned_abs() {
+            true => (operand, [rows, self.k], true),
+            false => (transposed(operand), [self.k, rows], false),
+        }
+    }
+
+    /// Lines are padded to 128 bytes, so that a box's lines are whole cache lines.
+    fn repacked_len(&self, len: u64) -> u64 {
+        len.next_multiple_of(if len * self.size() > 512 { 8 * self.lanes() } else { self.lanes() })
+    }
+
+    fn repacked_bytes(&self, operand: Matrix, rows: u64) -> u64 {
+        let (_, [lines, len], _) = self.lines(operand, rows);
+        self.batches_of(&operand) * lines * self.repacked_len(len) * self.size()
+    }
+
+    fn repack(&self, launcher: &impl Launcher, operand: Matrix, rows: u64, to: u64) -> Result<Matrix> {
+        let (from, [lines, len], along_k) = self.lines(operand, rows);
+        let (padded, batches) = (self.repacked_len(len), self.batches_of(&operand));
+        let (packets, packets_per_row) = (batches * lines * padded / self.lanes(), Divisor::new(padded / self.lanes()));
+        let parameters = Repack { from, to, packets, packets_per_row, rows: Divisor::new(lines), cols: len as u32 };
+        launcher.launch(repack::kernel(self.dtype), Grid::of(packets.div_ceil(THREADS.into())), parameters, &[])?;
+        let batch_stride = if batches == 1 { 0 } else { (lines * padded) as i64 };
+        let repacked = Matrix { address: to, row_stride: padded as i64, col_stride: 1, batch_stride };
+        Ok(if along_k { repacked } else { transposed(repacked) })
+    }
+
+    /// The tensor map of `rows` × `cols` matrices that have a stride of 1.
+    fn map(&self, matrix: Matrix, [rows, cols]: [u64; 2], box_shape: [u32; 2]) -> TensorMap {
+        let (lines, [len, count]) = if matrix.is_k_major() { (matrix, [cols, rows]) } else { (transposed(matrix), [rows, cols]) };
+        let batch_stride = if lines.batch_stride == 0 { lines.row_stride } else { lines.batch_stride };
+        let strides = [lines.row_stride, batch_stride].map(|stride| stride as u64 * self.size());
+        TensorMap { address: matrix.address, dtype: self.dtype, shape: [len, count, self.batches_of(&matrix)], strides, box_shape }
+    }
+}
+
+impl Plan {
+    /// The schedule's rows and columns of tiles.
+    fn tiles(&self) -> [u64; 2] {
+        let Geometry { rows, cols, .. } = self.tiled.geometry;
+        [self.product.m.div_ceil(u64::from(rows) * self.cluster), self.product.n.div_ceil(cols.into())]
+    }
+
+    pub(super) fn steps(&self) -> u64 {
+        self.product.k.div_ceil(self.tiled.geometry.depth.into())
+    }
+
+    pub(super) fn splits(&self) -> u64 {
+        self.steps().div_ceil(self.steps_per_split)
+    }
+
+    pub(super) fn items(&self) -> u64 {
+        self.product.batch * self.splits() * self.tiles()[0] * self.tiles()[1]
+    }
+
+    fn has_planes(&self) -> bool {
+        self.family == Family::Wgmma && self.product.dtype == DType::F32
+    }
+
+    pub(super) fn store(&self) -> Store {
+        let p = &self.product;
+        let whole = |lanes| p.rows_align(&p.c, lanes) && p.n.is_multiple_of(lanes);
+        let boxes = self.family == Family::Wgmma && p.size() == 2 && p.c.row_stride > 0 && p.c.batch_stride >= 0;
+        match p.c.col_stride {
+            1 if self.splits() == 1 && boxes && whole(p.lanes()) => Store::Boxes,
+            1 if self.splits() == 1 && whole(2) => Store::Pairs,
+            1 if self.splits() == 1 => Store::Each,
+            _ => Store::Partials,
+        }
+    }
+
+    fn plane_tiles(&self) -> u64 {
+        self.product.batches_of(&self.product.b) * self.tiles()[1] * self.steps()
+    }
+
+    /// The bytes of the copy of `A`, the copy or the planes of `B`, and the partial sums.
+    pub(super) fn workspaces(&self) -> [u64; 3] {
+        let p = &self.product;
+        let copy = |wanted, operand, rows| if wanted { p.repacked_bytes(operand, rows) } else { 0 };
+        let planes = || self.plane_tiles() * u64::from(planes::tile_bytes(self.tiled.geometry.cols));
+        let b = if self.has_planes() { planes() } else { copy(self.repack[1], p.b, p.n) };
+        let sums = if self.store() == Store::Partials { partials::bytes(p, self.splits()) } else { 0 };
+        [copy(self.repack[0], p.a, p.m), b, sums].map(|bytes| bytes.next_multiple_of(256))
+    }
+
+    pub fn workspace(&self) -> u64 {
+        self.workspaces().iter().sum()
+    }
+
+    fn split_b(&self, launcher: &impl Launcher, to: u64) -> Result<()> {
+        let (p, tile_rows) = (&self.product, self.tiled.geometry.cols);
+        let parameters = Planes {
+            from: p.b,
+            to,
+            steps: Divisor::new(self.steps()),
+            row_tiles: Divisor::new(self.tiles()[1]),
+            tiles: self.plane_tiles() as u32,
+            tile_rows,
+            rows: p.n as u32,
+            k: p.k as u32,
+            packets: p.rows_align(&p.b, p.lanes()),
+        };
+        let threads = self.plane_tiles() * u64::from(tile_rows * planes::THREADS_PER_LINE);
+        launcher.launch(planes::KERNEL, Grid::of(threads.div_ceil(THREADS.into())), parameters, &[])
+    }
+
+    pub fn launch(&self, launcher: &impl Launcher, target: &Target, workspace: u64) -> Result<()> {
+        let (p, geometry, store) = (&self.product, self.tiled.geometry, self.store());
+        let [for_a, for_b, _] = self.workspaces();
+        let [for_a, for_b, for_sums] = [0, for_a, for_a + for_b].map(|offset| workspace + offset);
+        let a = if self.repack[0] { p.repack(launcher, p.a, p.m, for_a)? } else { p.a };
+        let b = if self.repack[1] { p.repack(launcher, p.b, p.n, for_b)? } else { p.b };
+        if self.has_planes() {
+            self.split_b(launcher, for_b)?;
+        }
+
+        let (cluster, items) = (self.cluster as u32, self.items() as u32);
+        let (mut blocks, mut stages) = (items, geometry.stages);
+        if self.family == Family::Wgmma {
+            let clusters = items.min(target.multiprocessors / cluster);
+            blocks = clusters * cluster;
+            // Shared memory that is left free lets the next kernel start up beside this one.
+            stages = u64::from(stages).min(self.steps_per_split * u64::from(items.div_ceil(clusters))).max(2) as u32;
+            if tune(2) > 0 { stages = stages.min(tune(2)); }
+        }
+        // The tiles in flight should span as many rows as columns.
+        let side = f64::from(target.multiprocessors * geometry.rows * geometry.cols).sqrt();
+        let mut band_rows = ((side / f64::from(geometry.rows * cluster)).round() as u32).max(1);
+        if tune(1) > 0 { band_rows = tune(1); }
+        let (tiles, steps) = (self.tiles().map(|count| count as u32), self.steps() as u32);
+        let problem = Problem {
+            a,
+            b,
+            c: if store == Store::Partials { partials::output(p, for_sums) } else { p.output(store) },
+            schedule: Schedule::new(p.batch as u32, tiles, band_rows, steps, self.steps_per_split as u32),
+            k: p.k as u32,
+            stages,
+            cluster,
+            planes: for_b,
+            tune: tune(0),
+        };
+        let grid = Grid { blocks, shared_bytes: stages * geometry.stage_bytes + geometry.other_bytes, cluster };
+        let launch = |maps: &[TensorMap]| launcher.launch(self.tiled.kernel, grid, problem, maps);
+        let halves = || [(a, p.m), (b, p.n)].map(|(operand, rows)| p.map(operand, [rows, p.k], wgmma::HALF_BOX));
+        match self.family {
+            Family::Fma | Family::Mma => launch(&[]),
+            _ if self.has_planes() => launch(&[p.map(a, [p.m, p.k], wgmma::single_box(a.is_k_major()))]),
+            _ if store == Store::Boxes => launch(&[halves()[0], halves()[1], p.map(p.c, [p.m, p.n], wgmma::STORE_BOX)]),
+            Family::Wgmma => launch(&halves()),
+        }?;
+        if store == Store::Partials { partials::reduce(launcher, p, self.splits(), for_sums) } else { Ok(()) }
+    }
+}
+
+impl fmt::Display for Plan {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.tiled.kernel.name)?;
+        let [a, b] = if self.swapped { [self.repack[1], self.repack[0]] } else { self.repack };
+        let notes = [(self.swapped, "swapped"), (a, "A repacked"), (b, "B repacked"), (self.cluster > 1, "clusters of 2")];
+        notes.iter().filter(|(holds, _)| *holds).try_for_each(|(_, note)| write!(f, ", {note}"))?;
+        if self.splits() > 1 { write!(f, ", k in {} parts", self.splits()) } else { Ok(()) }
+    }
+}

@@ -1,0 +1,101 @@
+//! Pure functions from shapes, strides and addresses to launches.
+
+pub(crate) mod elementwise;
+pub(crate) mod layout;
+pub(crate) mod matmul;
+pub(crate) mod norm;
+
+use std::fmt;
+use std::str::FromStr;
+use std::sync::LazyLock;
+
+use ironwarp_gpu::kernels::{COMBINE_BYTES, Kernel};
+use ironwarp_gpu::math::DType;
+
+use crate::error::invalid;
+use crate::{Error, Result};
+
+/// A set of kernels, by the oldest GPUs that run it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Tier {
+    /// Volta and later: every operation.
+    Sm70,
+    /// Ampere and later: adds `mma.sync` and `cp.async`.
+    Sm80,
+    /// Hopper: adds `wgmma` and TMA.
+    Sm90a,
+}
+
+impl Tier {
+    /// Every tier, lowest first.
+    pub const ALL: &'static [Self] = &[Self::Sm70, Self::Sm80, Self::Sm90a];
+}
+
+/// `sm_70`, `sm_80` or `sm_90a`.
+impl fmt::Display for Tier {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(["sm_70", "sm_80", "sm_90a"][*self as usize])
+    }
+}
+
+impl FromStr for Tier {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        let tier = Self::ALL.iter().find(|tier| tier.to_string() == name);
+        tier.copied().ok_or_else(|| invalid!("`{name}` is not a tier: they are sm_70, sm_80 and sm_90a"))
+    }
+}
+
+/// What the planners know of a device.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Target {
+    pub tier: Tier,
+    /// The compute capability, as in 86.
+    pub capability: u32,
+    pub multiprocessors: u32,
+    /// The most shared memory that a block can have.
+    pub shared_bytes: u32,
+}
+
+/// The shape of a launch.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Grid {
+    pub blocks: u32,
+    pub shared_bytes: u32,
+    pub cluster: u32,
+}
+
+impl Grid {
+    /// For a kernel that has no tiles.
+    pub fn of(blocks: u64) -> Self {
+        Self { blocks: blocks as u32, shared_bytes: COMBINE_BYTES, cluster: 1 }
+    }
+}
+
+/// A three-dimensional tensor as TMA sees it, innermost axis first.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct TensorMap {
+    pub address: u64,
+    pub dtype: DType,
+    pub shape: [u64; 3],
+    /// Of the two outer axes, in bytes.
+    pub strides: [u64; 2],
+    pub box_shape: [u32; 2],
+}
+
+/// A device that runs kernels.
+pub(crate) trait Launcher {
+    /// Starts `kernel`. If there are `maps`, they are its second parameter.
+    fn launch<P: Copy>(&self, kernel: Kernel<P>, grid: Grid, parameters: P, maps: &[TensorMap]) -> Result<()>;
+}
+
+/// Prints a plan to stderr if `IRONWARP_LOG` is `plan`.
+pub(crate) fn log(plan: fmt::Arguments) {
+    static WANTED: LazyLock<bool> = LazyLock::new(|| std::env::var_os("IRONWARP_LOG").is_some_and(|log| log == "plan"));
+    if *WANTED {
+        use std::io::Write;
+        let _ = writeln!(std::io::stderr(), "ironwarp: {plan}");
+    }
+}

@@ -1,0 +1,64 @@
+//! BLAS levels 1 and 2. Each is a product or an expression with its shapes checked as BLAS users expect.
+
+use super::{Expr, Tensor};
+use crate::error::invalid;
+use crate::{DType, Norm, Precision, Result};
+
+impl Tensor {
+    /// The elements in the type that sums of them are kept in.
+    pub(super) fn widened(&self) -> Expr {
+        if self.dtype().size() == 2 { self.cast(DType::F32) } else { self.into() }
+    }
+
+    fn check_axes(&self, operation: &str, other: &Self, axes: [usize; 2], what: &str) -> Result<()> {
+        if [self.ndim(), other.ndim()] == axes {
+            return Ok(());
+        }
+        Err(invalid!("{operation}: it takes {what}, not shapes {:?} and {:?}", self.shape(), other.shape()))
+    }
+
+    /// The dot product of two vectors, as a tensor with no axes. [`Tensor::item`] reads it.
+    pub fn dot(&self, other: &Self) -> Result<Self> {
+        self.check_axes("dot", other, [1, 1], "two vectors")?;
+        self.product("dot", other, Precision::Auto)
+    }
+
+    /// The matrix of every element of this vector times every element of `other`.
+    pub fn outer(&self, other: &Self) -> Result<Self> {
+        self.check_axes("outer", other, [1, 1], "two vectors")?;
+        self.check_device("outer", other)?;
+        self.check_dtype("outer", other)?;
+        (self.insert_axis(1)? * other).eval()
+    }
+
+    /// `self = alpha · a @ x + beta · self` for a matrix `a` and a vector `x`, as [`Tensor::gemm`] does it.
+    pub fn gemv(&self, alpha: f64, a: &Self, x: &Self, beta: f64) -> Result<()> {
+        a.check_axes("gemv", x, [2, 1], "a matrix and a vector")?;
+        self.update("gemv", [alpha, beta], [a, x], Precision::Auto)
+    }
+
+    /// `self += alpha · x`, for tensors of one shape. f16 and bf16 are computed in f32 and rounded once.
+    pub fn axpy(&self, alpha: f64, x: &Self) -> Result<()> {
+        self.check_device("axpy", x)?;
+        self.check_dtype("axpy", x)?;
+        self.check_writable("axpy")?;
+        if self.shape() != x.shape() {
+            return Err(invalid!("axpy: shapes differ: {:?} and {:?}", self.shape(), x.shape()));
+        }
+        if alpha == 0.0 { Ok(()) } else { self.assign(x.widened() * alpha + self.widened()) }
+    }
+
+    /// `self *= alpha`. f16 and bf16 are computed in f32 and rounded once.
+    pub fn scal(&self, alpha: f64) -> Result<()> {
+        self.check_writable("scal")?;
+        self.assign(self.widened() * alpha)
+    }
+
+    /// The norm of all the elements as one vector, as a tensor with no axes. It is summed in f64, is NaN if any element
+    /// is, and is zero if there are none.
+    pub fn norm(&self, norm: Norm) -> Result<Self> {
+        let (vector, result) = (self.as_vector()?, Self::row_major(&[], self.dtype(), &self.device)?);
+        // SAFETY: both tensors are alive and on this device.
+        unsafe { self.device.norm(&vector.view, norm, result.view.address) }.map(|()| result)
+    }
+}

@@ -1,0 +1,146 @@
+//! Printing a tensor as NumPy's `print` does.
+
+use std::fmt;
+
+use half::{bf16, f16};
+
+use super::Tensor;
+use crate::plan::layout::{Shape, Strides};
+use crate::{DType, Result};
+
+/// A tensor with more elements than this shows only the `EDGE` first and last indices of each axis.
+const THRESHOLD: usize = 1000;
+const EDGE: usize = 3;
+const LINE_WIDTH: usize = 75;
+/// The most digits after the point.
+const PRECISION: usize = 8;
+
+impl Tensor {
+    fn is_shortened(&self, axis: usize) -> bool {
+        self.len() > THRESHOLD && self.shape()[axis] > 2 * EDGE
+    }
+
+    /// The elements that are printed. Only those leave the device.
+    fn shown(&self) -> Result<Vec<f64>> {
+        let (mut shape, mut strides) = (Shape::new(), Strides::new());
+        for (axis, (&len, &stride)) in self.shape().iter().zip(self.strides()).enumerate() {
+            if self.is_shortened(axis) {
+                shape.extend([2, EDGE]);
+                strides.extend([(len - EDGE) as isize * stride, stride]);
+            } else if len != 1 {
+                shape.push(len);
+                strides.push(stride);
+            }
+        }
+        self.viewed(|view| (view.shape, view.strides) = (shape, strides)).to_dtype(DType::F64)?.to_vec()
+    }
+
+    /// Appends one bracketed block along `axis`.
+    fn layout(&self, axis: usize, words: &mut impl Iterator<Item = String>, text: &mut String) {
+        let (count, inner) = (if self.is_shortened(axis) { 2 * EDGE + 1 } else { self.shape()[axis] }, self.ndim() - axis - 1);
+        let new_line = format!("{}{}", "\n".repeat(inner.max(1)), " ".repeat(axis + 1));
+        text.push('[');
+        for index in 0..count {
+            let gap = self.is_shortened(axis) && index == EDGE;
+            let word = if gap { Some("...".to_owned()) } else if inner == 0 { words.next() } else { None };
+            let column = text.len() - text.rfind('\n').map_or(0, |end| end + 1);
+            if index > 0 && (inner > 0 || column + 1 + word.as_ref().map_or(0, String::len) > LINE_WIDTH - self.ndim()) {
+                text.truncate(text.trim_end().len());
+                text.push_str(&new_line);
+            } else if index > 0 {
+                text.push(' ');
+            }
+            match word {
+                Some(word) => text.push_str(&word),
+                None => self.layout(axis + 1, words, text),
+            }
+        }
+        text.push(']');
+    }
+}
+
+/// The shortest decimal number that rounds to `value` in `dtype`.
+fn shortest(value: f64, dtype: DType) -> f64 {
+    let rounds_back = |&decimal: &f64| match dtype {
+        DType::F16 => f16::from_f64(decimal).to_f64() == value,
+        DType::BF16 => bf16::from_f64(decimal).to_f64() == value,
+        DType::F32 => f64::from(decimal as f32) == value,
+        _ => decimal == value,
+    };
+    (0..17).filter_map(|digits| format!("{value:.digits$e}").parse().ok()).find(rounds_back).unwrap_or(value)
+}
+
+/// The parts of a finite number's text: before the point, after it, and the exponent.
+fn parts(value: f64, dtype: DType, scientific: bool) -> (String, String, i32) {
+    let split = |text: String| {
+        let (digits, exponent) = text.split_once('e').unwrap_or((&text, "0"));
+        let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));
+        (whole.to_owned(), fraction.trim_end_matches('0').to_owned(), exponent.parse().unwrap_or_default())
+    };
+    let short = if !scientific && value.fract() == 0.0 { value } else { shortest(value, dtype) };
+    let parts = split(if scientific { format!("{short:e}") } else { format!("{short}") });
+    match parts.1.len() > PRECISION {
+        true => split(if scientific { format!("{value:.PRECISION$e}") } else { format!("{value:.PRECISION$}") }),
+        false => parts,
+    }
+}
+
+/// The values as words of one width, with their points in line.
+fn words(values: &[f64], dtype: DType) -> Vec<String> {
+    let finite = || values.iter().copied().filter(|value| value.is_finite());
+    let sizes = || finite().map(f64::abs).filter(|&size| size > 0.0);
+    let (least, most) = (sizes().fold(f64::INFINITY, f64::min), sizes().fold(0.0, f64::max));
+    let large = match dtype {
+        DType::F64 => 1e8,
+        DType::F32 => 1e6,
+        _ => 1e3,
+    };
+    let scientific = most >= large || shortest(least, dtype) < 1e-4 || most / least > 1000.0;
+    let all: Vec<_> = finite().map(|value| parts(value, dtype, scientific)).collect();
+    let widest = |width: fn(&(String, String, i32)) -> usize| all.iter().map(width).max().unwrap_or(0);
+    let (before, after) = (widest(|parts| parts.0.len()), widest(|parts| parts.1.len()));
+    let exponent_width = 1 + widest(|parts| parts.2.unsigned_abs().to_string().len()).max(2);
+    let word = |&value: &f64| match parts(value, dtype, scientific) {
+        _ if !value.is_finite() => value.to_string().to_lowercase(),
+        _ if scientific => {
+            let text = format!("{value:#.after$e}");
+            let (digits, exponent) = text.split_once('e').unwrap_or_default();
+            let (exponent, point) = (exponent.parse::<i32>().unwrap_or_default(), if after == 0 { "." } else { "" });
+            format!("{digits}{point}e{exponent:+0exponent_width$}")
+        }
+        (whole, fraction, _) => format!("{whole:>before$}.{fraction:<after$}"),
+    };
+    let words: Vec<_> = values.iter().map(word).collect();
+    let width = words.iter().map(String::len).max().unwrap_or(0);
+    words.iter().map(|word| format!("{word:>width$}")).collect()
+}
+
+impl Tensor {
+    /// The elements as NumPy's `print` shows them: in full up to 1000, and otherwise the corners. Unlike `Display`, this
+    /// reports a device that fails.
+    pub fn to_text(&self) -> Result<String> {
+        if self.is_empty() {
+            return Ok("[]".to_owned());
+        }
+        let (values, mut text) = (self.shown()?, String::new());
+        if self.ndim() == 0 {
+            return Ok(format!("{:?}", shortest(values[0], self.dtype())).to_lowercase());
+        }
+        self.layout(0, &mut words(&values, self.dtype()).into_iter(), &mut text);
+        Ok(text)
+    }
+}
+
+/// [`Tensor::to_text`], or its error in angle brackets.
+impl fmt::Display for Tensor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.to_text().unwrap_or_else(|error| format!("<{error}>")))
+    }
+}
+
+/// The dtype, layout and device, without reading the elements.
+impl fmt::Debug for Tensor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Tensor({}, shape {:?}, strides {:?}, {})", self.dtype(), self.shape(), self.strides(), self.device)
+    }
+}

@@ -1,0 +1,107 @@
+//! Copies to, from and between devices.
+
+use half::{bf16, f16};
+
+use super::Tensor;
+use crate::error::invalid;
+use crate::plan::layout;
+use crate::{DType, Device, Error, ErrorKind, Result};
+
+/// How much passes through the host at a time, on the way to or from a file or another device.
+const CHUNK_BYTES: usize = 1 << 20;
+
+mod sealed {
+    pub trait Sealed {}
+}
+
+/// A Rust type that tensors hold: `f32`, `f64`, [`f16`](struct@f16) or [`bf16`].
+pub trait Element: bytemuck::Pod + sealed::Sealed {
+    /// Its dtype.
+    const DTYPE: DType;
+}
+
+macro_rules! elements {
+    ($($type:ty: $dtype:ident),*) => {$(
+        impl sealed::Sealed for $type {}
+
+        impl Element for $type {
+            const DTYPE: DType = DType::$dtype;
+        }
+    )*};
+}
+
+elements!(f16: F16, bf16: BF16, f32: F32, f64: F64);
+
+impl Tensor {
+    /// Copies `values`, in row-major order, to `device`.
+    pub fn from_slice<T: Element>(values: &[T], shape: impl AsRef<[usize]>, device: &Device) -> Result<Self> {
+        let shape = shape.as_ref();
+        let len = layout::checked_bytes(shape, T::DTYPE)? / size_of::<T>();
+        if len != values.len() {
+            return Err(invalid!("from_slice: shape {shape:?} has {len} elements, and the slice has {}", values.len()));
+        }
+        let tensor = Self::row_major(shape, T::DTYPE, device)?;
+        // SAFETY: the new tensor has exactly these bytes.
+        unsafe { device.backend.upload(tensor.view.address, bytemuck::cast_slice(values)) }.map(|()| tensor)
+    }
+
+    /// Copies the elements to the host, in row-major order. `T` must be the tensor's type.
+    pub fn to_vec<T: Element>(&self) -> Result<Vec<T>> {
+        if T::DTYPE != self.dtype() {
+            return Err(invalid!("to_vec: the tensor holds {}, not {}; convert it with `to_dtype`", self.dtype(), T::DTYPE));
+        }
+        let dense = self.contiguous()?;
+        let mut values = bytemuck::allocation::try_zeroed_vec(self.len()).map_err(|()| {
+            Error::new(ErrorKind::OutOfMemory, format!("to_vec: the host has no room for {} elements", self.len()))
+        })?;
+        // SAFETY: the dense tensor has exactly these bytes.
+        unsafe { self.device.backend.download(dense.view.address, bytemuck::cast_slice_mut(&mut values)) }.map(|()| values)
+    }
+
+    /// The value of a tensor of one element, of any dtype.
+    pub fn item(&self) -> Result<f64> {
+        match self.len() {
+            1 => Ok(self.to_dtype(DType::F64)?.to_vec()?[0]),
+            len => Err(invalid!("item: shape {:?} has {len} elements, not one", self.shape())),
+        }
+    }
+
+    /// This tensor if it is on `device`, and otherwise a copy there.
+    pub fn to_device(&self, device: &Device) -> Result<Self> {
+        if self.device == *device {
+            return Ok(Self { device: device.clone(), ..self.clone() });
+        }
+        let order = self.view.memory_order();
+        let source = if self.view.is_dense_in(order.iter().copied()) { self.clone() } else { self.contiguous()? };
+        let copy = Self::empty(self.shape(), &source.view.memory_order(), self.dtype(), device)?;
+        // SAFETY: both are dense and of one size.
+        copy.write_dense(|offset, chunk| unsafe { self.device.backend.download(source.view.address + offset, chunk) })?;
+        Ok(copy)
+    }
+
+    /// Calls `visit` with a buffer for each chunk of a dense tensor's bytes, and with the chunk's offset.
+    fn for_each_chunk(&self, mut visit: impl FnMut(u64, &mut [u8]) -> Result<()>) -> Result<()> {
+        assert!(self.view.is_dense_in(self.view.memory_order().into_iter()));
+        let bytes = self.len() * self.dtype().size();
+        let mut buffer = vec![0; bytes.min(CHUNK_BYTES)];
+        (0..bytes).step_by(CHUNK_BYTES).try_for_each(|at| visit(at as u64, &mut buffer[..CHUNK_BYTES.min(bytes - at)]))
+    }
+
+    /// Fills a dense tensor, in memory order, with the chunks that `fill` gives for each offset.
+    pub(crate) fn write_dense(&self, mut fill: impl FnMut(u64, &mut [u8]) -> Result<()>) -> Result<()> {
+        self.for_each_chunk(|offset, chunk| {
+            fill(offset, chunk)?;
+            // SAFETY: the chunk lies within the tensor.
+            unsafe { self.device.backend.upload(self.view.address + offset, chunk) }
+        })
+    }
+
+    /// Hands a dense tensor's bytes to `take`, in memory order, a chunk at a time.
+    pub(crate) fn read_dense(&self, mut take: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
+        self.for_each_chunk(|offset, chunk| {
+            // SAFETY: the chunk lies within the tensor.
+            unsafe { self.device.backend.download(self.view.address + offset, chunk) }?;
+            take(chunk)
+        })
+    }
+}

@@ -1,0 +1,130 @@
+//! Other ways to see a tensor's elements.
+
+use std::ops::{Bound, RangeBounds};
+
+use super::Tensor;
+use crate::Result;
+use crate::error::invalid;
+use crate::plan::layout::{self, Nest, Shape, Strides, View};
+
+impl Tensor {
+    /// Another view of the same storage. It must reach no element that this one does not.
+    pub(super) fn viewed(&self, change: impl FnOnce(&mut View)) -> Self {
+        let mut tensor = self.clone();
+        change(&mut tensor.view);
+        tensor
+    }
+
+    fn axis_len(&self, operation: &str, axis: usize) -> Result<usize> {
+        self.shape().get(axis).copied().ok_or_else(|| invalid!("{operation}: shape {:?} has no axis {axis}", self.shape()))
+    }
+
+    /// The view with the axes in reverse order, as NumPy's `.T`.
+    pub fn t(&self) -> Self {
+        self.viewed(|view| {
+            view.shape.reverse();
+            view.strides.reverse();
+        })
+    }
+
+    /// The view with two axes swapped.
+    pub fn transpose(&self, first: usize, second: usize) -> Result<Self> {
+        self.axis_len("transpose", first.max(second))?;
+        Ok(self.viewed(|view| {
+            view.shape.swap(first, second);
+            view.strides.swap(first, second);
+        }))
+    }
+
+    /// The view of the indices `range` along `axis`. As in Rust, a range past the end is an error.
+    pub fn slice(&self, axis: usize, range: impl RangeBounds<usize>) -> Result<Self> {
+        self.slice_step(axis, range, 1)
+    }
+
+    /// The view of every `step`-th index of `range` along `axis`. A negative step starts at the range's last index.
+    pub fn slice_step(&self, axis: usize, range: impl RangeBounds<usize>, step: isize) -> Result<Self> {
+        let len = self.axis_len("slice", axis)?;
+        let start = match range.start_bound() {
+            Bound::Included(&start) => start,
+            Bound::Excluded(&before) => before.saturating_add(1),
+            Bound::Unbounded => 0,
+        };
+        let end = match range.end_bound() {
+            Bound::Included(&last) => last.saturating_add(1),
+            Bound::Excluded(&end) => end,
+            Bound::Unbounded => len,
+        };
+        if start > end || end > len {
+            return Err(invalid!("slice: {start}..{end} is not within axis {axis} of shape {:?}", self.shape()));
+        }
+        if step == 0 {
+            return Err(invalid!("slice: the step is zero"));
+        }
+        Ok(self.viewed(|view| {
+            view.shape[axis] = (end - start).div_ceil(step.unsigned_abs());
+            if view.len() > 0 {
+                view.advance(if step > 0 { start } else { end - 1 } as isize * view.strides[axis]);
+            }
+            if view.shape[axis] > 1 {
+                view.strides[axis] *= step;
+            }
+        }))
+    }
+
+    /// The view at one index of `axis`, without that axis.
+    pub fn select(&self, axis: usize, index: usize) -> Result<Self> {
+        if index >= self.axis_len("select", axis)? {
+            return Err(invalid!("select: index {index} is not within axis {axis} of shape {:?}", self.shape()));
+        }
+        Ok(self.slice(axis, index..=index)?.without_axis(axis))
+    }
+
+    /// The view with a new axis of length 1 at `axis`.
+    pub fn insert_axis(&self, axis: usize) -> Result<Self> {
+        if axis > self.ndim() {
+            return Err(invalid!("insert_axis: shape {:?} has no place {axis}", self.shape()));
+        }
+        let tensor = self.viewed(|view| {
+            view.shape.insert(axis, 1);
+            view.strides.insert(axis, 0);
+        });
+        layout::checked_bytes(tensor.shape(), tensor.dtype()).map(|_| tensor)
+    }
+
+    pub(super) fn without_axis(mut self, axis: usize) -> Self {
+        self.view.shape.remove(axis);
+        self.view.strides.remove(axis);
+        self
+    }
+
+    /// The view that repeats the elements to fill `shape`, by NumPy's rule. It cannot be written to.
+    pub fn broadcast_to(&self, shape: impl AsRef<[usize]>) -> Result<Self> {
+        let shape = shape.as_ref();
+        layout::checked_bytes(shape, self.dtype())?;
+        if layout::broadcast(self.shape(), shape).as_deref() != Some(shape) {
+            return Err(invalid!("broadcast_to: shape {:?} does not broadcast to {shape:?}", self.shape()));
+        }
+        let strides = (0..shape.len()).map(|axis| self.view.broadcast_stride(axis, shape.len())).collect();
+        Ok(self.viewed(|view| (view.shape, view.strides) = (Shape::from_slice(shape), strides)))
+    }
+
+    /// The same elements, in row-major order, with another shape. It is a view if this tensor is contiguous, and
+    /// otherwise may be a copy.
+    pub fn reshape(&self, shape: impl AsRef<[usize]>) -> Result<Self> {
+        let shape = shape.as_ref();
+        if layout::checked_bytes(shape, self.dtype())? != self.len() * self.dtype().size() {
+            return Err(invalid!("reshape: {:?} and {shape:?} have different numbers of elements", self.shape()));
+        }
+        let strides = layout::dense_strides(shape, 0..shape.len());
+        Ok(self.contiguous()?.viewed(|view| (view.shape, view.strides) = (Shape::from_slice(shape), strides)))
+    }
+
+    /// All the elements along one axis, in any order, without a copy if they are evenly spaced.
+    pub(super) fn as_vector(&self) -> Result<Self> {
+        let nest = Nest::new(self.shape(), &self.view.memory_order(), 1, |_, axis| self.strides()[axis]);
+        match nest.lens[..] {
+            [len] => Ok(self.viewed(|view| (view.shape, view.strides) = (Shape::from_slice(&[len]), Strides::from_slice(&[nest.stride(0, 0)])))),
+            _ => self.reshape([self.len()]),
+        }
+    }
+}

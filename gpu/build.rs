@@ -1,0 +1,6 @@
+//! Tells ironwarp's build script where these sources are (`DEP_IRONWARP_GPU_DIR`).
+
+fn main() {
+    println!("cargo::metadata=dir={}", env!("CARGO_MANIFEST_DIR"));
+    println!("cargo::rerun-if-changed=build.rs");
+}

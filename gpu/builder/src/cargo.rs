@@ -1,0 +1,89 @@
+//! The child `cargo` that compiles a kernel crate.
+
+use std::path::{self, PathBuf};
+use std::process::Command;
+use std::{env, fs};
+
+use crate::{CudaBuilder, CudaBuilderError, rust_src};
+
+/// For every crate of the build, `core` included.
+const COMMON_FLAGS: &[&str] = &[
+    // A panic becomes a trap, and no formatting code reaches the PTX.
+    "-Zunstable-options",
+    "-Cpanic=immediate-abort",
+    // These passes copy a barrier into both arms of a branch, which is undefined on a GPU.
+    "-Zmir-enable-passes=-JumpThreading",
+    "-Cllvm-args=-simplifycfg-max-small-block-size=0",
+    "-Cllvm-args=-jump-threading-threshold=0",
+    // Rust has no `#pragma unroll`, and an array stays in registers only if every loop over it is unrolled. So loops of
+    // a constant count up to 128 are unrolled fully, and all others are left to ptxas.
+    "-Cllvm-args=-unroll-threshold=20000",
+    "-Cllvm-args=-unroll-full-max-count=128",
+    "-Cllvm-args=-unroll-allow-partial=false",
+    "-Cllvm-args=-unroll-allow-peeling=false",
+    "-Cllvm-args=-unroll-runtime=false",
+];
+
+/// What the outer build passes to build scripts, and must not reach a build for another target.
+const INHERITED: &[&str] = &["RUSTFLAGS", "RUSTC_WORKSPACE_WRAPPER", "CLIPPY_ARGS", "CARGO_BUILD_BUILD_DIR"];
+
+/// Compiles the crate and returns the file with rustc's assembly.
+pub(crate) fn compile(build: &CudaBuilder) -> Result<PathBuf, CudaBuilderError> {
+    let mut cargo = command(build, "rustc")?;
+    // One file per crate and settings, since builds may share a target folder. Cargo rebuilds when this argument
+    // changes and leaves the file alone when nothing did.
+    let settings = format!("{:?} {:?}", fs::canonicalize(&build.crate_dir).ok(), build.features);
+    let name = format!("{}-{}.s", build.arch.name(), &crate::snapshot::digest([settings])[..16]);
+    let assembly = target_dir(build)?.join(name);
+    cargo.args(["--crate-type=staticlib", "--"]).args(crate_flags(build));
+    run(cargo.arg(format!("--emit=asm={}", assembly.display())))?;
+    Ok(assembly)
+}
+
+pub(crate) fn clippy(build: &CudaBuilder) -> Result<(), CudaBuilderError> {
+    run(command(build, "clippy")?.args(["--no-deps", "--", "--deny=warnings"]).args(crate_flags(build)))
+}
+
+/// For the kernel crate alone. Code is generated once, after link-time optimisation, so `core` is built once and serves
+/// every architecture.
+fn crate_flags(build: &CudaBuilder) -> [String; 3] {
+    [
+        format!("-Ctarget-cpu={}", build.arch.name()),
+        format!("-Ctarget-feature={}", build.arch.ptx_feature()),
+        "-Zcrate-attr=feature(abi_ptx)".to_owned(),
+    ]
+}
+
+fn target_dir(build: &CudaBuilder) -> Result<PathBuf, CudaBuilderError> {
+    let default = || env::var_os("OUT_DIR").map_or_else(|| build.crate_dir.join("target"), PathBuf::from).join("ptx");
+    let folder = build.target_dir.clone().unwrap_or_else(default);
+    path::absolute(&folder).map_err(CudaBuilderError::io(&folder))
+}
+
+fn command(build: &CudaBuilder, subcommand: &str) -> Result<Command, CudaBuilderError> {
+    let manifest = build.crate_dir.join("Cargo.toml");
+    if !manifest.is_file() {
+        return Err(CudaBuilderError::CratePathDoesntExist(build.crate_dir.clone()));
+    }
+    let mut cargo = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
+    cargo.args([subcommand, "--release", "--lib", "--target=nvptx64-nvidia-cuda", "-Zbuild-std=core"]);
+    cargo.arg("--manifest-path").arg(manifest).arg("--target-dir").arg(target_dir(build)?);
+    cargo.args(["--features", &build.features.join(",")]);
+    for name in INHERITED {
+        cargo.env_remove(name);
+    }
+    cargo.env("RUSTC_BOOTSTRAP", "1").env("__CARGO_TESTS_ONLY_SRC_ROOT", rust_src()?);
+    cargo.env("CARGO_ENCODED_RUSTFLAGS", COMMON_FLAGS.join("\x1f")).env("CARGO_INCREMENTAL", "0");
+    for (setting, value) in [("LTO", "fat"), ("CODEGEN_UNITS", "1"), ("OPT_LEVEL", "3"), ("DEBUG", "false")] {
+        cargo.env(format!("CARGO_PROFILE_RELEASE_{setting}"), value);
+    }
+    Ok(cargo)
+}
+
+fn run(cargo: &mut Command) -> Result<(), CudaBuilderError> {
+    let output = cargo.output().map_err(CudaBuilderError::io(cargo.get_program()))?;
+    match output.status.success() {
+        true => Ok(()),
+        false => Err(CudaBuilderError::BuildFailed(String::from_utf8_lossy(&output.stderr).into_owned())),
+    }
+}

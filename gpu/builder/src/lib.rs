@@ -1,0 +1,136 @@
+//! Compiles a `#![no_std]` crate of `#[kernel]` functions to PTX with rustc's own NVPTX back end.
+//!
+//! It needs Rust 1.95.0 and its `rust-src` component, and no CUDA toolkit. From a build script:
+//!
+//! ```no_run
+//! use ironwarp_builder::CudaBuilder;
+//!
+//! CudaBuilder::new("../kernels").copy_to("kernels.ptx").build()?;
+//! # Ok::<(), ironwarp_builder::CudaBuilderError>(())
+//! ```
+
+mod cargo;
+mod error;
+#[doc(hidden)]
+pub mod ptx;
+#[doc(hidden)]
+pub mod snapshot;
+mod toolchain;
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+pub use error::CudaBuilderError;
+pub use toolchain::{RUST_VERSION, rust_src};
+
+/// The GPU generation that PTX is written for. PTX for `Sm70` and `Sm80` also runs on every later card.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Arch {
+    /// Volta and later.
+    #[default]
+    Sm70,
+    /// Ampere and later: `mma.sync`, `cp.async`.
+    Sm80,
+    /// Hopper only: `wgmma`, TMA.
+    Sm90a,
+}
+
+impl Arch {
+    /// The name that PTX and `ptxas` use, such as `sm_70`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Sm70 => "sm_70",
+            Self::Sm80 => "sm_80",
+            Self::Sm90a => "sm_90a",
+        }
+    }
+
+    /// The lowest PTX version that has this generation's instructions, so that old drivers load it.
+    fn ptx_feature(self) -> &'static str {
+        match self {
+            Self::Sm70 => "+ptx60",
+            Self::Sm80 => "+ptx70",
+            Self::Sm90a => "+ptx80",
+        }
+    }
+}
+
+/// The settings of one build of a kernel crate.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct CudaBuilder {
+    crate_dir: PathBuf,
+    arch: Arch,
+    features: Vec<String>,
+    copy_to: Option<PathBuf>,
+    target_dir: Option<PathBuf>,
+}
+
+impl CudaBuilder {
+    /// Starts a build of the crate whose `Cargo.toml` is in `crate_dir`.
+    pub fn new(crate_dir: impl AsRef<Path>) -> Self {
+        let crate_dir = crate_dir.as_ref().to_owned();
+        Self { crate_dir, arch: Arch::default(), features: Vec::new(), copy_to: None, target_dir: None }
+    }
+
+    /// Sets the GPU generation. The default is [`Arch::Sm70`].
+    pub fn arch(mut self, arch: Arch) -> Self {
+        self.arch = arch;
+        self
+    }
+
+    /// Turns on a Cargo feature of the kernel crate.
+    pub fn feature(mut self, name: impl Into<String>) -> Self {
+        self.features.push(name.into());
+        self
+    }
+
+    /// Writes the PTX to this file.
+    pub fn copy_to(mut self, path: impl AsRef<Path>) -> Self {
+        self.copy_to = Some(path.as_ref().to_owned());
+        self
+    }
+
+    /// Sets the folder for intermediate files. The default is `ptx` in a build script's `OUT_DIR`, and otherwise
+    /// `target/ptx` in the kernel crate.
+    pub fn target_dir(mut self, path: impl AsRef<Path>) -> Self {
+        self.target_dir = Some(path.as_ref().to_owned());
+        self
+    }
+
+    /// Compiles the crate and returns the path of its PTX. In a build script it also tells Cargo to run the script
+    /// again when the crate changes.
+    pub fn build(self) -> Result<PathBuf, CudaBuilderError> {
+        if env::var_os("OUT_DIR").is_some() && env::var_os("HOST").is_some() {
+            for source in ["src", "Cargo.toml"] {
+                println!("cargo::rerun-if-changed={}", self.crate_dir.join(source).display());
+            }
+        }
+        let assembly = cargo::compile(&self)?;
+        let text = fs::read_to_string(&assembly).map_err(CudaBuilderError::io(&assembly))?;
+        let output = self.copy_to.unwrap_or_else(|| assembly.with_extension("ptx"));
+        write_whole(&output, ptx::finish(&text).as_bytes())?;
+        Ok(output)
+    }
+
+    /// Runs clippy on the crate as it is compiled for the GPU, with warnings denied.
+    pub fn clippy(self) -> Result<(), CudaBuilderError> {
+        cargo::clippy(&self)
+    }
+}
+
+/// Writes a file whole or not at all.
+fn write_whole(path: &Path, bytes: &[u8]) -> Result<(), CudaBuilderError> {
+    let write = || {
+        let path = std::path::absolute(path)?;
+        let folder = path.parent().unwrap_or(&path);
+        fs::create_dir_all(folder)?;
+        let mut file = tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))?;
+        file.write_all(bytes)?;
+        file.persist(&path)?;
+        Ok(())
+    };
+    write().map_err(CudaBuilderError::io(path))
+}

@@ -1,0 +1,136 @@
+//! Finishes rustc's PTX, and takes a module apart into its functions.
+//!
+//! Both rely on LLVM's layout: a function's braces, and nothing else's, stand alone in the first column.
+
+use std::collections::HashSet;
+
+/// Device code asks for what rustc has no attribute for with one of these lines of inline assembly.
+const DIRECTIVE: &str = "// ironwarp directive: ";
+const PARAMETER: &str = "// ironwarp parameter: ";
+
+/// Moves the requested directives and parameters into each kernel's header, and drops comments and blank lines.
+pub(crate) fn finish(assembly: &str) -> String {
+    let mut lines: Vec<String> = Vec::new();
+    let mut body_start = 0;
+    for line in assembly.lines() {
+        if line == "{" {
+            body_start = lines.len();
+        }
+        let code = if line.contains('"') { line } else { line.split("//").next().unwrap_or_default() }.trim_end();
+        if let Some(directive) = line.trim().strip_prefix(DIRECTIVE) {
+            lines[body_start - 1] += &format!("\n{directive}");
+        } else if let Some(parameter) = line.trim().strip_prefix(PARAMETER) {
+            let parameters = &mut lines[body_start - 2];
+            if !parameters.ends_with(parameter) {
+                *parameters += &format!(",\n\t{parameter}");
+            }
+        } else if !code.is_empty() {
+            lines.push(code.to_owned());
+        }
+    }
+    lines.join("\n") + "\n"
+}
+
+/// A kernel, a function or a variable of a module.
+#[derive(Debug)]
+pub struct Item<'a> {
+    /// Its symbol.
+    pub name: &'a str,
+    /// Its whole text.
+    pub text: &'a str,
+}
+
+impl Item<'_> {
+    /// Whether this is a kernel.
+    pub fn is_entry(&self) -> bool {
+        self.text.starts_with(".visible .entry")
+    }
+
+    /// Whether this is a kernel or a function, with its body.
+    pub fn has_body(&self) -> bool {
+        self.text.ends_with("\n}\n")
+    }
+}
+
+/// A module written by [`CudaBuilder`](crate::CudaBuilder).
+#[derive(Debug)]
+pub struct Module<'a> {
+    /// The `.version`, `.target` and `.address_size` lines.
+    pub header: &'a str,
+    /// Everything else, in order.
+    pub items: Vec<Item<'a>>,
+}
+
+impl<'a> Module<'a> {
+    /// Splits a module into its items.
+    pub fn parse(ptx: &'a str) -> Self {
+        let mut module = Self { header: "", items: Vec::new() };
+        let (mut start, mut end, mut in_body) = (0, 0, false);
+        for line in ptx.split_inclusive('\n') {
+            end += line.len();
+            in_body = (in_body || line == "{\n") && line != "}\n";
+            let text = &ptx[start..end];
+            if line.starts_with(".address_size") {
+                module.header = text;
+            } else if line == "}\n" || (!in_body && line.ends_with(";\n")) {
+                module.items.push(Item { name: declared_name(text), text });
+            } else {
+                continue;
+            }
+            start = end;
+        }
+        module
+    }
+
+    /// The other items that `item` needs, directly or not, in the module's order.
+    pub fn dependencies(&self, item: &Item<'a>) -> Vec<&Item<'a>> {
+        let mut needed: HashSet<&str> = HashSet::from([item.name]);
+        let mut unread = vec![item.text];
+        while let Some(text) = unread.pop() {
+            let words: HashSet<&str> = words(text).collect();
+            let found: Vec<_> =
+                self.items.iter().filter(|other| words.contains(other.name) && !needed.contains(other.name)).collect();
+            needed.extend(found.iter().map(|other| other.name));
+            unread.extend(found.iter().map(|other| other.text));
+        }
+        self.items.iter().filter(|other| other.name != item.name && needed.contains(other.name)).collect()
+    }
+}
+
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| !c.is_ascii_alphanumeric() && !"_$.%".contains(c)).filter(|word| !word.is_empty())
+}
+
+/// The first word of a declaration that is no directive, number or return value.
+fn declared_name(text: &str) -> &str {
+    let is_name = |word: &&str| !word.starts_with(|c: char| c == '.' || c.is_ascii_digit()) && *word != "func_retval0";
+    words(text).find(is_name).unwrap_or_default()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const ASSEMBLY: &str = "// LLVM\n.version 6.0\n.target sm_70\n.address_size 64\n\n\
+        .global .align 4 .b8 table[4] = {1, 2, 3, 4};\n.global .u32 unused;\n\
+        .func  (.param .b32 func_retval0) helper()\n{\n\tmov.u64 %rd1, table;\n}\n\
+        .visible .entry main(\n\t.param .u64 main_param_0\n)\n{\n\
+        \t// ironwarp directive: .maxntid 64, 1, 1\n\t// ironwarp parameter: .param .u64 extra\n\
+        \t// ironwarp parameter: .param .u64 extra\n\tcall helper; // why\n}\n";
+
+    #[test]
+    fn requests_move_into_the_header() {
+        let entry = "main(\n\t.param .u64 main_param_0,\n\t.param .u64 extra\n)\n.maxntid 64, 1, 1\n{\n\tcall helper;\n}\n";
+        assert!(finish(ASSEMBLY).ends_with(entry), "{}", finish(ASSEMBLY));
+    }
+
+    #[test]
+    fn a_kernel_brings_only_what_it_needs() {
+        let ptx = finish(ASSEMBLY);
+        let module = Module::parse(&ptx);
+        assert_eq!(module.header, ".version 6.0\n.target sm_70\n.address_size 64\n");
+        let kernel = module.items.iter().find(|item| item.is_entry()).unwrap();
+        let names: Vec<_> = module.dependencies(kernel).iter().map(|item| item.name).collect();
+        assert_eq!((kernel.name, names), ("main", vec!["table", "helper"]));
+    }
+}

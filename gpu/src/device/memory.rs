@@ -1,0 +1,182 @@
+//! Pointers that know their address space.
+//!
+//! A plain pointer that arrives inside a parameter struct compiles to generic loads. These give `ld.global` and
+//! `ld.shared`, move 2, 4, 8 or 16 bytes with one instruction, and let the emulator check every access.
+
+use core::marker::PhantomData;
+use core::mem::zeroed;
+#[cfg(target_arch = "nvptx64")]
+use core::{arch::asm, mem::transmute_copy};
+
+#[cfg(not(target_arch = "nvptx64"))]
+use super::emulation;
+
+/// The widest access, in bytes.
+pub const PACKET: u32 = 16;
+
+/// A load or store of a `$T`. `$open` ends with the instruction's name, and the last tokens are its other operands.
+#[cfg(target_arch = "nvptx64")]
+macro_rules! access {
+    (@load($mode:ident) $type:literal $list:literal $class:ident $Words:ty, [$($i:literal)*] $value:expr,
+        $open:literal, $close:literal, $($operand:tt)*) => {{
+        let mut words: $Words = transmute_copy(&$value);
+        asm!(concat!($open, $type, " ", $list, ", [{at}];", $close), $($mode($class) words[$i],)* $($operand)*);
+        transmute_copy(&words)
+    }};
+    (@store() $type:literal $list:literal $class:ident $Words:ty, [$($i:literal)*] $value:expr,
+        $open:literal, $close:literal, $($operand:tt)*) => {{
+        let words: $Words = transmute_copy(&$value);
+        asm!(concat!($open, $type, " [{at}], ", $list, ";", $close), $(in($class) words[$i],)* $($operand)*);
+    }};
+    ($kind:ident $mode:tt $T:ty, $($rest:tt)*) => {
+        match const { (size_of::<$T>(), align_of::<$T>()) } {
+            (2, _) => access!(@$kind $mode ".b16" "{0}" reg16 [u16; 1], [0] $($rest)*),
+            (4, _) => access!(@$kind $mode ".b32" "{0}" reg32 [u32; 1], [0] $($rest)*),
+            (8, 8) => access!(@$kind $mode ".b64" "{0}" reg64 [u64; 1], [0] $($rest)*),
+            (8, _) => access!(@$kind $mode ".v2.b32" "{{{0}, {1}}}" reg32 [u32; 2], [0 1] $($rest)*),
+            (16, 8) => access!(@$kind $mode ".v2.b64" "{{{0}, {1}}}" reg64 [u64; 2], [0 1] $($rest)*),
+            (16, _) => access!(@$kind $mode ".v4.b32" "{{{0}, {1}, {2}, {3}}}" reg32 [u32; 4], [0 1 2 3] $($rest)*),
+            _ => unreachable!(),
+        }
+    };
+}
+
+/// A pointer to global memory. An access must lie inside an allocation and be aligned to the size of `T`.
+#[derive(Clone, Copy)]
+pub(crate) struct Global<T>(pub u64, PhantomData<T>);
+
+impl<T: Copy> Global<T> {
+    #[inline(always)]
+    pub fn at(address: u64) -> Self {
+        Self(address, PhantomData)
+    }
+
+    /// The pointer `count` elements on. It may leave the allocation as long as it is not used there.
+    #[inline(always)]
+    pub fn offset(self, count: i64) -> Self {
+        Self::at(self.0.wrapping_add_signed(count.wrapping_mul(size_of::<T>() as i64)))
+    }
+
+    #[inline(always)]
+    pub fn cast<U: Copy>(self) -> Global<U> {
+        Global::at(self.0)
+    }
+
+    #[cfg(not(target_arch = "nvptx64"))]
+    fn on_host(self) -> *mut T {
+        emulation::with(|machine| machine.global(self.0, size_of::<T>()).cast())
+    }
+
+    #[inline(always)]
+    pub unsafe fn read(self) -> T {
+        on! {
+            gpu: access!(load(out) T, zeroed::<T>(), "ld.global", "", at = in(reg64) self.0),
+            host: self.on_host().read(),
+        }
+    }
+
+    /// Reads if `wanted`, without a branch, and otherwise returns `fallback`.
+    #[inline(always)]
+    pub unsafe fn read_or(self, wanted: bool, fallback: T) -> T {
+        on! {
+            gpu: access!(
+                load(inout) T, fallback, "{{ .reg .pred p; setp.ne.u32 p, {on}, 0; @p ld.global", " }}",
+                at = in(reg64) self.0, on = in(reg32) u32::from(wanted)
+            ),
+            host: if wanted { self.read() } else { fallback },
+        }
+    }
+
+    #[inline(always)]
+    pub unsafe fn read_or_zero(self, wanted: bool) -> T {
+        self.read_or(wanted, zeroed())
+    }
+
+    /// Like [`Self::read_or_zero`], for data that is not needed again: it bypasses L1.
+    #[inline(always)]
+    pub unsafe fn stream_or_zero(self, wanted: bool) -> T {
+        on! {
+            gpu: access!(
+                load(inout) T, zeroed::<T>(), "{{ .reg .pred p; setp.ne.u32 p, {on}, 0; @p ld.global.cg", " }}",
+                at = in(reg64) self.0, on = in(reg32) u32::from(wanted)
+            ),
+            host: self.read_or_zero(wanted),
+        }
+    }
+
+    #[inline(always)]
+    pub unsafe fn write(self, value: T) {
+        on! {
+            gpu: access!(store() T, value, "st.global", "", at = in(reg64) self.0),
+            host: self.on_host().write(value),
+        }
+    }
+
+    /// Writes if `wanted`, without a branch.
+    #[inline(always)]
+    pub unsafe fn write_if(self, wanted: bool, value: T) {
+        on! {
+            gpu: access!(
+                store() T, value, "{{ .reg .pred p; setp.ne.u32 p, {on}, 0; @p st.global", " }}",
+                at = in(reg64) self.0, on = in(reg32) u32::from(wanted)
+            ),
+            host: if wanted { self.write(value) },
+        }
+    }
+}
+
+/// A pointer to shared memory. An access must lie inside what the launch asked for and be aligned to the size of `T`.
+#[derive(Clone, Copy)]
+pub(crate) struct Shared<T>(pub u32, PhantomData<T>);
+
+impl<T: Copy> Shared<T> {
+    /// The start of the block's dynamic shared memory.
+    #[inline(always)]
+    pub fn start() -> Self {
+        Self::at(on! {
+            gpu: {
+                let address;
+                // SAFETY: this only takes an address.
+                unsafe { asm!("mov.u32 {}, dynamic_shared;", out(reg32) address, options(pure, nomem)) };
+                address
+            },
+            host: 0,
+        })
+    }
+
+    #[inline(always)]
+    pub fn at(address: u32) -> Self {
+        Self(address, PhantomData)
+    }
+
+    #[inline(always)]
+    pub fn offset(self, count: u32) -> Self {
+        Self::at(self.0 + count * size_of::<T>() as u32)
+    }
+
+    #[inline(always)]
+    pub fn cast<U: Copy>(self) -> Shared<U> {
+        Shared::at(self.0)
+    }
+
+    #[cfg(not(target_arch = "nvptx64"))]
+    fn on_host(self) -> *mut T {
+        emulation::with(|machine| machine.shared(self.0, size_of::<T>()).cast())
+    }
+
+    #[inline(always)]
+    pub unsafe fn read(self) -> T {
+        on! {
+            gpu: access!(load(out) T, zeroed::<T>(), "ld.shared", "", at = in(reg32) self.0),
+            host: self.on_host().read(),
+        }
+    }
+
+    #[inline(always)]
+    pub unsafe fn write(self, value: T) {
+        on! {
+            gpu: access!(store() T, value, "st.shared", "", at = in(reg32) self.0),
+            host: self.on_host().write(value),
+        }
+    }
+}

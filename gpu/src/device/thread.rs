@@ -1,0 +1,59 @@
+//! A thread's place in its block and grid, and the block's barrier.
+
+#[cfg(target_arch = "nvptx64")]
+use core::arch::nvptx;
+
+#[cfg(not(target_arch = "nvptx64"))]
+use super::emulation::{self, Special};
+
+macro_rules! special_registers {
+    ($($name:ident = $intrinsic:ident, $register:ident[$axis:literal], $doc:literal;)*) => {$(
+        #[doc = $doc]
+        #[inline(always)]
+        pub fn $name() -> u32 {
+            on! {
+                // SAFETY: reading a special register has no precondition.
+                gpu: unsafe { nvptx::$intrinsic() as u32 },
+                host: emulation::with(|machine| machine.special(Special::$register)[$axis]),
+            }
+        }
+    )*};
+}
+
+special_registers! {
+    thread_idx_x = _thread_idx_x, ThreadIdx[0], "The thread's x in its block.";
+    thread_idx_y = _thread_idx_y, ThreadIdx[1], "The thread's y in its block.";
+    thread_idx_z = _thread_idx_z, ThreadIdx[2], "The thread's z in its block.";
+    block_idx_x = _block_idx_x, BlockIdx[0], "The block's x in the grid.";
+    block_idx_y = _block_idx_y, BlockIdx[1], "The block's y in the grid.";
+    block_idx_z = _block_idx_z, BlockIdx[2], "The block's z in the grid.";
+    block_dim_x = _block_dim_x, BlockDim[0], "Threads per block along x.";
+    block_dim_y = _block_dim_y, BlockDim[1], "Threads per block along y.";
+    block_dim_z = _block_dim_z, BlockDim[2], "Threads per block along z.";
+    grid_dim_x = _grid_dim_x, GridDim[0], "Blocks in the grid along x.";
+    grid_dim_y = _grid_dim_y, GridDim[1], "Blocks in the grid along y.";
+    grid_dim_z = _grid_dim_z, GridDim[2], "Blocks in the grid along z.";
+}
+
+/// The thread's index in a one-dimensional launch of fewer than 2³² threads.
+#[inline(always)]
+pub fn index_1d() -> u32 {
+    block_idx_x() * block_dim_x() + thread_idx_x()
+}
+
+/// The number of threads in a warp.
+#[inline(always)]
+pub const fn warp_size() -> u32 {
+    32
+}
+
+/// Waits until every thread of the block has arrived, and makes their writes visible to each other. All of them must
+/// reach the same call.
+#[inline(always)]
+pub fn sync_threads() {
+    on! {
+        // SAFETY: the barrier touches no memory.
+        gpu: unsafe { nvptx::_syncthreads() },
+        host: emulation::with(|machine| machine.sync_threads()),
+    }
+}

@@ -1,0 +1,175 @@
+//! Hopper's copy engine (TMA), the barriers that it signals, and clusters of blocks.
+
+// The wait loop's label is local to its `{ }` scope, so copies of it do not clash.
+#![allow(named_asm_labels)]
+
+use core::arch::asm;
+
+use super::memory::{Global, Shared};
+
+/// The blocks that run side by side and can write to each other's shared memory.
+#[derive(Clone, Copy)]
+pub(crate) struct Cluster {
+    pub size: u32,
+    /// This block's place in it.
+    pub rank: u32,
+}
+
+impl Cluster {
+    /// Waits for every thread of every block in the cluster, and publishes the barriers that they have set up.
+    #[inline(always)]
+    pub unsafe fn sync(self) {
+        if self.size == 1 {
+            super::thread::sync_threads();
+        } else {
+            asm!("barrier.cluster.arrive.relaxed.aligned;", "barrier.cluster.wait.aligned;");
+        }
+    }
+
+    #[inline(always)]
+    fn everyone(self) -> u16 {
+        (1 << self.size) - 1
+    }
+}
+
+/// A barrier in shared memory. A phase ends when its arrivals, and the bytes it was told to expect, are all in.
+#[derive(Clone, Copy)]
+pub(crate) struct Barrier(pub Shared<u64>);
+
+impl Barrier {
+    #[inline(always)]
+    pub unsafe fn init(self, arrivals: u32) {
+        asm!("mbarrier.init.shared::cta.b64 [{}], {};", in(reg32) self.0.0, in(reg32) arrivals);
+    }
+
+    /// Makes the barriers that this thread has initialised visible to the copy engine and to the cluster.
+    #[inline(always)]
+    pub unsafe fn publish() {
+        asm!("fence.mbarrier_init.release.cluster;");
+        publish_writes();
+    }
+
+    /// Arrives, and holds the phase open until `bytes` have been copied.
+    #[inline(always)]
+    pub unsafe fn expect(self, bytes: u32) {
+        asm!("mbarrier.arrive.expect_tx.shared::cta.b64 _, [{}], {};", in(reg32) self.0.0, in(reg32) bytes);
+    }
+
+    /// If `wanted`, arrives at this barrier's twin in block `rank` of the cluster.
+    #[inline(always)]
+    pub unsafe fn arrive_at(self, rank: u32, wanted: bool) {
+        asm!(
+            "{{ .reg .pred p; .reg .b32 twin; setp.ne.u32 p, {2}, 0;",
+            "@p mapa.shared::cluster.u32 twin, {0}, {1};",
+            "@p mbarrier.arrive.shared::cluster.b64 _, [twin]; }}",
+            in(reg32) self.0.0, in(reg32) rank, in(reg32) u32::from(wanted),
+        );
+    }
+
+    /// Waits for the end of the phase with this parity.
+    #[inline(always)]
+    pub unsafe fn wait(self, parity: u32) {
+        asm!(
+            "{{ .reg .pred p; AGAIN: mbarrier.try_wait.parity.shared::cta.b64 p, [{}], {}; @!p bra AGAIN; }}",
+            in(reg32) self.0.0, in(reg32) parity,
+        );
+    }
+}
+
+/// The host's description of a three-dimensional tensor and of the box that one copy moves. Elements of a box that
+/// lie outside the tensor load as zeros and are not stored.
+#[derive(Clone, Copy)]
+pub(crate) struct TensorMap(u64);
+
+impl TensorMap {
+    /// One of the three maps that are the kernel's second parameter.
+    #[inline(always)]
+    pub unsafe fn parameter(index: u64) -> Self {
+        let first: u64;
+        asm!(
+            "// ironwarp parameter: .param .align 64 .b8 tensor_maps[384]",
+            "mov.u64 {0}, tensor_maps;",
+            "cvta.param.u64 {0}, {0};",
+            out(reg64) first,
+            options(pure, nomem),
+        );
+        Self(first + 128 * index)
+    }
+
+    #[inline(always)]
+    pub unsafe fn prefetch(self) {
+        asm!("prefetch.tensormap [{}];", in(reg64) self.0);
+    }
+
+    /// Starts copying the box whose corner is `at`, and counts its bytes on `done`.
+    #[inline(always)]
+    pub unsafe fn load(self, to: Shared<u8>, at: [u32; 3], done: Barrier) {
+        asm!(
+            "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes",
+            "[{}], [{}, {{{}, {}, {}}}], [{}];",
+            in(reg32) to.0, in(reg64) self.0, in(reg32) at[0], in(reg32) at[1], in(reg32) at[2], in(reg32) done.0.0,
+        );
+    }
+
+    /// Like [`Self::load`], but one read fills the same place, and counts on the same barrier, in every block.
+    #[inline(always)]
+    pub unsafe fn load_for(self, cluster: Cluster, to: Shared<u8>, at: [u32; 3], done: Barrier) {
+        if cluster.size == 1 {
+            return self.load(to, at, done);
+        }
+        asm!(
+            "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster",
+            "[{}], [{}, {{{}, {}, {}}}], [{}], {};",
+            in(reg32) to.0, in(reg64) self.0, in(reg32) at[0], in(reg32) at[1], in(reg32) at[2], in(reg32) done.0.0,
+            in(reg16) cluster.everyone(),
+        );
+    }
+
+    /// If `wanted`, starts storing a box.
+    #[inline(always)]
+    pub unsafe fn store(self, from: Shared<u8>, at: [u32; 3], wanted: bool) {
+        asm!(
+            "{{ .reg .pred p; setp.ne.u32 p, {5}, 0;",
+            "@p cp.async.bulk.tensor.3d.global.shared::cta.bulk_group [{0}, {{{1}, {2}, {3}}}], [{4}]; }}",
+            "cp.async.bulk.commit_group;",
+            in(reg64) self.0, in(reg32) at[0], in(reg32) at[1], in(reg32) at[2], in(reg32) from.0,
+            in(reg32) u32::from(wanted),
+        );
+    }
+}
+
+/// Like [`TensorMap::load_for`], for consecutive bytes.
+#[inline(always)]
+pub(crate) unsafe fn load_bytes_for(cluster: Cluster, to: Shared<u8>, from: Global<u8>, bytes: u32, done: Barrier) {
+    if cluster.size == 1 {
+        asm!(
+            "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [{}], [{}], {}, [{}];",
+            in(reg32) to.0, in(reg64) from.0, in(reg32) bytes, in(reg32) done.0.0,
+        );
+    } else {
+        asm!(
+            "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster",
+            "[{}], [{}], {}, [{}], {};",
+            in(reg32) to.0, in(reg64) from.0, in(reg32) bytes, in(reg32) done.0.0, in(reg16) cluster.everyone(),
+        );
+    }
+}
+
+/// Waits until at most `PENDING` of this thread's stores are still reading shared memory.
+#[inline(always)]
+pub(crate) unsafe fn wait_for_stores<const PENDING: u32>() {
+    asm!("cp.async.bulk.wait_group.read {};", const PENDING);
+}
+
+/// Makes this thread's writes to shared memory visible to the copy engine.
+#[inline(always)]
+pub(crate) unsafe fn publish_writes() {
+    asm!("fence.proxy.async.shared::cta;");
+}
+
+/// Where the 128-byte swizzle puts byte `byte` of row `row`, in a tile of 128-byte rows. It permutes the 16-byte
+/// packets of each row so that a column of packets spreads over all banks.
+#[inline(always)]
+pub(crate) fn swizzled(row: u32, byte: u32) -> u32 {
+    row * 128 + (byte ^ (row % 8 * 16))
+}

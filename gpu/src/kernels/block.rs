@@ -1,0 +1,52 @@
+//! What the threads of a block of [`THREADS`] do together.
+
+use core::mem::transmute_copy;
+use core::ops::Range;
+
+use super::THREADS;
+use crate::device::memory::Shared;
+use crate::math::Real;
+use crate::{thread, warp};
+
+/// The shared memory that [`combine`] needs.
+pub const COMBINE_BYTES: u32 = THREADS * 8;
+
+/// The thread's index in the grid.
+#[inline(always)]
+pub(super) fn global_index() -> u64 {
+    u64::from(thread::block_idx_x()) * u64::from(THREADS) + u64::from(thread::thread_idx_x())
+}
+
+/// Joins the values of the threads whose indices differ only in the bits from `distances.start` up to `distances.end`,
+/// both powers of two. All of them get the result, and the order is the same in every run.
+///
+/// # Safety
+/// The whole block must call it.
+#[inline(always)]
+pub(super) unsafe fn combine<W: Real>(mut value: W, distances: Range<u32>, join: impl Fn(W, W) -> W) -> W {
+    let (slots, thread) = (Shared::<W>::start(), thread::thread_idx_x());
+    let mut distance = distances.start;
+    while distance < distances.end.min(32) {
+        let other = if size_of::<W>() == 4 {
+            transmute_copy(&warp::swap(transmute_copy(&value), distance))
+        } else {
+            let [low, high]: [u32; 2] = transmute_copy(&value);
+            transmute_copy(&[warp::swap(low, distance), warp::swap(high, distance)])
+        };
+        value = join(value, other);
+        distance *= 2;
+    }
+    if distance < distances.end {
+        slots.offset(thread).write(value);
+        thread::sync_threads();
+        let first = thread & !(distances.end - distance);
+        value = slots.offset(first).read();
+        let mut other = distance;
+        while other < distances.end {
+            value = join(value, slots.offset(first + other).read());
+            other += distance;
+        }
+        thread::sync_threads();
+    }
+    value
+}

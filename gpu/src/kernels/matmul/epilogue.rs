@@ -1,0 +1,123 @@
+//! From a thread's sums to memory: alpha, beta, rounding, and the edges of the matrix.
+
+use super::Matrix;
+use super::schedule::Tile;
+use crate::device::computed_here;
+use crate::device::memory::Global;
+use crate::math::{Element, Real};
+
+/// How sums reach memory. The tiled kernels need contiguous rows.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[repr(u32)]
+pub enum Store {
+    /// One element at a time.
+    Each,
+    /// Two neighbours at a time: rows have an even length and aligned starts.
+    Pairs,
+    /// Hopper's 16-bit kernels only: through shared memory and TMA.
+    Boxes,
+    /// As `Pairs`, but unrounded and to a place per part of k, for [`reduce`](super::reduce) to finish.
+    Partials,
+}
+
+/// The m × n matrices that a product is written to.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Output {
+    pub matrix: Matrix,
+    /// For [`Store::Partials`], the elements from one part of k to the next.
+    pub split_stride: i64,
+    pub alpha: f64,
+    /// If zero, the matrix is not read.
+    pub beta: f64,
+    pub m: u32,
+    pub n: u32,
+    pub store: Store,
+}
+
+impl Output {
+    /// Finishes one element.
+    #[inline(always)]
+    pub(super) unsafe fn put<T: Element>(&self, batch: u32, split: u32, [row, col]: [u32; 2], sum: T::Wide) {
+        if self.store == Store::Partials {
+            return self.matrix.at(batch, row, col).offset(i64::from(split) * self.split_stride).write(sum);
+        }
+        let (place, beta) = (self.matrix.at::<T>(batch, row, col), T::Wide::from_f64(self.beta));
+        let product = sum * Real::from_f64(self.alpha);
+        place.write(T::narrow(if self.beta == 0.0 { product } else { beta.fma(place.read().widen(), product) }));
+    }
+}
+
+/// Where a thread's sums lie in the tile. They come in pairs of neighbouring columns.
+pub(super) trait Layout {
+    const PAIRS: usize;
+    /// The row and column of a pair, from those of the first.
+    fn place(pair: usize) -> [u32; 2];
+}
+
+/// One thread's part of a tile of `C`.
+pub(super) struct Epilogue<'a> {
+    output: &'a Output,
+    batch: u32,
+    split: u32,
+    corner: [u32; 2],
+}
+
+impl<'a> Epilogue<'a> {
+    /// For the thread whose first sum is at `[row, col]` in `tile`.
+    #[inline(always)]
+    pub fn new(output: &'a Output, tile: &Tile, [row, col]: [u32; 2]) -> Self {
+        Self { output, batch: tile.batch, split: tile.split, corner: [tile.row + row, tile.col + col] }
+    }
+
+    /// Calls `visit` with the index and address of every `step`-th sum, and whether it lies inside the matrix.
+    #[inline(always)]
+    fn each<T: Copy, L: Layout>(&self, step: usize, mut visit: impl FnMut(usize, Global<T>, bool)) {
+        let (Output { matrix, split_stride, m, n, .. }, [row, col]) = (self.output, self.corner);
+        let corner = matrix.at::<T>(self.batch, row, col).offset(i64::from(self.split) * split_stride);
+        let row_stride = computed_here(matrix.row_stride);
+        let [rows, cols] = [m.saturating_sub(row), n.saturating_sub(col)].map(|left| computed_here(left.into()) as u32);
+        for pair in 0..L::PAIRS {
+            for second in 0..2 / step {
+                let [row, col] = L::place(pair);
+                let col = col + second as u32;
+                let place = corner.offset(i64::from(row) * row_stride).offset(col.into());
+                visit(2 * pair + second, place, row < rows && col < cols);
+            }
+        }
+    }
+
+    /// Applies alpha and beta.
+    #[inline(always)]
+    pub unsafe fn scale<T: Element, L: Layout>(&self, sums: &mut [T::Wide]) {
+        if self.output.alpha != 1.0 {
+            let alpha = T::Wide::from_f64(self.output.alpha);
+            (0..2 * L::PAIRS).for_each(|i| sums[i] = sums[i] * alpha);
+        }
+        if self.output.beta != 0.0 {
+            let beta = T::Wide::from_f64(self.output.beta);
+            self.each::<T, L>(1, #[inline(always)] |i, place, inside| {
+                sums[i] = beta.fma(place.read_or_zero(inside).widen(), sums[i]);
+            });
+        }
+    }
+
+    /// Stores the sums in any way but [`Store::Boxes`].
+    #[inline(always)]
+    pub unsafe fn store<T: Element, L: Layout>(&self, sums: &[T::Wide]) {
+        match self.output.store {
+            Store::Each => self.each::<T, L>(1, #[inline(always)] |i, place, inside| {
+                place.write_if(inside, T::narrow(sums[i]));
+            }),
+            Store::Partials if size_of::<T>() == 2 => self.store_pairs::<T::Wide, L>(sums),
+            _ => self.store_pairs::<T, L>(sums),
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn store_pairs<T: Element, L: Layout>(&self, sums: &[T::Wide]) {
+        self.each::<T, L>(2, #[inline(always)] |i, place, inside| {
+            place.cast().write_if(inside, T::narrow_pair([sums[i], sums[i + 1]]));
+        });
+    }
+}

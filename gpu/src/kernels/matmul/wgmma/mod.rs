@@ -1,0 +1,103 @@
+//! Hopper's kernels: persistent blocks, in which one thread feeds a ring of stages through TMA and one or two
+//! warpgroups multiply from it with `wgmma`. [`pipeline`] is the kernel; [`half`] and [`single`] are its two methods.
+//!
+//! An operand must have a stride of 1, and be aligned to a packet along its other axes. The second parameter of each
+//! kernel is three tensor maps, of `A`, `B` and `C`, with the 128-byte swizzle and the boxes given here.
+
+#[cfg(target_feature = "sm_90a")]
+mod half;
+#[cfg(target_feature = "sm_90a")]
+mod pipeline;
+pub mod planes;
+#[cfg(target_feature = "sm_90a")]
+mod ring;
+#[cfg(target_feature = "sm_90a")]
+mod single;
+
+use core::marker::PhantomData;
+
+use super::{Geometry, Tiled};
+use crate::math::{Bf16, DType, F16};
+
+/// The box that 16-bit operands are loaded in: elements per line, and lines.
+pub const HALF_BOX: [u32; 2] = [64, 64];
+/// The box that 16-bit results are stored in: one warp's rows.
+pub const STORE_BOX: [u32; 2] = [64, 16];
+
+/// The box that an f32 `A` is loaded in.
+pub const fn single_box(k_major: bool) -> [u32; 2] {
+    if k_major { [32, 128] } else { [32, 32] }
+}
+
+/// The most shared memory that a block can have.
+const SHARED_BYTES: u32 = 227 * 1024;
+/// Room for a full and an empty barrier per stage.
+const BARRIER_BYTES: u32 = 16 * MAX_STAGES;
+const MAX_STAGES: u32 = 16;
+/// Each warp has two store boxes, and fills one while the other is read.
+const STAGING_BYTES: u32 = 2 * STORE_BOX[0] * STORE_BOX[1] * 2;
+
+/// Consumers with `registers` registers of sums borrow from the producer, which takes a whole warpgroup to give.
+const fn geometry(groups: u32, cols: u32, depth: u32, registers: u32, stage_bytes: u32, staging: u32) -> Geometry {
+    let (other_bytes, borrows) = (4 * groups * staging + BARRIER_BYTES, registers >= 128);
+    let stages = (SHARED_BYTES - other_bytes) / stage_bytes;
+    Geometry {
+        rows: 64 * groups,
+        cols,
+        depth,
+        threads: 128 * groups + if borrows { 128 } else { 32 },
+        blocks: if groups == 1 { 2 } else { 1 },
+        stages: if stages < MAX_STAGES { stages } else { MAX_STAGES },
+        stage_bytes,
+        other_bytes,
+    }
+}
+
+/// f16 or bf16: `GROUPS` warpgroups, each with 64 rows and `SUMS` sums per thread.
+struct Half<T, const GROUPS: u32, const SUMS: usize>(PhantomData<T>);
+
+impl<T, const GROUPS: u32, const SUMS: usize> Half<T, GROUPS, SUMS> {
+    const COLS: u32 = 2 * SUMS as u32;
+    const GEOMETRY: Geometry =
+        geometry(GROUPS, Self::COLS, 64, SUMS as u32, (64 * GROUPS + Self::COLS) * 64 * 2, STAGING_BYTES);
+}
+
+/// f32 by the split method: two warpgroups, each with 64 rows and `SUMS` sums per thread.
+struct Single<const SUMS: usize>;
+
+impl<const SUMS: usize> Single<SUMS> {
+    const COLS: u32 = 2 * SUMS as u32;
+    const A_BYTES: u32 = 128 * planes::DEPTH * 4;
+    const GEOMETRY: Geometry =
+        geometry(2, Self::COLS, planes::DEPTH, 2 * SUMS as u32, Self::A_BYTES + planes::tile_bytes(Self::COLS), 0);
+}
+
+/// The kernels for `dtype`, largest tile first.
+pub fn kernels(dtype: DType) -> &'static [Tiled] {
+    macro_rules! kernels {
+        ($($name:ident = $Method:ty;)*) => {
+            const { &[$(tiled!(target_feature = "sm_90a" => $name = pipeline::run::<$Method>, $Method)),*] }
+        };
+    }
+    match dtype {
+        DType::F16 => kernels! {
+            wgmma_f16_128x256 = Half<F16, 2, 128>;
+            wgmma_f16_128x128 = Half<F16, 2, 64>;
+            wgmma_f16_64x128 = Half<F16, 1, 64>;
+            wgmma_f16_64x64 = Half<F16, 1, 32>;
+        },
+        DType::BF16 => kernels! {
+            wgmma_bf16_128x256 = Half<Bf16, 2, 128>;
+            wgmma_bf16_128x128 = Half<Bf16, 2, 64>;
+            wgmma_bf16_64x128 = Half<Bf16, 1, 64>;
+            wgmma_bf16_64x64 = Half<Bf16, 1, 32>;
+        },
+        DType::F32 => kernels! {
+            wgmma_split_128x128 = Single<64>;
+            wgmma_split_128x64 = Single<32>;
+            wgmma_split_128x32 = Single<16>;
+            wgmma_split_128x16 = Single<8>;
+        },
+        DType::F64 => &[],
+    }
+}

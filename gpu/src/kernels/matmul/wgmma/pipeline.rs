@@ -1,0 +1,125 @@
+//! The Hopper kernel.
+//!
+//! A block stays on its multiprocessor and takes tile after tile. Its producer runs ahead of the consumers, across
+//! tiles too, so the next tile's first stages arrive while this one's sums are stored. The blocks of a cluster take
+//! tiles one below the other: each loads a share of their common `B`, and TMA delivers it to all of them.
+
+use super::ring::{Ring, Stage};
+use crate::device::tma::{self, Cluster, TensorMap};
+use crate::device::{grid, wgmma};
+use crate::kernels::matmul::epilogue::Layout;
+use crate::kernels::matmul::schedule::Tile;
+use crate::kernels::matmul::{Geometry, Matrix, Problem};
+use crate::{thread, warp};
+
+/// What differs between the dtypes.
+pub(super) trait Method {
+    const TILE: Geometry;
+    /// How many of the tensor maps it uses.
+    const MAPS: u64;
+
+    /// Starts the copies that fill `stage` with one step of `tile`.
+    unsafe fn load(p: &Problem, cluster: Cluster, tile: &Tile, step: u32, stage: Stage);
+
+    /// Multiplies and stores one warp's 16 rows of each of the `tiles`.
+    unsafe fn consume(p: &Problem, ring: &mut Ring, tiles: Tiles, warp: u32);
+}
+
+#[inline(always)]
+pub(super) unsafe fn run<M: Method>(p: &Problem) {
+    let Geometry { rows, cols, threads, stage_bytes, other_bytes, .. } = M::TILE;
+    let (warp, consumer_warps) = (warp::uniform(thread::thread_idx_x() / 32), rows / 16);
+    let cluster = Cluster { size: p.cluster, rank: thread::block_idx_x() & (p.cluster - 1) };
+    let mut ring = Ring::new(cluster, p.stages, stage_bytes, other_bytes);
+
+    ring.init(thread::thread_idx_x(), consumer_warps);
+    if warp == consumer_warps && warp::elect() {
+        (0..M::MAPS).for_each(|map| TensorMap::parameter(map).prefetch());
+    }
+    cluster.sync();
+
+    let tiles = Tiles::new(p, cluster, rows, cols);
+    let trades_registers = threads == 384;
+    if warp >= consumer_warps {
+        if trades_registers {
+            wgmma::shrink_registers::<40>();
+        }
+        if warp == consumer_warps && warp::elect() {
+            produce::<M>(p, &mut ring, tiles);
+        }
+    } else {
+        if trades_registers {
+            wgmma::grow_registers::<232>();
+        }
+        grid::wait_for_earlier_kernels();
+        M::consume(p, &mut ring, tiles, warp);
+        tma::wait_for_stores::<0>();
+    }
+}
+
+/// Feeds the consumers: one thread refills each stage as it comes free.
+#[inline(always)]
+unsafe fn produce<M: Method>(p: &Problem, ring: &mut Ring, tiles: Tiles) {
+    grid::wait_for_earlier_kernels();
+    for tile in tiles {
+        for step in tile.steps.clone() {
+            let stage = ring.acquire_empty();
+            M::load(p, ring.cluster, &tile, step, stage);
+        }
+    }
+    if ring.cluster.size > 1 {
+        ring.drain();
+    }
+}
+
+/// The tiles that this block takes. The schedule's tiles are as high as the whole cluster's.
+pub(super) struct Tiles<'a> {
+    problem: &'a Problem,
+    cluster: Cluster,
+    shape: [u32; 2],
+    item: u32,
+    clusters: u32,
+}
+
+impl<'a> Tiles<'a> {
+    #[inline(always)]
+    fn new(problem: &'a Problem, cluster: Cluster, rows: u32, cols: u32) -> Self {
+        let shift = cluster.size / 2;
+        let (item, clusters) = (thread::block_idx_x() >> shift, thread::grid_dim_x() >> shift);
+        Self { problem, cluster, shape: [rows, cols], item, clusters }
+    }
+}
+
+impl Iterator for Tiles<'_> {
+    type Item = Tile;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Tile> {
+        let (schedule, [rows, cols]) = (&self.problem.schedule, self.shape);
+        if self.item >= schedule.items {
+            return None;
+        }
+        let tile = schedule.tile(self.item, rows * self.cluster.size, cols);
+        self.item += self.clusters;
+        Some(Tile { row: tile.row + self.cluster.rank * rows, ..tile })
+    }
+}
+
+/// The tensor map's coordinates of an operand's element. An operand that all batches share has only one.
+#[inline(always)]
+pub(super) fn coordinates(matrix: &Matrix, batch: u32, row: u32, k: u32) -> [u32; 3] {
+    let batch = if matrix.batch_stride == 0 { 0 } else { batch };
+    if matrix.is_k_major() { [k, row, batch] } else { [row, k, batch] }
+}
+
+/// A thread's `SUMS` sums: of every eight columns, a pair in one row and a pair eight rows below.
+pub(super) struct Fragment<const SUMS: usize>;
+
+impl<const SUMS: usize> Layout for Fragment<SUMS> {
+    const PAIRS: usize = SUMS / 2;
+
+    #[inline(always)]
+    fn place(pair: usize) -> [u32; 2] {
+        [pair as u32 % 2 * 8, pair as u32 / 2 * 8]
+    }
+}

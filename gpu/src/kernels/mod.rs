@@ -1,0 +1,63 @@
+//! ironwarp's kernels, each family with its parameters and geometry. The host's planner reads both from here.
+
+/// Defines an entry point `$name` that runs `$body`, and evaluates to its [`Kernel`]. With a tier, the kernel exists
+/// only where that `cfg` holds, and the emulator cannot run it.
+macro_rules! entry {
+    (@define $name:ident($P:ty) = $body:expr, $threads:expr, $blocks:expr) => {
+        #[crate::kernel(max_threads = $threads, min_blocks = $blocks)]
+        unsafe fn $name(parameters: $P) {
+            $body(&parameters)
+        }
+    };
+    ($name:ident($P:ty) = $body:expr, $threads:expr, $blocks:expr) => {{
+        entry!(@define $name($P) = $body, $threads, $blocks);
+        #[cfg(target_arch = "nvptx64")]
+        let body = None;
+        #[cfg(not(target_arch = "nvptx64"))]
+        let body = Some($name as unsafe fn($P));
+        $crate::kernels::Kernel::<$P> { name: stringify!($name), threads: $threads, body }
+    }};
+    ($tier:meta: $name:ident($P:ty) = $body:expr, $threads:expr, $blocks:expr) => {{
+        #[cfg($tier)]
+        entry!(@define $name($P) = $body, $threads, $blocks);
+        $crate::kernels::Kernel::<$P> { name: stringify!($name), threads: $threads, body: None }
+    }};
+}
+
+/// Defines a function from a dtype to the instance of the generic kernel `$body` for it.
+macro_rules! entry_per_dtype {
+    ($(#[$doc:meta])* $lookup:ident($P:ty) = $body:ident: $f16:ident, $bf16:ident, $f32:ident, $f64:ident) => {
+        $(#[$doc])*
+        pub fn $lookup(dtype: $crate::math::DType) -> $crate::kernels::Kernel<$P> {
+            use $crate::kernels::THREADS;
+            use $crate::math::{Bf16, DType, F16};
+            match dtype {
+                DType::F16 => entry!($f16($P) = $body::<F16>, THREADS, 4),
+                DType::BF16 => entry!($bf16($P) = $body::<Bf16>, THREADS, 4),
+                DType::F32 => entry!($f32($P) = $body::<f32>, THREADS, 4),
+                DType::F64 => entry!($f64($P) = $body::<f64>, THREADS, 4),
+            }
+        }
+    };
+}
+
+mod block;
+pub mod elementwise;
+pub mod matmul;
+pub mod norm;
+
+pub use block::COMBINE_BYTES;
+
+pub use crate::device::memory::PACKET;
+
+/// The block size of every kernel that has no tile geometry of its own.
+pub const THREADS: u32 = 256;
+
+/// An entry point whose one parameter is a `P`.
+#[derive(Clone, Copy)]
+pub struct Kernel<P> {
+    pub name: &'static str,
+    pub threads: u32,
+    /// What the emulator runs.
+    pub body: Option<unsafe fn(P)>,
+}

@@ -1,0 +1,46 @@
+//! Division by a number that is known before the launch. A GPU has no instruction for integer division.
+
+/// Divides by multiplying with the reciprocal, rounded up (Granlund and Montgomery, 1994).
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[repr(C)]
+pub struct Divisor {
+    pub value: u64,
+    pub reciprocal: u64,
+    pub shift: u64,
+}
+
+impl Divisor {
+    /// `value` must be from 1 to 2⁶³.
+    pub fn new(value: u64) -> Self {
+        let shift = value.next_power_of_two().ilog2();
+        Self { value, reciprocal: (1u128 << (63 + shift)).div_ceil(value.into()) as u64, shift: shift.into() }
+    }
+
+    /// The quotient and remainder of a number below 2⁶³.
+    #[inline(always)]
+    pub fn divide(self, number: u64) -> (u64, u64) {
+        let quotient = ((u128::from(number << 1) * u128::from(self.reciprocal)) >> 64) as u64 >> self.shift;
+        (quotient, number - quotient * self.value)
+    }
+
+    #[inline(always)]
+    pub fn divide_small(self, number: u32) -> (u32, u32) {
+        let (quotient, remainder) = self.divide(number.into());
+        (quotient as u32, remainder as u32)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Divisor;
+
+    #[test]
+    fn agrees_with_division_around_every_power_of_two() {
+        let edges = || (1..63).flat_map(|bit| [(1u64 << bit) - 1, 1 << bit, (1 << bit) + 1, (3 << bit) / 2]);
+        for value in edges() {
+            for number in edges().chain([0, value - 1, i64::MAX as u64, i64::MAX as u64 / value * value - 1]) {
+                assert_eq!(Divisor::new(value).divide(number), (number / value, number % value));
+            }
+        }
+    }
+}

@@ -1,0 +1,54 @@
+//! A folder that runs the program and the whole suite on a GPU machine without Rust.
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::{env, fs};
+
+use serde_json::Value;
+
+use crate::{Result, cargo, root};
+
+const LIMIT: u64 = 40 << 20;
+
+pub fn run() -> Result {
+    let arguments = ["build", "--release", "--locked", "--workspace", "--bins", "--lib", "--test=suite"];
+    let build = cargo(&arguments).arg("--message-format=json-render-diagnostics").stderr(Stdio::inherit()).output()?;
+    if !build.status.success() {
+        return Err("the build failed".into());
+    }
+    let messages: Vec<Value> = serde_json::Deserializer::from_slice(&build.stdout).into_iter().flatten().collect();
+    let artifact = |name: &str, kind: &str| {
+        let is_it = |message: &&Value| message["target"]["name"] == name && message["target"]["kind"][0] == kind;
+        let file = messages.iter().filter(is_it).find_map(|message| message["filenames"][0].as_str());
+        file.map(PathBuf::from).ok_or_else(|| format!("cargo did not build {name}"))
+    };
+
+    let staging = tempfile::tempdir_in(root())?;
+    let mut bytes = 0;
+    for (name, kind) in [("ironwarp", "bin"), ("suite", "test"), ("mock_driver", "cdylib")] {
+        let file = match kind {
+            "cdylib" => format!("{}{name}{}", env::consts::DLL_PREFIX, env::consts::DLL_SUFFIX),
+            _ => format!("{name}{}", env::consts::EXE_SUFFIX),
+        };
+        bytes += copy_stripped(&artifact(name, kind)?, &staging.path().join(file))?;
+    }
+    if bytes > LIMIT {
+        return Err(format!("the bundle has {bytes} bytes, and the limit is {LIMIT}").into());
+    }
+    let folder = root().join("bundle");
+    if folder.exists() {
+        fs::remove_dir_all(&folder)?;
+    }
+    fs::rename(staging.keep(), &folder)?;
+    println!("{} ({:.1} MiB): run `./suite` and `./ironwarp` in it", folder.display(), bytes as f64 / f64::from(1 << 20));
+    Ok(())
+}
+
+/// Returns the copy's size. On Windows the symbols are in another file already.
+fn copy_stripped(from: &Path, to: &Path) -> Result<u64> {
+    fs::copy(from, to)?;
+    if cfg!(target_os = "linux") {
+        crate::run(Command::new("strip").arg(to))?;
+    }
+    Ok(fs::metadata(to)?.len())
+}

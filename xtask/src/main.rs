@@ -1,0 +1,86 @@
+//! ironwarp's development commands: `cargo xtask COMMAND`.
+
+mod bundle;
+mod setup;
+
+use std::error::Error;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode};
+use std::{env, fs};
+
+use ironwarp_builder::snapshot;
+
+type Result<T = ()> = std::result::Result<T, Box<dyn Error>>;
+
+const USAGE: &str = "usage: cargo xtask COMMAND
+
+  setup           fetch rust-src and ptxas, unless they are there
+  build-ptx       compile gpu/, refresh the snapshot in cpu/ptx, and write the PTX to target/ptx
+  test [ARGS]     set up, then run every test; ARGS go to the suite alone, to pick some of its tests
+  lint            rustfmt, and clippy for the host and for each GPU tier
+  bundle          put the program and the suite in bundle/, for a GPU machine without Rust";
+
+fn main() -> ExitCode {
+    let arguments: Vec<String> = env::args().skip(1).collect();
+    let outcome = match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        ["setup"] => setup::run(),
+        ["build-ptx"] => build_ptx(),
+        ["test", ref filter @ ..] => test(filter),
+        ["lint"] => lint(),
+        ["bundle"] => bundle::run(),
+        _ => Err(USAGE.into()),
+    };
+    outcome.inspect_err(|error| eprintln!("{error}")).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+}
+
+fn root() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask is inside the workspace")
+}
+
+fn target_dir() -> PathBuf {
+    root().join(env::var_os("CARGO_TARGET_DIR").unwrap_or_else(|| "target".into()))
+}
+
+fn cargo(arguments: &[&str]) -> Command {
+    let mut cargo = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
+    cargo.current_dir(root()).args(arguments);
+    cargo
+}
+
+fn run(command: &mut Command) -> Result {
+    let status = command.status().map_err(|error| format!("cannot run {command:?}: {error}"))?;
+    status.success().then_some(()).ok_or_else(|| format!("{command:?} failed ({status})").into())
+}
+
+fn build_ptx() -> Result {
+    setup::rust_src()?;
+    let (folder, output) = (root().join("cpu/ptx"), target_dir().join("ptx"));
+    snapshot::refresh(&root().join("gpu"), &folder, &output)?;
+    for tier in snapshot::TIERS {
+        let path = output.join(format!("{}.ptx", tier.name()));
+        fs::write(&path, snapshot::read(&folder, tier)?)?;
+        println!("{}", path.display());
+    }
+    Ok(())
+}
+
+fn test(filter: &[&str]) -> Result {
+    if let Err(error) = setup::run() {
+        eprintln!("warning: {error}\nThe tests that need it will be skipped.");
+    }
+    // The suite runs the program and loads the mock driver, and cargo builds neither for another package's tests.
+    run(&mut cargo(&["build", "--release", "--locked", "--workspace", "--bins", "--lib", "--tests"]))?;
+    let only_suite = if filter.is_empty() { &[][..] } else { &["--test=suite", "--"] };
+    run(cargo(&["test", "--release", "--locked", "--workspace"]).args(only_suite).args(filter))
+}
+
+fn lint() -> Result {
+    setup::rust_src()?;
+    run(&mut cargo(&["fmt", "--all", "--check"]))?;
+    run(cargo(&["clippy", "--locked", "--workspace", "--all-targets", "--", "--deny=warnings"])
+        .env("IRONWARP_PTX", "snapshot"))?;
+    for tier in snapshot::TIERS {
+        snapshot::builder(&root().join("gpu"), tier, &target_dir().join("ptx")).clippy()?;
+    }
+    Ok(())
+}
