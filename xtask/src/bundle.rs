@@ -11,27 +11,28 @@ use crate::{Result, cargo, root};
 const LIMIT: u64 = 40 << 20;
 
 pub fn run() -> Result {
-    let arguments = ["build", "--release", "--locked", "--workspace", "--bins", "--lib", "--test=suite"];
+    let arguments = ["build", "--release", "--locked", "--workspace", "--bins", "--lib", "--tests", "--examples"];
     let build = cargo(&arguments).arg("--message-format=json-render-diagnostics").stderr(Stdio::inherit()).output()?;
     if !build.status.success() {
         return Err("the build failed".into());
     }
     let messages: Vec<Value> = serde_json::Deserializer::from_slice(&build.stdout).into_iter().flatten().collect();
     let artifact = |name: &str, kind: &str| {
-        let is_it = |message: &&Value| message["target"]["name"] == name && message["target"]["kind"][0] == kind;
+        let is_it = |message: &&Value| message["target"]["name"] == name && message["target"]["kind"][0] == kind && message["profile"]["test"] == (kind == "test");
         let file = messages.iter().filter(is_it).find_map(|message| message["filenames"][0].as_str());
         file.map(PathBuf::from).ok_or_else(|| format!("cargo did not build {name}"))
     };
 
     let staging = tempfile::tempdir_in(root())?;
     let mut bytes = 0;
-    for (name, kind) in [("ironwarp", "bin"), ("suite", "test"), ("mock_driver", "cdylib")] {
+    for (name, kind) in [("ironwarp", "bin"), ("suite", "test"), ("tune", "example"), ("mock_driver", "cdylib")] {
         let file = match kind {
             "cdylib" => format!("{}{name}{}", env::consts::DLL_PREFIX, env::consts::DLL_SUFFIX),
             _ => format!("{name}{}", env::consts::EXE_SUFFIX),
         };
         bytes += copy_stripped(&artifact(name, kind)?, &staging.path().join(file))?;
     }
+    bytes += fs::copy(root().join("xtask/peers.py"), staging.path().join("peers.py"))?;
     if bytes > LIMIT {
         return Err(format!("the bundle has {bytes} bytes, and the limit is {LIMIT}").into());
     }

@@ -69,7 +69,7 @@ fn test(filter: &[&str]) -> Result {
         eprintln!("warning: {error}\nThe tests that need it will be skipped.");
     }
     // The suite runs the program and loads the mock driver, and cargo builds neither for another package's tests.
-    run(&mut cargo(&["build", "--release", "--locked", "--workspace", "--bins", "--lib", "--tests"]))?;
+    run(&mut cargo(&["build", "--release", "--locked", "--workspace", "--bins", "--lib", "--tests", "--examples"]))?;
     let only_suite = if filter.is_empty() { &[][..] } else { &["--test=suite", "--"] };
     run(cargo(&["test", "--release", "--locked", "--workspace"]).args(only_suite).args(filter))
 }

@@ -66,7 +66,7 @@ fn exp(device: &Device) -> Result<bool> {
 }
 
 fn matmul(device: &Device) -> Result<bool> {
-    let [m, n, k] = if device.kind() == DeviceKind::Emulator { [70, 50, 90] } else { [500, 600, 1000] };
+    let [m, n, k] = if device.kind() == DeviceKind::Emulator { [70, 50, 90] } else { [300, 200, 1000] };
     let (mut normal, mut all_passed) = (Normal::new(device)?, true);
     for (dtype, limit) in [(DType::F32, 2e-6), (DType::BF16, 3e-3)] {
         let (a, b) = (normal.tensor(&[m, k], dtype)?, normal.tensor(&[n, k], dtype)?.t());

@@ -1,0 +1,21 @@
+//! The tests that run on every device.
+
+mod blas;
+mod expressions;
+mod formulas;
+mod large;
+mod matmul;
+mod npy;
+mod split;
+mod tensors;
+
+pub const ALL: &[(&str, crate::DeviceTests)] = &[
+    ("tensors", tensors::TESTS),
+    ("expressions", expressions::TESTS),
+    ("formulas", formulas::TESTS),
+    ("matmul", matmul::TESTS),
+    ("split", split::TESTS),
+    ("blas", blas::TESTS),
+    ("npy", npy::TESTS),
+    ("large", large::TESTS),
+];

@@ -1,0 +1,84 @@
+//! `ironwarp doctor`, on made-up systems with a mock driver.
+
+use std::fs;
+use std::path::Path;
+
+use ironwarp::Device;
+
+use super::{expect, ironwarp, mock_library};
+use crate::{HostTests, Result};
+
+pub const TESTS: HostTests = named![names_each_fault_of_the_system, names_each_fault_of_the_driver, succeeds_on_a_real_gpu];
+
+const CARD: &str = "sys/bus/pci/devices/0000-01";
+const MODULE: &str = "proc/driver/nvidia/version";
+
+/// A working system, less the files whose paths start with any of `without`, plus the files `with`.
+fn system(without: &[&str], with: &[(&str, &str)]) -> Result<tempfile::TempDir> {
+    let root = tempfile::tempdir()?;
+    let (vendor, class) = (format!("{CARD}/vendor"), format!("{CARD}/class"));
+    let working = [
+        ("sys/bus/pci/devices/0000-00/vendor", "0x8086\n"),
+        (&vendor, "0x10de\n"),
+        (&class, "0x030200\n"),
+        ("proc/modules", ""),
+        (MODULE, "NVRM version: NVIDIA UNIX x86_64 Kernel Module  580.65.06  Sun Jul 27\nGCC version: 12.2.0\n"),
+        ("dev/nvidiactl", ""),
+        ("dev/nvidia3", ""),
+        ("dev/nvidia-uvm", ""),
+    ];
+    for (path, text) in working.iter().filter(|(path, _)| !without.iter().any(|gone| path.starts_with(gone))).chain(with) {
+        fs::create_dir_all(root.path().join(path).parent().unwrap())?;
+        fs::write(root.path().join(path), text)?;
+    }
+    Ok(root)
+}
+
+fn doctor(root: &Path, mock: Option<&str>) -> Result<std::process::Command> {
+    ironwarp(mock, &["doctor", "--root", root.to_str().unwrap()])
+}
+
+fn names_each_fault_of_the_system() -> Result {
+    let cases = [
+        (system(&[CARD, MODULE, "dev"], &[])?, ["no NVIDIA card", "--device cpu"]),
+        (system(&[MODULE, "dev"], &[("proc/modules", "nouveau 2433024 1 - Live\n")])?, ["held by nouveau", "blacklist nouveau"]),
+        (system(&[MODULE, "dev"], &[])?, ["kernel module is not loaded", "modprobe nvidia"]),
+        (system(&["dev/nvidia-uvm"], &[])?, ["missing: /dev/nvidia-uvm", "nvidia-modprobe"]),
+        // A folder cannot be opened for writing even by root.
+        (system(&["dev/nvidiactl"], &[("dev/nvidiactl/x", "")])?, ["may not open /dev/nvidiactl", "group"]),
+        (system(&["dev"], &[(".dockerenv", "")])?, ["container has not been given a GPU", "--gpus all"]),
+    ];
+    for (root, phrases) in cases {
+        let report = expect(&mut doctor(root.path(), Some("cuInit=100"))?, 1, &phrases)?;
+        assert_eq!(report.matches("Problem:").count(), 1, "{report}");
+    }
+    Ok(())
+}
+
+fn names_each_fault_of_the_driver() -> Result {
+    let (root, library) = (system(&[], &[])?, mock_library()?);
+    let cases = [
+        (None, ["library cannot be opened", "install NVIDIA's driver"]),
+        (Some("cuInit=34"), [&format!("{} is a stub", library.display()), "LD_LIBRARY_PATH"]),
+        (Some("cuInit=803"), ["library and kernel module differ", "reboot"]),
+        (Some("version=10020"), ["driver is too old: it supports CUDA 10.2", "450 or later"]),
+        (Some("capability=61"), ["compute capability is 6.1", "Volta"]),
+        (Some("cuDevicePrimaryCtxRetain=46"), ["code 46", "another process"]),
+        // The mock accepts every launch, and runs none.
+        (Some(""), ["gave a wrong result", "cuda:0 cannot be used"]),
+    ];
+    for (mock, phrases) in cases {
+        expect(&mut doctor(root.path(), mock)?, 1, &phrases)?;
+    }
+    expect(doctor(root.path(), Some(""))?.env("CUDA_VISIBLE_DEVICES", ""), 1, &["CUDA_VISIBLE_DEVICES is \"\"", "unset it"])?;
+    let older = root.path().join("libcuda.so.535.104.05");
+    fs::copy(library, &older)?;
+    let versions = "library is version 535.104.05, and its kernel module is 580.65.06";
+    expect(doctor(root.path(), Some("cuInit=803"))?.env("IRONWARP_DRIVER", older), 1, &[versions]).map(drop)
+}
+
+fn succeeds_on_a_real_gpu() -> Result {
+    let Ok(gpu) = Device::cuda(0) else { skip!("no GPU") };
+    let mut doctor = std::process::Command::new(ironwarp(None, &[])?.get_program());
+    expect(doctor.arg("doctor"), 0, &["A kernel ran on cuda:0", gpu.name()]).map(drop)
+}

@@ -1,0 +1,87 @@
+//! The tests that need no GPU: the program, the driver's error paths, the PTX, and installation.
+
+mod doctor;
+mod driver;
+mod install;
+mod program;
+mod ptx;
+
+use std::env;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode};
+
+use crate::Result;
+
+pub const ALL: &[(&str, crate::HostTests)] = &[
+    ("install", install::TESTS),
+    ("ptx", ptx::TESTS),
+    ("program", program::TESTS),
+    ("driver", driver::TESTS),
+    ("doctor", doctor::TESTS),
+];
+
+/// A process has one driver, so a test that needs its own runs this program again, with the name of a function here.
+pub const CHILD: &str = "IRONWARP_TEST_CHILD";
+
+pub fn run_child(name: &str) -> ExitCode {
+    let (_, child) = driver::CHILDREN.iter().chain(ptx::CHILDREN).chain(program::CHILDREN).find(|(known, _)| *known == name).unwrap();
+    child().unwrap();
+    ExitCode::SUCCESS
+}
+
+/// A file that was built along with the suite: beside it in a bundle, or a folder up in Cargo's.
+fn built(name: &str) -> Result<PathBuf> {
+    let suite = env::current_exe()?;
+    let found = suite.ancestors().skip(1).take(2).map(|folder| folder.join(name)).find(|path| path.is_file());
+    Ok(found.ok_or(format!("{name} has not been built: run `cargo xtask test`"))?)
+}
+
+fn mock_library() -> Result<PathBuf> {
+    built(&format!("{}mock_driver{}", env::consts::DLL_PREFIX, env::consts::DLL_SUFFIX))
+}
+
+/// `program` with the mock driver in these settings, or with no driver at all.
+fn with_driver(program: PathBuf, mock: Option<&str>) -> Result<Command> {
+    let mut command = Command::new(program);
+    command.env_remove("CUDA_VISIBLE_DEVICES").env_remove("IRONWARP_MAX_ARCH").env_remove("IRONWARP_LOG");
+    command.env("IRONWARP_DRIVER", if mock.is_some() { mock_library()? } else { "absent-driver".into() });
+    command.env("MOCK_DRIVER", mock.unwrap_or_default());
+    Ok(command)
+}
+
+fn ironwarp(mock: Option<&str>, arguments: &[&str]) -> Result<Command> {
+    let mut command = with_driver(built(&format!("ironwarp{}", env::consts::EXE_SUFFIX))?, mock)?;
+    command.args(arguments);
+    Ok(command)
+}
+
+fn child(name: &str, mock: Option<&str>) -> Result<Command> {
+    let mut command = with_driver(env::current_exe()?, mock)?;
+    command.env(CHILD, name);
+    Ok(command)
+}
+
+/// Runs a command, checks its exit status and that it says each of `phrases`, and returns its standard output.
+#[track_caller]
+fn expect(command: &mut Command, status: i32, phrases: &[&str]) -> Result<String> {
+    let output = command.output()?;
+    let [out, errors] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+    assert_eq!(output.status.code(), Some(status), "{command:?}\n{out}{errors}");
+    for phrase in phrases {
+        assert!(out.contains(phrase) || errors.contains(phrase), "{command:?} does not say `{phrase}`:\n{out}{errors}");
+    }
+    Ok(out)
+}
+
+/// The checkout. A bundle has none.
+fn workspace() -> Result<&'static Path> {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap();
+    if env::var_os("CARGO").is_none() || !root.join("gpu").is_dir() {
+        skip!("it needs Cargo and the sources");
+    }
+    Ok(root)
+}
+
+fn target_dir() -> &'static Path {
+    Path::new(env!("CARGO_TARGET_TMPDIR")).parent().unwrap()
+}

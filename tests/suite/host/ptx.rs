@@ -1,0 +1,183 @@
+//! The compiled kernels, checked without a GPU.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs};
+
+use ironwarp::{Device, Tensor};
+use ironwarp_builder::ptx::Module;
+use ironwarp_builder::{Arch, CudaBuilder, CudaBuilderError, snapshot};
+
+use super::{child, expect, target_dir, workspace};
+use crate::support::DTYPES;
+use crate::{HostTests, Result};
+
+pub const TESTS: HostTests = named![
+    every_kernel_assembles_and_keeps_to_its_registers,
+    spliced_expressions_assemble,
+    the_snapshot_is_current_and_small,
+    a_changed_source_makes_the_snapshot_stale,
+    no_barrier_is_duplicated,
+    every_hopper_kernel_waits_for_the_one_before,
+    the_builder_compiles_a_users_crate,
+    the_builder_passes_on_the_compilers_message,
+];
+
+pub const CHILDREN: HostTests = named![use_every_piece];
+
+fn ptxas() -> Result<PathBuf> {
+    let path = workspace()?.join(format!(".tools/bin/ptxas{}", env::consts::EXE_SUFFIX));
+    if !path.is_file() {
+        skip!("ptxas is missing: run `cargo xtask setup`");
+    }
+    Ok(path)
+}
+
+/// Assembles a module, and returns what ptxas says of it.
+fn assemble(ptxas: &Path, ptx: &str, tier: Arch) -> Result<String> {
+    let folder = tempfile::tempdir()?;
+    fs::write(folder.path().join("kernel.ptx"), ptx)?;
+    // This ptxas has no Volta. Turing runs the same tier.
+    let arch = if tier == Arch::Sm70 { "sm_75" } else { tier.name() };
+    let output = Command::new(ptxas).args(["--verbose", "--gpu-name", arch, "kernel.ptx"]).current_dir(&folder).output()?;
+    let report = String::from_utf8(output.stderr)?;
+    assert!(output.status.success() && !report.contains("warning") && !report.contains("Performance Loss"), "{report}");
+    Ok(report)
+}
+
+/// Calls `visit` with the name and the whole module of each kernel in the snapshot, but for the pieces.
+fn for_each_kernel(mut visit: impl FnMut(Arch, &str, &str) -> Result) -> Result {
+    for tier in snapshot::TIERS {
+        let ptx = snapshot::read(&workspace()?.join("cpu/ptx"), tier)?;
+        let module = Module::parse(&ptx);
+        let kernels: Vec<_> = module.items.iter().filter(|item| item.is_entry() && !item.name.starts_with("piece_")).collect();
+        assert!(kernels.len() > 30);
+        for kernel in kernels {
+            let needs: String = module.dependencies(kernel).iter().map(|item| item.text).collect();
+            visit(tier, kernel.name, &[module.header, &needs, kernel.text].concat())?;
+        }
+    }
+    Ok(())
+}
+
+fn every_kernel_assembles_and_keeps_to_its_registers() -> Result {
+    let ptxas = ptxas()?;
+    for_each_kernel(|tier, name, ptx| {
+        assert!(!ptx.contains(".local") && !ptx.contains("call"), "{name} for {tier:?} has an array in memory, or a call");
+        if name != "elementwise" {
+            let report = assemble(&ptxas, ptx, tier)?;
+            let spilled: u32 = report.split(" bytes stack frame").next().unwrap().split_whitespace().last().unwrap().parse()?;
+            // The tiled kernels fill the registers with sums, and may park a few addresses while they store them.
+            let limit = if name.contains("_128x") { 160 } else { 0 };
+            assert!(spilled <= limit, "{name} for {tier:?} spills {spilled} bytes");
+        }
+        Ok(())
+    })
+}
+
+fn spliced_expressions_assemble() -> Result {
+    let ptxas = ptxas()?;
+    for tier in snapshot::TIERS {
+        let (folder, mut pieces) = (tempfile::tempdir()?, child("use_every_piece", Some(""))?);
+        expect(pieces.env("MOCK_DRIVER_PTX", folder.path()).env("IRONWARP_MAX_ARCH", tier.name()), 0, &[])?;
+        assert!(fs::read_dir(&folder)?.count() >= 16);
+        for file in fs::read_dir(&folder)? {
+            assert!(assemble(&ptxas, &fs::read_to_string(file?.path())?, tier)?.contains(" 0 bytes stack frame"));
+        }
+    }
+    Ok(())
+}
+
+fn use_every_piece() -> Result {
+    for (from, to) in DTYPES.into_iter().flat_map(|from| DTYPES.map(|to| (from, to))) {
+        let x = Tensor::zeros([9, 9], from, &Device::cuda(0)?)?;
+        ((-&x + x.t() - x.select(0, 1)?).exp() * 2.0 / &x).cast(to).eval()?;
+    }
+    Ok(())
+}
+
+fn the_snapshot_is_current_and_small() -> Result {
+    let folder = workspace()?.join("cpu/ptx");
+    assert!(snapshot::is_current(&workspace()?.join("gpu"), &folder)?, "gpu/ has changed: run `cargo xtask build-ptx`");
+    let bytes = fs::read_dir(folder)?.map(|file| Ok(file?.metadata()?.len())).sum::<Result<u64>>()?;
+    assert!(bytes < 2_000_000, "the snapshot has {bytes} bytes");
+    Ok(())
+}
+
+fn a_changed_source_makes_the_snapshot_stale() -> Result {
+    fn copy(from: &Path, to: &Path) -> Result {
+        fs::create_dir_all(to)?;
+        for entry in fs::read_dir(from)? {
+            let (from, to) = entry.map(|entry| (entry.path(), to.join(entry.file_name())))?;
+            if from.is_dir() { copy(&from, &to)? } else { fs::write(to, fs::read_to_string(from)?.replace('\n', "\r\n"))? }
+        }
+        Ok(())
+    }
+    let (gpu, folder) = (tempfile::tempdir()?, workspace()?.join("cpu/ptx"));
+    copy(&workspace()?.join("gpu/src"), &gpu.path().join("src"))?;
+    assert!(snapshot::is_current(gpu.path(), &folder)?, "Windows line ends must not count as a change");
+    fs::write(gpu.path().join("src/math/exp.rs"), "// gone")?;
+    assert!(!snapshot::is_current(gpu.path(), &folder)?);
+    Ok(())
+}
+
+fn barriers(ptx: &str) -> usize {
+    ptx.lines().filter(|line| ["bar.sync", "barrier.sync", "barrier.cluster.wait"].iter().any(|barrier| line.trim().starts_with(barrier))).count()
+}
+
+/// Each count is that of the source, with its loops of a constant count unrolled.
+fn no_barrier_is_duplicated() -> Result {
+    for_each_kernel(|tier, name, ptx| {
+        let lanes = if name.ends_with("16") { 8 } else if name.ends_with("32") { 4 } else { 2 };
+        let expected = match name.split('_').take(2).collect::<Vec<_>>()[..] {
+            ["fma" | "reduce", _] | ["gemv", "rows"] => 2,
+            ["gemv", _] => 2 * (lanes + 1),
+            ["norm", _] => 2 * 3,
+            ["mma", _] => 2 * 4,
+            ["wgmma", "planes"] => 0,
+            ["wgmma", "split"] => 2 + 3,
+            ["wgmma", _] => 2,
+            _ => 0,
+        };
+        assert_eq!(barriers(ptx), expected, "{name} for {tier:?}");
+        Ok(())
+    })
+}
+
+fn every_hopper_kernel_waits_for_the_one_before() -> Result {
+    for_each_kernel(|tier, name, ptx| {
+        assert_eq!(ptx.contains("griddepcontrol.wait"), tier == Arch::Sm90a, "{name} for {tier:?}");
+        Ok(())
+    })
+}
+
+/// Builds the fixture crate, with its source changed by `edit`.
+fn build_fixture(edit: impl Fn(String) -> String) -> Result<std::result::Result<String, CudaBuilderError>> {
+    let (fixture, copy) = (workspace()?.join("tests/fixtures/barriers"), tempfile::tempdir()?);
+    if let Err(error) = ironwarp_builder::rust_src() {
+        skip!("{error}");
+    }
+    let gpu = format!("{:?}", workspace()?.join("gpu"));
+    fs::write(copy.path().join("Cargo.toml"), fs::read_to_string(fixture.join("Cargo.toml"))?.replace("\"../../../gpu\"", &gpu))?;
+    fs::copy(workspace()?.join("Cargo.lock"), copy.path().join("Cargo.lock"))?;
+    fs::create_dir(copy.path().join("src"))?;
+    fs::write(copy.path().join("src/lib.rs"), edit(fs::read_to_string(fixture.join("src/lib.rs"))?))?;
+    let built = CudaBuilder::new(&copy).target_dir(target_dir().join("ptx")).copy_to(copy.path().join("out.ptx")).build();
+    Ok(built.map(|path| fs::read_to_string(path).unwrap()))
+}
+
+fn the_builder_compiles_a_users_crate() -> Result {
+    let ptx = build_fixture(|source| source)??;
+    let module = Module::parse(&ptx);
+    let kernels: Vec<_> = module.items.iter().filter(|item| item.is_entry()).map(|item| (item.name, barriers(item.text))).collect();
+    assert_eq!(kernels, [("option_across_the_barrier", 1), ("same_test_on_both_sides", 1), ("tree_sum", 1)]);
+    assert!(ptx.contains(".maxntid 128"));
+    assemble(&ptxas()?, &ptx, Arch::Sm70).map(drop)
+}
+
+fn the_builder_passes_on_the_compilers_message() -> Result {
+    let error = build_fixture(|source| source.replace("fn tree_sum(", "fn tree_sum<T>("))?.unwrap_err();
+    assert!(error.to_string().contains("a kernel cannot be generic"), "{error}");
+    assert!(matches!(CudaBuilder::new("absent").build(), Err(CudaBuilderError::CratePathDoesntExist(_))));
+    Ok(())
+}
