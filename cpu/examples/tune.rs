@@ -10,6 +10,8 @@ use rand::{RngExt, SeedableRng};
 
 type Result<T = ()> = std::result::Result<T, Box<dyn Error>>;
 
+const ROUNDS: usize = 5;
+
 fn main() -> Result {
     let mut arguments = std::env::args().skip(1);
     let count = arguments.next().ok_or("usage: tune COUNT DTYPE:BATCH:M:N:K...")?.parse()?;
@@ -46,17 +48,19 @@ fn tune(values: &Tensor, product: &str, count: usize) -> Result {
     let ballast = Tensor::zeros([1 << 29], DType::F32, &gpu)?;
     let mut times = vec![Vec::new(); count.min(sets[0].len())];
     let calls = (5e12 / (batch * m * n * k * dtype.size().pow(2)) as f64).clamp(3.0, 100.0) as usize;
-    for _ in 0..5 {
+    for _ in 0..ROUNDS {
         for (index, times) in times.iter_mut().enumerate() {
+            sets[0][index].run()?;
+            // The host queues the calls while the GPU is busy with this.
             ballast.scal(1.0)?;
             let time = gpu.time(|| sets.iter().cycle().take(calls).try_for_each(|set| set[index].run()))?;
             times.push(1e6 * time.as_secs_f64() / calls as f64);
         }
     }
-    println!("{product}");
-    for (candidate, mut times) in sets[0].iter().zip(times) {
+    println!("{product}: µs measured, µs estimated, plan");
+    for (candidate, times) in sets[0].iter().zip(&mut times) {
         times.sort_by(f64::total_cmp);
-        println!("{:8.1} µs, estimate {:7.1}: {}", times[2], candidate.microseconds, candidate.description());
+        println!("{:8.1} {:8.1} {}", times[ROUNDS / 2], candidate.microseconds, candidate.description());
     }
     Ok(())
 }

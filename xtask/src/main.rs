@@ -1,6 +1,7 @@
 //! ironwarp's development commands: `cargo xtask COMMAND`.
 
 mod bundle;
+mod chart;
 mod setup;
 
 use std::error::Error;
@@ -18,7 +19,8 @@ const USAGE: &str = "usage: cargo xtask COMMAND
   build-ptx       compile gpu/, refresh the snapshot in cpu/ptx, and write the PTX to target/ptx
   test [ARGS]     set up, then run every test; ARGS go to the suite alone, to pick some of its tests
   lint            rustfmt, and clippy for the host and for each GPU tier
-  bundle          put the program and the suite in bundle/, for a GPU machine without Rust";
+  bundle          put the program and the suite in bundle/, for a GPU machine without Rust
+  chart JSON SVG  draw the ratios to cuBLAS that `ironwarp bench --json` wrote";
 
 fn main() -> ExitCode {
     let arguments: Vec<String> = env::args().skip(1).collect();
@@ -28,6 +30,7 @@ fn main() -> ExitCode {
         ["test", ref filter @ ..] => test(filter),
         ["lint"] => lint(),
         ["bundle"] => bundle::run(),
+        ["chart", json, svg] => chart::run(json.as_ref(), svg.as_ref()),
         _ => Err(USAGE.into()),
     };
     outcome.inspect_err(|error| eprintln!("{error}")).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)

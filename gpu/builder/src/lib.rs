@@ -122,7 +122,8 @@ impl CudaBuilder {
 }
 
 /// Writes a file whole or not at all.
-fn write_whole(path: &Path, bytes: &[u8]) -> Result<(), CudaBuilderError> {
+#[doc(hidden)]
+pub fn write_whole(path: &Path, bytes: &[u8]) -> Result<(), CudaBuilderError> {
     let write = || {
         let path = std::path::absolute(path)?;
         let folder = path.parent().unwrap_or(&path);

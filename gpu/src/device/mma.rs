@@ -8,10 +8,14 @@ use core::arch::asm;
 use super::memory::{Global, Shared};
 use crate::math::{DType, Element};
 
-/// Starts copying a 16-byte packet. Only the first `bytes` are read; the rest are zeros.
+/// Starts copying a 16-byte packet if `index` is below `end`, and otherwise writing zeros.
 #[inline(always)]
-pub(crate) unsafe fn copy_packet<T: Copy>(to: Shared<T>, from: Global<T>, bytes: u32) {
-    asm!("cp.async.cg.shared.global [{}], [{}], 16, {};", in(reg32) to.0, in(reg64) from.0, in(reg32) bytes);
+pub(crate) unsafe fn copy_packet<T: Copy>(to: Shared<T>, from: Global<T>, index: i32, end: i32) {
+    asm!(
+        "{{ .reg .pred p; .reg .b32 bytes; setp.gt.s32 p, {2}, {3}; selp.b32 bytes, 16, 0, p;",
+        "cp.async.cg.shared.global [{0}], [{1}], 16, bytes; }}",
+        in(reg32) to.0, in(reg64) from.0, in(reg32) end, in(reg32) index,
+    );
 }
 
 /// Closes a group of this thread's copies.

@@ -38,10 +38,10 @@ impl Descriptor {
 /// One thread's share of a 64-row block of sums. A product runs in the background: the sums must not be touched
 /// between it and [`finish`].
 pub(crate) trait Sums: AsMut<[f32]> {
-    /// `self += a · b`, for `T` f16 or bf16. The constants are 1 where a tile's rows run across k.
-    unsafe fn multiply<T: Element, const A: u32, const B: u32>(&mut self, a: Descriptor, b: Descriptor);
+    /// `self = a · b`, or `+=` if `add`, for `T` f16 or bf16. The constants are 1 where a tile's rows run across k.
+    unsafe fn multiply<T: Element, const A: u32, const B: u32>(&mut self, a: Descriptor, b: Descriptor, add: bool);
 
-    /// The same for a bf16 `a` in registers, laid out as for `mma.sync`. Unless `add`, the sums start from zero.
+    /// The same for a bf16 `a` in registers, laid out as for `mma.sync`.
     unsafe fn multiply_registers(&mut self, a: [u32; 4], b: Descriptor, add: bool);
 }
 
@@ -60,8 +60,7 @@ macro_rules! sums {
     ($($cols:literal: $registers:tt)*) => {$(
         impl Sums for [f32; $cols / 2] {
             #[inline(always)]
-            unsafe fn multiply<T: Element, const A: u32, const B: u32>(&mut self, a: Descriptor, b: Descriptor) {
-                let add = true;
+            unsafe fn multiply<T: Element, const A: u32, const B: u32>(&mut self, a: Descriptor, b: Descriptor, add: bool) {
                 if const { matches!(T::DTYPE, DType::F16) } {
                     wgmma!(self $registers, add, $cols, ".f16.f16", "{a}, {b}, add, 1, 1, {A}, {B}",
                         a = in(reg64) a.bits(), b = in(reg64) b.bits(), A = const A, B = const B);

@@ -130,7 +130,8 @@ fn no_barrier_is_duplicated() -> Result {
     for_each_kernel(|tier, name, ptx| {
         let lanes = if name.ends_with("16") { 8 } else if name.ends_with("32") { 4 } else { 2 };
         let expected = match name.split('_').take(2).collect::<Vec<_>>()[..] {
-            ["fma" | "reduce", _] | ["gemv", "rows"] => 2,
+            ["fma", _] | ["gemv", "rows"] => 2,
+            ["reduce", _] => 2 * lanes.min(4),
             ["gemv", _] => 2 * (lanes + 1),
             ["norm", _] => 2 * 3,
             ["mma", _] => 2 * 4,

@@ -127,7 +127,7 @@ impl EncodedMaps {
     /// A kernel prefetches all its maps, so those that are not given repeat the last.
     pub fn new(maps: &[TensorMap]) -> Result<Self> {
         const SWIZZLE_128B: u32 = 3;
-        const L2_PROMOTION_256B: u32 = 3;
+        const L2_PROMOTION_128B: u32 = 2;
         let mut encoded = Self([[0; 16]; 3]);
         for (index, map) in maps.iter().enumerate() {
             let dtype = match map.dtype {
@@ -151,7 +151,7 @@ impl EncodedMaps {
                     steps.as_mut_ptr().cast(),
                     0,
                     SWIZZLE_128B,
-                    match crate::plan::matmul::tune(3) { 0 => L2_PROMOTION_256B, n => n - 1 },
+                    L2_PROMOTION_128B,
                     0,
                 )
             };

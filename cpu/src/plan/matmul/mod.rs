@@ -14,7 +14,6 @@ use ironwarp_gpu::kernels::PACKET;
 use ironwarp_gpu::kernels::matmul::{Matrix, Output, Store};
 use ironwarp_gpu::math::DType;
 
-pub(crate) use self::tiled::tune;
 use super::{Launcher, Target};
 use crate::Result;
 

@@ -1,43 +1,54 @@
 //! The sums of a product that is split along k, and the launch that adds them up.
 
-use ironwarp_gpu::kernels::THREADS;
 use ironwarp_gpu::kernels::matmul::reduce::{self, Reduce};
 use ironwarp_gpu::kernels::matmul::{Matrix, Output, Store};
+use ironwarp_gpu::kernels::{PACKET, THREADS};
 use ironwarp_gpu::math::Divisor;
 
-use super::Product;
+use super::{Product, transposed};
 use crate::Result;
 use crate::plan::{Grid, Launcher};
 
-/// Rows are padded for the kernels that store pairs.
-fn row_stride(product: &Product) -> u64 {
-    if product.n == 1 { 1 } else { product.n.next_multiple_of(2) }
+/// The sums of a product with one column are kept as a row.
+fn in_rows(product: &Product) -> Product {
+    if product.n == 1 { product.swapped() } else { *product }
+}
+
+/// The sums in a packet. Rows are padded to whole ones.
+fn lanes(product: &Product) -> u64 {
+    u64::from(PACKET) / product.size().max(4)
+}
+
+fn packets(product: &Product) -> u64 {
+    let p = in_rows(product);
+    p.batch * p.m * p.n.div_ceil(lanes(&p))
 }
 
 pub(super) fn bytes(product: &Product, splits: u64) -> u64 {
-    splits * product.batch * product.m * row_stride(product) * product.size().max(4)
+    splits * packets(product) * u64::from(PACKET)
 }
 
 pub(super) fn output(product: &Product, address: u64) -> Output {
-    let row_stride = row_stride(product) as i64;
-    let matrix = Matrix { address, row_stride, col_stride: 1, batch_stride: product.m as i64 * row_stride };
-    let split_stride = product.batch as i64 * matrix.batch_stride;
+    let p = in_rows(product);
+    let row_stride = p.n.next_multiple_of(lanes(&p)) as i64;
+    let rows = Matrix { address, row_stride, col_stride: 1, batch_stride: p.m as i64 * row_stride };
+    let (matrix, split_stride) = (if product.n == 1 { transposed(rows) } else { rows }, p.batch as i64 * rows.batch_stride);
     Output { matrix, split_stride, alpha: 1.0, beta: 0.0, ..product.output(Store::Partials) }
 }
 
 pub(super) fn reduce(launcher: &impl Launcher, product: &Product, splits: u64, address: u64) -> Result<()> {
-    let elements = product.batch * product.m * product.n;
-    // Threads team up on an element until each has one round of loads, but a warp's loads stay whole sectors.
+    let (p, packets) = (in_rows(product), packets(product));
+    // Threads team up on a packet until each has one round of loads, but a warp's loads stay whole sectors.
     let team = splits.div_ceil(reduce::UNROLL.into()).next_power_of_two();
-    let width = (u64::from(THREADS) / team).max(elements.next_power_of_two().min(8));
+    let width = (u64::from(THREADS) / team).max(packets.min(2));
     let parameters = Reduce {
         partials: output(product, address),
-        c: product.output(Store::Each),
-        m: Divisor::new(product.m),
-        n: Divisor::new(product.n),
-        elements,
+        c: p.output(Store::Each),
+        rows: Divisor::new(p.m),
+        packets_per_row: Divisor::new(p.n.div_ceil(lanes(&p))),
+        packets,
         splits: splits as u32,
         width: width as u32,
     };
-    launcher.launch(reduce::kernel(product.dtype), Grid::of(elements.div_ceil(width)), parameters, &[])
+    launcher.launch(reduce::kernel(p.dtype), Grid::of(packets.div_ceil(width)), parameters, &[])
 }

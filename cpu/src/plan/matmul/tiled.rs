@@ -15,6 +15,7 @@ use crate::plan::{Grid, Launcher, Target, TensorMap, Tier};
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Family {
     Fma,
+    PacketFma,
     Mma,
     Wgmma,
 }
@@ -31,10 +32,6 @@ pub(crate) struct Plan {
     swapped: bool,
 }
 
-pub(crate) fn tune(index: usize) -> u32 {
-    std::env::var("IRONWARP_TUNE").ok().and_then(|t| t.split(',').nth(index)?.parse().ok()).unwrap_or(0)
-}
-
 /// The kernels that can multiply this dtype, at this precision, on this device.
 fn kernels(product: &Product, target: &Target) -> impl Iterator<Item = (Family, Tiled)> {
     // Other cards have few f64 units, and tensor cores that are not six times as fast as their f32 units.
@@ -48,27 +45,25 @@ fn kernels(product: &Product, target: &Target) -> impl Iterator<Item = (Family, 
     let of = |family, kernels: &'static [Tiled]| kernels.iter().map(move |&tiled| (family, tiled));
     let shared_bytes = target.shared_bytes;
     of(Family::Wgmma, if hopper && tensor_cores { wgmma::kernels(product.dtype) } else { &[] })
-        .chain(ampere.then(|| (Family::Mma, mma::kernel(product.dtype))))
+        .chain(of(Family::Mma, if ampere { mma::kernels(product.dtype) } else { &[] }))
+        .chain(of(Family::PacketFma, fma::packet_kernels(product.dtype)))
         .chain(of(Family::Fma, fma::kernels(product.dtype)))
         .filter(move |(_, Tiled { geometry, .. })| geometry.stages * geometry.stage_bytes + geometry.other_bytes <= shared_bytes)
 }
 
 pub(super) fn candidates(original: &Product, target: &Target, mut visit: impl FnMut(Plan)) {
     for (swapped, product) in [(false, *original), (true, original.swapped())] {
-        let needs_repack = [product.a, product.b].map(|operand| !product.suits_tensor_cores(&operand));
         for (family, tiled) in kernels(&product, target) {
             let steps = product.k.div_ceil(tiled.geometry.depth.into());
             let mut plan = Plan { product, family, tiled, cluster: 1, steps_per_split: steps, repack: [false; 2], swapped };
-            if family != Family::Fma {
-                plan.repack = [needs_repack[0], needs_repack[1] && !plan.has_planes()];
-            }
+            plan.repack = [!product.suits(family, &product.a, product.m), !product.suits(family, &product.b, product.n) && !plan.has_planes()];
             let pairs = family == Family::Wgmma && tiled.geometry.cols >= 128 && product.m > tiled.geometry.rows.into();
             for cluster in 1..=1 + u64::from(pairs) {
                 let plan = Plan { cluster, ..plan };
                 // Splitting k fills multiprocessors that have no tile, or evens out the last round of a few.
                 let (slots, blocks) = (u64::from(target.multiprocessors), plan.items() * cluster);
                 let mut fewest = 1;
-                for splits in [0, slots / 2, slots, 2 * slots, 3 * slots, 8 * slots].map(|slots| (slots / blocks).max(1)) {
+                for splits in [0, slots / 4, slots / 2, slots, 2 * slots, 3 * slots, 8 * slots].map(|slots| (slots / blocks).max(1)) {
                     if splits >= fewest && (splits == 1 || 2 * splits <= steps) {
                         visit(Plan { steps_per_split: steps.div_ceil(splits), ..plan });
                         fewest = splits + 1;
@@ -80,10 +75,16 @@ pub(super) fn candidates(original: &Product, target: &Target, mut visit: impl Fn
 }
 
 impl Product {
-    /// Whether TMA and `cp.async` can read the operand: aligned lines, in either direction, that run forwards.
-    fn suits_tensor_cores(&self, operand: &Matrix) -> bool {
-        let lines = if operand.is_k_major() { *operand } else { transposed(*operand) };
-        self.rows_align(&lines, self.lanes()) && lines.row_stride > 0 && lines.batch_stride >= 0
+    /// Whether the family can read the operand. Packets and TMA need aligned lines, in either direction.
+    fn suits(&self, family: Family, operand: &Matrix, rows: u64) -> bool {
+        let (lines, len) = if operand.is_k_major() { (*operand, self.k) } else { (transposed(*operand), rows) };
+        let (aligned, whole) = (self.rows_align(&lines, self.lanes()), len.is_multiple_of(self.lanes()));
+        match family {
+            Family::Fma => true,
+            Family::PacketFma => aligned && whole,
+            Family::Mma => aligned && (whole || !operand.is_k_major()),
+            Family::Wgmma => aligned && lines.row_stride > 0 && lines.batch_stride >= 0,
+        }
     }
 
     /// The operand as lines along its smaller stride: those lines, their number and length, and whether they run along k.
@@ -211,12 +212,10 @@ impl Plan {
             blocks = clusters * cluster;
             // Shared memory that is left free lets the next kernel start up beside this one.
             stages = u64::from(stages).min(self.steps_per_split * u64::from(items.div_ceil(clusters))).max(2) as u32;
-            if tune(2) > 0 { stages = stages.min(tune(2)); }
         }
         // The tiles in flight should span as many rows as columns.
         let side = f64::from(target.multiprocessors * geometry.rows * geometry.cols).sqrt();
-        let mut band_rows = ((side / f64::from(geometry.rows * cluster)).round() as u32).max(1);
-        if tune(1) > 0 { band_rows = tune(1); }
+        let band_rows = ((side / f64::from(geometry.rows * cluster)).round() as u32).max(1);
         let (tiles, steps) = (self.tiles().map(|count| count as u32), self.steps() as u32);
         let problem = Problem {
             a,
@@ -227,13 +226,12 @@ impl Plan {
             stages,
             cluster,
             planes: for_b,
-            tune: tune(0),
         };
         let grid = Grid { blocks, shared_bytes: stages * geometry.stage_bytes + geometry.other_bytes, cluster };
         let launch = |maps: &[TensorMap]| launcher.launch(self.tiled.kernel, grid, problem, maps);
         let halves = || [(a, p.m), (b, p.n)].map(|(operand, rows)| p.map(operand, [rows, p.k], wgmma::HALF_BOX));
         match self.family {
-            Family::Fma | Family::Mma => launch(&[]),
+            Family::Fma | Family::PacketFma | Family::Mma => launch(&[]),
             _ if self.has_planes() => launch(&[p.map(a, [p.m, p.k], wgmma::single_box(a.is_k_major()))]),
             _ if store == Store::Boxes => launch(&[halves()[0], halves()[1], p.map(p.c, [p.m, p.n], wgmma::STORE_BOX)]),
             Family::Wgmma => launch(&halves()),

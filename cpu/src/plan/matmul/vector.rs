@@ -37,9 +37,9 @@ pub(super) fn candidates(product: &Product, target: &Target, mut visit: impl FnM
         false => p.rows_align(&transposed(p.a), p.lanes()) && p.m.is_multiple_of(p.lanes()),
     };
     let (lanes, threads, unroll) = (if packets { p.lanes() } else { 1 }, u64::from(THREADS), UNROLL as u64);
-    let tune: Vec<(u64, u64)> = if by_rows { vec![(256, 16), (256, 32), (256, 8), (256, 128), (256, 4), (128, 16), (32, 16), (32, 4), (256, 0)] }
-        else { vec![(32, 16), (32, 4), (32, 8), (32, 32), (32, 64), (16, 4), (16, 8), (16, 16), (8, 4), (8, 8), (64, 4), (64, 8), (64, 16), (64, 64), (256, 16), (256, 64), (4, 0), (32, 0)] };
-    for (rank, (widest, blocks_per_multiprocessor)) in tune.into_iter().enumerate() {
+    // Sharing out columns makes partial sums of every row, so it takes no more blocks than run at once.
+    let shapes = if by_rows { [(256, 16), (256, 0)] } else { [(64, 4), (8, 0)] };
+    for (rank, (widest, blocks_per_multiprocessor)) in shapes.into_iter().enumerate() {
         let units = if by_rows { p.k.div_ceil(lanes * unroll) } else { p.m.div_ceil(lanes) };
         let width = units.next_power_of_two().min(widest);
         let whole = Plan { product: p, by_rows, packets, width, k_per_split: p.k };

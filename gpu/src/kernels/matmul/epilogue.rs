@@ -51,7 +51,11 @@ impl Output {
 /// Where a thread's sums lie in the tile. They come in pairs of neighbouring columns.
 pub(super) trait Layout {
     const PAIRS: usize;
-    /// The row and column of a pair, from those of the first.
+    /// Whether to multiply by an alpha of 1 too. Stores need pairs of neighbouring registers; if they are given products,
+    /// ptxas is free to put each sum in the register bank that suits the main loop.
+    const ALWAYS_SCALES: bool = false;
+
+    /// The row and column of a pair, from those of the first. Of each 16, none is above or left of their first.
     fn place(pair: usize) -> [u32; 2];
 }
 
@@ -77,12 +81,17 @@ impl<'a> Epilogue<'a> {
         let corner = matrix.at::<T>(self.batch, row, col).offset(i64::from(self.split) * split_stride);
         let row_stride = computed_here(matrix.row_stride);
         let [rows, cols] = [m.saturating_sub(row), n.saturating_sub(col)].map(|left| computed_here(left.into()) as u32);
-        for pair in 0..L::PAIRS {
-            for second in 0..2 / step {
-                let [row, col] = L::place(pair);
-                let col = col + second as u32;
-                let place = corner.offset(i64::from(row) * row_stride).offset(col.into());
-                visit(2 * pair + second, place, row < rows && col < cols);
+        let inside = |[row, col]: [u32; 2]| row < rows && col < cols;
+        // The test on each group also keeps ptxas from starting more loads than it has registers for.
+        let group = L::PAIRS.min(16);
+        for first in (0..L::PAIRS / group).map(|i| i * group) {
+            if inside(L::place(first)) {
+                for i in (0..2 * group / step).map(|i| 2 * first + i * step) {
+                    let [row, col] = L::place(i / 2);
+                    let col = col + i as u32 % 2;
+                    let line = computed_here(corner.offset(i64::from(row) * row_stride).0 as i64);
+                    visit(i, Global::at(line as u64).offset(col.into()), inside([row, col]));
+                }
             }
         }
     }
@@ -90,7 +99,7 @@ impl<'a> Epilogue<'a> {
     /// Applies alpha and beta.
     #[inline(always)]
     pub unsafe fn scale<T: Element, L: Layout>(&self, sums: &mut [T::Wide]) {
-        if self.output.alpha != 1.0 {
+        if L::ALWAYS_SCALES || self.output.alpha != 1.0 {
             let alpha = T::Wide::from_f64(self.output.alpha);
             (0..2 * L::PAIRS).for_each(|i| sums[i] = sums[i] * alpha);
         }

@@ -1,7 +1,11 @@
-//! The portable kernel: tiles in shared memory, sums in registers, plain fused multiply-adds. It takes any strides.
+//! The portable kernel: tiles in shared memory, sums in registers, plain fused multiply-adds.
+//!
+//! The kernels that load single elements take any strides. Those that load packets need an operand's lines to be whole,
+//! aligned packets, in either direction; lines along k may be padded with zeros.
 
 use core::array::from_fn;
 use core::marker::PhantomData;
+use core::ops::Range;
 
 use super::epilogue::{Epilogue, Layout};
 use super::{Geometry, Matrix, Problem, Tiled};
@@ -10,14 +14,17 @@ use crate::device::memory::{Global, PACKET, Shared};
 use crate::math::{Bf16, DType, Element, F16, Real};
 use crate::thread;
 
-/// A square of `SIDE` × `SIDE` threads, each with `M` × `N` sums.
-struct Fma<T, const SIDE: u32, const M: usize, const N: usize, const DEPTH: u32>(PhantomData<T>);
+/// `DOWN` × `ACROSS` threads, each with `M` × `N` sums.
+struct Fma<T, const DOWN: u32, const ACROSS: u32, const M: usize, const N: usize, const DEPTH: u32>(PhantomData<T>);
 
-impl<T: Element, const SIDE: u32, const M: usize, const N: usize, const DEPTH: u32> Fma<T, SIDE, M, N, DEPTH> {
+impl<T: Element, const DOWN: u32, const ACROSS: u32, const M: usize, const N: usize, const DEPTH: u32>
+    Fma<T, DOWN, ACROSS, M, N, DEPTH>
+{
     /// A thread's rows, and its columns, come in runs of one packet, so that a warp's reads cover consecutive banks.
     const RUN: u32 = PACKET / size_of::<T::Wide>() as u32;
-    const ROWS: u32 = SIDE * M as u32;
-    const COLS: u32 = SIDE * N as u32;
+    const ROWS: u32 = DOWN * M as u32;
+    const COLS: u32 = ACROSS * N as u32;
+    const THREADS: u32 = DOWN * ACROSS;
     /// A stage holds a line per k: `A`'s values, `B`'s, and a packet that moves each line to other banks.
     const LINE: u32 = Self::ROWS + Self::COLS + Self::RUN;
 
@@ -25,65 +32,67 @@ impl<T: Element, const SIDE: u32, const M: usize, const N: usize, const DEPTH: u
         rows: Self::ROWS,
         cols: Self::COLS,
         depth: DEPTH,
-        threads: SIDE * SIDE,
-        blocks: if M * N * size_of::<T::Wide>() > 256 { 1 } else { 512 / (SIDE * SIDE) },
+        threads: Self::THREADS,
+        blocks: if M * N * size_of::<T::Wide>() > 256 { 256 } else { 512 } / Self::THREADS,
         stages: 2,
         stage_bytes: DEPTH * Self::LINE * size_of::<T::Wide>() as u32,
         other_bytes: 0,
     };
 
-    /// The thread's row and column in the square. A warp is 4 × 8 threads, in which each four lanes are 2 × 2: shared
+    /// How many units `V` of a stage one thread brings in, for an operand with `rows` rows.
+    const fn loads<V>(rows: u32) -> usize {
+        (rows * DEPTH / Self::THREADS) as usize * size_of::<T>() / size_of::<V>()
+    }
+
+    /// The thread's row and column in the block. A warp is 4 × 8 threads, in which each four lanes are 2 × 2: shared
     /// memory then serves a packet to every lane in two cycles and not in four.
     #[inline(always)]
     fn position() -> [u32; 2] {
         let (warp, lane) = (thread::thread_idx_x() / 32, thread::thread_idx_x() % 32);
-        [warp / (SIDE / 8) * 4 + lane / 16 * 2 + lane % 2, warp % (SIDE / 8) * 8 + lane / 2 % 8]
+        [warp / (ACROSS / 8) * 4 + lane / 16 * 2 + lane % 2, warp % (ACROSS / 8) * 8 + lane / 2 % 8]
     }
 
-    /// The thread's `LEN` values of one operand at one k.
+    /// The thread's `LEN` values of one operand at one k, along a side of `threads` threads.
     #[inline(always)]
-    unsafe fn fragment<const LEN: usize>(first: Shared<T::Wide>) -> [T::Wide; LEN] {
+    unsafe fn fragment<const LEN: usize>(first: Shared<T::Wide>, threads: u32) -> [T::Wide; LEN] {
         let mut values = [Real::ZERO; LEN];
         for (i, run) in values.chunks_exact_mut(Self::RUN as usize).enumerate() {
-            let packet: <T::Wide as Element>::Packet = first.offset(i as u32 * SIDE * Self::RUN).cast().read();
+            let packet: <T::Wide as Element>::Packet = first.offset(i as u32 * threads * Self::RUN).cast().read();
             (0..Self::RUN as usize).for_each(|lane| run[lane] = packet.as_ref()[lane]);
         }
         values
     }
 
-    /// `A_LOADS` and `B_LOADS` are the elements of a stage that one thread brings in.
+    /// It loads in units `V`, of which `A_LOADS` and `B_LOADS` are the [`Self::loads`].
     #[inline(always)]
-    unsafe fn run<const A_LOADS: usize, const B_LOADS: usize>(p: &Problem) {
-        const { assert!(A_LOADS as u32 * SIDE == M as u32 * DEPTH && B_LOADS as u32 * SIDE == N as u32 * DEPTH) };
+    unsafe fn run<V: Copy + AsRef<[T]>, const A_LOADS: usize, const B_LOADS: usize>(p: &Problem) {
         let tile = p.schedule.tile(thread::block_idx_x(), Self::ROWS, Self::COLS);
-        let k = tile.steps.start * DEPTH..p.k.min(tile.steps.end * DEPTH);
-        let mut a = Loader::<T, A_LOADS, DEPTH>::new(&p.a, tile.batch, tile.row..p.c.m, SIDE * SIDE, Self::LINE);
-        let mut b = Loader::<T, B_LOADS, DEPTH>::new(&p.b, tile.batch, tile.col..p.c.n, SIDE * SIDE, Self::LINE);
+        let (k, shape) = (tile.k(DEPTH, p.k), [Self::THREADS, Self::LINE]);
+        let mut a = Loader::<T, V, A_LOADS, DEPTH>::new(&p.a, tile.batch, tile.row..p.c.m, k.clone(), shape);
+        let mut b = Loader::<T, V, B_LOADS, DEPTH>::new(&p.b, tile.batch, tile.col..p.c.n, k, shape);
         let [row, col] = Self::position().map(|index| index * Self::RUN);
         let fragments = |stage: Shared<T::Wide>, k: u32| {
             let line = stage.offset(k * Self::LINE);
-            (Self::fragment::<M>(line.offset(row)), Self::fragment::<N>(line.offset(Self::ROWS + col)))
+            (Self::fragment::<M>(line.offset(row), DOWN), Self::fragment::<N>(line.offset(Self::ROWS + col), ACROSS))
         };
         let (mut stage, mut spare) = (Shared::start(), Shared::start().offset(DEPTH * Self::LINE));
 
         grid::wait_for_earlier_kernels();
-        a.load_first(k.clone());
-        b.load_first(k);
-        a.store(stage);
-        b.store(stage.offset(Self::ROWS));
+        let first = (a.load(), b.load());
+        a.store(stage, &first.0);
+        b.store(stage.offset(Self::ROWS), &first.1);
         thread::sync_threads();
 
         let mut sums = [[T::Wide::ZERO; N]; M];
         let mut next = fragments(stage, 0);
-        for step in tile.steps.clone() {
-            a.load(step + 1 < tile.steps.end);
-            b.load(step + 1 < tile.steps.end);
+        for _ in tile.steps.clone() {
+            let loaded = (a.load(), b.load());
             for k in 1..DEPTH + 1 {
                 // Fragments are read one k ahead, so the stages swap before the last k, whose arithmetic hides that.
                 if k == DEPTH {
                     (stage, spare) = (spare, stage);
-                    a.store(stage);
-                    b.store(stage.offset(Self::ROWS));
+                    a.store(stage, &loaded.0);
+                    b.store(stage.offset(Self::ROWS), &loaded.1);
                     thread::sync_threads();
                 }
                 let (a, b) = core::mem::replace(&mut next, fragments(stage, k % DEPTH));
@@ -103,86 +112,120 @@ impl<T: Element, const SIDE: u32, const M: usize, const N: usize, const DEPTH: u
     }
 }
 
-impl<T: Element, const SIDE: u32, const M: usize, const N: usize, const DEPTH: u32> Layout
-    for Fma<T, SIDE, M, N, DEPTH>
+impl<T: Element, const DOWN: u32, const ACROSS: u32, const M: usize, const N: usize, const DEPTH: u32> Layout
+    for Fma<T, DOWN, ACROSS, M, N, DEPTH>
 {
     const PAIRS: usize = M * N / 2;
+    const ALWAYS_SCALES: bool = true;
 
     #[inline(always)]
     fn place(pair: usize) -> [u32; 2] {
-        let spread = |i: usize| i as u32 / Self::RUN * SIDE * Self::RUN + i as u32 % Self::RUN;
-        [spread(2 * pair / N), spread(2 * pair % N)]
+        let spread = |i: usize, threads: u32| i as u32 / Self::RUN * threads * Self::RUN + i as u32 % Self::RUN;
+        [spread(2 * pair / N, DOWN), spread(2 * pair % N, ACROSS)]
     }
 }
 
-/// Brings a thread's share of one operand from global to shared memory: `LOADS` rows at one k of every stage.
-struct Loader<T, const LOADS: usize, const DEPTH: u32> {
-    sources: [Global<T>; LOADS],
-    values: [T; LOADS],
-    k: u32,
+/// Brings a thread's share of one operand from global to shared memory: `LOADS` units `V`, which start at the same k of
+/// every stage.
+struct Loader<T, V, const LOADS: usize, const DEPTH: u32> {
+    sources: [Global<V>; LOADS],
     k_stride: i64,
-    /// Where its first value goes in a stage, and the rows from one to the next.
+    /// The values of k from the thread's next one to the end.
+    left: i32,
+    along_k: bool,
+    /// Where its first unit goes in a stage, the rows from one unit to the next, and the length of a stage's lines.
     slot: u32,
     spacing: u32,
+    line: u32,
+    element: PhantomData<T>,
 }
 
-impl<T: Element, const LOADS: usize, const DEPTH: u32> Loader<T, LOADS, DEPTH> {
+impl<T: Element, V: Copy + AsRef<[T]>, const LOADS: usize, const DEPTH: u32> Loader<T, V, LOADS, DEPTH> {
+    const LANES: u32 = (size_of::<V>() / size_of::<T>()) as u32;
+
     #[inline(always)]
-    fn new(matrix: &Matrix, batch: u32, rows: core::ops::Range<u32>, threads: u32, line: u32) -> Self {
-        let (thread, spacing) = (thread::thread_idx_x(), threads / DEPTH);
+    fn new(matrix: &Matrix, batch: u32, rows: Range<u32>, k: Range<u32>, [threads, line]: [u32; 2]) -> Self {
+        let (first, spacing) = (thread::thread_idx_x() * Self::LANES, threads * Self::LANES / DEPTH);
         // Neighbouring threads take neighbouring addresses.
-        let along_k = matrix.col_stride.unsigned_abs() <= matrix.row_stride.unsigned_abs();
-        let (row, k) = if along_k { (thread / DEPTH, thread % DEPTH) } else { (thread % spacing, thread / spacing) };
-        // Rows past the edge repeat the last one. Their sums are never stored, and the loop needs no test.
-        let sources = from_fn(|i| matrix.at(batch, (rows.start + row + i as u32 * spacing).min(rows.end - 1), k));
-        Self { sources, values: [T::default(); LOADS], k, k_stride: matrix.col_stride, slot: k * line + row, spacing }
+        let closer_along_k = matrix.col_stride.unsigned_abs() <= matrix.row_stride.unsigned_abs();
+        let along_k = if Self::LANES == 1 { closer_along_k } else { matrix.is_k_major() };
+        let (row, depth) = if along_k { (first / DEPTH, first % DEPTH) } else { (first % spacing, first / spacing) };
+        // Units past the last row repeat it. Their sums are never stored, and the loop needs no test.
+        let last = if along_k { rows.end - 1 } else { (rows.end - 1) / Self::LANES * Self::LANES };
+        let source = |i| matrix.at::<T>(batch, (rows.start + row + i as u32 * spacing).min(last), k.start + depth).cast();
+        let (left, slot) = ((k.end - k.start) as i32 - depth as i32, depth * line + row);
+        Self { sources: from_fn(source), k_stride: matrix.col_stride, left, along_k, slot, spacing, line, element: PhantomData }
     }
 
-    /// Loads the first stage of `range`. It is the incomplete one, if any, and is padded with zeros.
+    /// Loads the next stage. Past the end of k, it is zeros.
     #[inline(always)]
-    unsafe fn load_first(&mut self, range: core::ops::Range<u32>) {
-        let count = (range.end - range.start - 1) % DEPTH + 1;
-        for (source, value) in self.sources.iter_mut().zip(&mut self.values) {
-            *value = source.offset(i64::from(range.start) * self.k_stride).read_or_zero(self.k < count);
-            *source = source.offset(i64::from(range.start + count) * self.k_stride);
-        }
-    }
-
-    #[inline(always)]
-    unsafe fn load(&mut self, wanted: bool) {
-        for (source, value) in self.sources.iter_mut().zip(&mut self.values) {
-            *value = source.read_or(wanted, *value);
-            *source = source.offset(i64::from(DEPTH) * self.k_stride);
-        }
+    unsafe fn load(&mut self) -> [V; LOADS] {
+        let units = from_fn(|i| self.sources[i].read_or_zero(self.left > 0));
+        self.sources = from_fn(|i| self.sources[i].cast::<T>().offset(i64::from(DEPTH) * self.k_stride).cast());
+        self.left -= DEPTH as i32;
+        units
     }
 
     #[inline(always)]
-    unsafe fn store(&self, stage: Shared<T::Wide>) {
-        for (i, value) in self.values.iter().enumerate() {
-            stage.offset(self.slot).offset(i as u32 * self.spacing).write(value.widen());
+    unsafe fn store(&self, stage: Shared<T::Wide>, units: &[V; LOADS]) {
+        let place = |i: usize| stage.offset(self.slot).offset(i as u32 * self.spacing);
+        if Self::LANES == 1 || self.along_k {
+            for (i, unit) in units.iter().enumerate() {
+                (0..Self::LANES).for_each(|k| place(i).offset(k * self.line).write(unit.as_ref()[k as usize].widen()));
+            }
+        } else {
+            const { assert!(Self::LANES == 1 || size_of::<T>() == size_of::<T::Wide>()) };
+            (0..LOADS).for_each(|i| place(i).cast().write(units[i]));
         }
     }
 }
 
-/// The kernels for `dtype`, largest tile first.
+macro_rules! kernels {
+    ($V:ty: $($name:ident = $Fma:ty;)*) => {
+        const { &[$(tiled!(
+            => $name = <$Fma>::run::<$V, { <$Fma>::loads::<$V>(<$Fma>::ROWS) }, { <$Fma>::loads::<$V>(<$Fma>::COLS) }>,
+            $Fma
+        )),*] }
+    };
+}
+
+/// The kernels for `dtype` that take any strides, largest tile first.
 pub fn kernels(dtype: DType) -> &'static [Tiled] {
-    macro_rules! kernels {
-        ($T:ty: $($name:ident = $side:literal, $m:literal, $n:literal, $depth:literal;)*) => {
-            const { &[$(tiled!(
-                => $name = Fma::<$T, $side, $m, $n, $depth>::run::<{ $m * $depth / $side }, { $n * $depth / $side }>,
-                Fma<$T, $side, $m, $n, $depth>
-            )),*] }
-        };
-    }
     match dtype {
-        DType::F16 => kernels!(F16: fma_f16_128x128 = 16, 8, 8, 8; fma_f16_32x32 = 8, 4, 4, 8;),
-        DType::BF16 => kernels!(Bf16: fma_bf16_128x128 = 16, 8, 8, 8; fma_bf16_32x32 = 8, 4, 4, 8;),
-        DType::F32 => kernels!(f32:
-            fma_f32_128x256 = 16, 8, 16, 8;
-            fma_f32_128x128 = 16, 8, 8, 8;
-            fma_f32_64x64 = 16, 4, 4, 16;
-            fma_f32_32x32 = 8, 4, 4, 8;
-        ),
-        DType::F64 => kernels!(f64: fma_f64_128x128 = 16, 8, 8, 8; fma_f64_32x32 = 8, 4, 4, 8;),
+        DType::F16 => kernels! { [F16; 1]:
+            fma_f16_128x128 = Fma<F16, 16, 16, 8, 8, 8>;
+            fma_f16_32x32 = Fma<F16, 8, 8, 4, 4, 8>;
+        },
+        DType::BF16 => kernels! { [Bf16; 1]:
+            fma_bf16_128x128 = Fma<Bf16, 16, 16, 8, 8, 8>;
+            fma_bf16_32x32 = Fma<Bf16, 8, 8, 4, 4, 8>;
+        },
+        DType::F32 => kernels! { [f32; 1]:
+            fma_f32_128x128 = Fma<f32, 16, 16, 8, 8, 8>;
+            fma_f32_64x64 = Fma<f32, 16, 16, 4, 4, 16>;
+            fma_f32_32x32 = Fma<f32, 8, 8, 4, 4, 8>;
+        },
+        DType::F64 => kernels! { [f64; 1]:
+            fma_f64_128x128 = Fma<f64, 16, 16, 8, 8, 8>;
+            fma_f64_32x32 = Fma<f64, 8, 8, 4, 4, 8>;
+        },
+    }
+}
+
+/// The kernels for `dtype` that load packets.
+pub fn packet_kernels(dtype: DType) -> &'static [Tiled] {
+    match dtype {
+        DType::F32 => kernels! { <f32 as Element>::Packet:
+            fma_f32_a = Fma<f32, 16, 16, 8, 16, 8>;
+            fma_f32_b = Fma<f32, 16, 16, 8, 16, 16>;
+            fma_f32_c = Fma<f32, 16, 8, 8, 16, 8>;
+            fma_f32_d = Fma<f32, 8, 16, 16, 8, 8>;
+            fma_f32_e = Fma<f32, 16, 16, 8, 8, 8>;
+            fma_f32_f = Fma<f32, 16, 16, 8, 8, 16>;
+            fma_f32_g = Fma<f32, 16, 16, 16, 8, 8>;
+            fma_f32_h = Fma<f32, 8, 32, 16, 8, 16>;
+            fma_f32_i = Fma<f32, 8, 16, 8, 8, 8>;
+        },
+        _ => &[],
     }
 }

@@ -71,7 +71,6 @@ pub struct Problem {
     pub cluster: u32,
     /// Hopper's split method only: where [`wgmma::planes`] put the parts of `B`.
     pub planes: u64,
-    pub tune: u32,
 }
 
 /// What one block of a tiled kernel computes, and what it needs.

@@ -2,6 +2,7 @@
 
 use super::Output;
 use crate::device::grid;
+use crate::device::memory::PACKET;
 use crate::kernels::{THREADS, block};
 use crate::math::{Divisor, Element, Real};
 use crate::thread;
@@ -12,37 +13,43 @@ pub const UNROLL: u32 = 8;
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct Reduce {
+    /// Dense, with rows of whole packets.
     pub partials: Output,
     pub c: Output,
-    pub m: Divisor,
-    pub n: Divisor,
-    /// The elements of all batches.
-    pub elements: u64,
+    pub rows: Divisor,
+    pub packets_per_row: Divisor,
+    /// The packets of all batches, in one part.
+    pub packets: u64,
     pub splits: u32,
-    /// The elements per block, a power of two. The rest of the block's threads share out their parts.
+    /// The packets per block, a power of two. The rest of the block's threads share out their parts.
     pub width: u32,
 }
 
 #[inline(always)]
 unsafe fn reduce<T: Element>(p: &Reduce) {
     let (thread, shift) = (thread::thread_idx_x(), p.width.trailing_zeros());
-    let element = u64::from(thread::block_idx_x()) << shift | u64::from(thread & (p.width - 1));
-    let (rest, col) = p.n.divide(element);
-    let (batch, row) = p.m.divide(rest);
-    let first = p.partials.matrix.at::<T::Wide>(batch as u32, row as u32, col);
-    let (mut split, team, mut sum) = (thread >> shift, THREADS >> shift, T::Wide::ZERO);
+    let packet = u64::from(thread::block_idx_x()) << shift | u64::from(thread & (p.width - 1));
+    let lanes = PACKET as usize / size_of::<T::Wide>();
+    let first = p.partials.matrix.at::<T::Wide>(0, 0, 0u32).offset(packet as i64 * lanes as i64);
+    let (mut split, team, mut sums) = (thread >> shift, THREADS >> shift, [T::Wide::ZERO; 4]);
     grid::wait_for_earlier_kernels();
-    while split < p.splits && element < p.elements {
-        let parts: [T::Wide; UNROLL as usize] = core::array::from_fn(|i| {
+    while split < p.splits && packet < p.packets {
+        let parts: [<T::Wide as Element>::Packet; UNROLL as usize] = core::array::from_fn(|i| {
             let split = split + i as u32 * team;
-            first.offset(i64::from(split) * p.partials.split_stride).stream_or_zero(split < p.splits)
+            first.offset(i64::from(split) * p.partials.split_stride).cast().stream_or_zero(split < p.splits)
         });
-        sum = sum + parts.into_iter().fold(T::Wide::ZERO, |a, b| a + b);
+        for (i, sum) in sums[..lanes].iter_mut().enumerate() {
+            *sum = *sum + parts[1..].iter().fold(parts[0].as_ref()[i], |sum, part| sum + part.as_ref()[i]);
+        }
         split += UNROLL * team;
     }
-    let sum = block::combine(sum, p.width..THREADS, |a, b| a + b);
-    if thread < p.width && element < p.elements {
-        p.c.put::<T>(batch as u32, 0, [row as u32, col as u32], sum);
+    let (rest, col) = p.packets_per_row.divide(packet);
+    let (batch, row) = p.rows.divide(rest);
+    for (i, &sum) in sums[..lanes].iter().enumerate() {
+        let (sum, col) = (block::combine(sum, p.width..THREADS, |a, b| a + b), (col as usize * lanes + i) as u32);
+        if thread < p.width && packet < p.packets && col < p.c.n {
+            p.c.put::<T>(batch as u32, 0, [row as u32, col], sum);
+        }
     }
 }
 

@@ -35,6 +35,14 @@ pub(super) struct Tile {
     pub steps: Range<u32>,
 }
 
+impl Tile {
+    /// Its values of k, for stages of `depth` out of `k` in all.
+    #[inline(always)]
+    pub fn k(&self, depth: u32, k: u32) -> Range<u32> {
+        self.steps.start * depth..k.min(self.steps.end * depth)
+    }
+}
+
 impl Schedule {
     /// The schedule of `batches` products of `rows` × `cols` tiles. The `steps` along k are dealt out in parts of
     /// `steps_per_split`. All are positive, and there are fewer than 2³¹ items.

@@ -1,8 +1,7 @@
-//! How a warp multiplies one slice, half a stage deep, for each dtype.
+//! How a warp multiplies one slice of a stage, for each dtype.
 
 use core::array::from_fn;
 
-use super::Mma;
 use super::pipeline::Sums;
 use crate::device::memory::Shared;
 use crate::device::mma;
@@ -10,27 +9,28 @@ use crate::kernels::matmul::split;
 use crate::math::{Bf16, Element, F16};
 use crate::thread;
 
-/// A warp's rows of one operand in one slice. `K` says whether the tile's lines run along k.
+/// A place in one operand's tile, and the elements from one of its lines to the next. `K` says whether they run along k.
 #[derive(Clone, Copy)]
-pub(super) struct Operand<T, const K: bool>(Shared<T>);
+pub(super) struct Operand<T, const K: bool>(Shared<T>, u32);
 
 impl<T: Element, const K: bool> Operand<T, K> {
     #[inline(always)]
-    pub fn new(tile: Shared<u8>, first_row: u32, slice: u32) -> Self {
-        Self(tile.cast()).moved(first_row, slice * Mma::<T>::DEPTH / 2)
+    pub fn new(tile: Shared<u8>, pitch: u32) -> Self {
+        Self(tile.cast(), pitch / size_of::<T>() as u32)
     }
 
     #[inline(always)]
-    fn moved(self, row: u32, k: u32) -> Self {
+    pub fn moved(self, row: u32, k: u32) -> Self {
         let (line, along) = if K { (row, k) } else { (k, row) };
-        Self(self.0.offset(line * (Mma::<T>::pitch(K) / Mma::<T>::SIZE) + along))
+        Self(self.0.offset(line * self.1 + along), self.1)
     }
 
-    /// The 16 × 16 block of 16-bit values at `row`, as four 8 × 8 matrices: down first, then along k.
+    /// The 16 × 16 block of 16-bit values at `row`, as four 8 × 8 matrices: `down_first`, or else along k first.
     #[inline(always)]
-    unsafe fn block(self, row: u32) -> [u32; 4] {
+    unsafe fn block(self, row: u32, down_first: bool) -> [u32; 4] {
         let lane = thread::thread_idx_x() % 32;
-        let (line, down, along) = (lane % 8, lane / 8 % 2 * 8, lane / 16 * 8);
+        let (line, first, second) = (lane % 8, lane / 8 % 2 * 8, lane / 16 * 8);
+        let (down, along) = if down_first { (first, second) } else { (second, first) };
         let own = if K { self.moved(down + line, along) } else { self.moved(down, along + line) };
         mma::load_matrices(own.moved(row, 0).0, !K)
     }
@@ -48,6 +48,8 @@ impl<T: Element, const K: bool> Operand<T, K> {
 }
 
 pub(super) trait Method: Element {
+    /// The values of k in a slice.
+    const SLICE: u32 = if size_of::<Self>() == 8 { 8 } else { 16 };
     /// What a lane holds of a slice of both operands.
     type Fragments;
 
@@ -70,14 +72,14 @@ impl<T: Half> Method for T {
 
     #[inline(always)]
     unsafe fn load<const A: bool, const B: bool>(a: Operand<T, A>, b: Operand<T, B>) -> Self::Fragments {
-        [from_fn(|i| a.block(16 * i as u32)), from_fn(|j| b.block(16 * j as u32))]
+        [from_fn(|i| a.block(16 * i as u32, true)), from_fn(|j| b.block(16 * j as u32, false))]
     }
 
     #[inline(always)]
     unsafe fn multiply(sums: &mut Sums<f32>, [a, b]: &Self::Fragments) {
         for (j, column) in sums.iter_mut().enumerate() {
             for (sums, &a) in column.iter_mut().zip(a) {
-                mma::multiply_halves::<T>(sums, a, [b[j / 2][j % 2], b[j / 2][j % 2 + 2]]);
+                mma::multiply_halves::<T>(sums, a, [b[j / 2][j % 2 * 2], b[j / 2][j % 2 * 2 + 1]]);
             }
         }
     }

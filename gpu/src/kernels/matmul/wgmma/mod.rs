@@ -7,6 +7,8 @@
 #[cfg(target_feature = "sm_90a")]
 mod half;
 #[cfg(target_feature = "sm_90a")]
+mod outbox;
+#[cfg(target_feature = "sm_90a")]
 mod pipeline;
 pub mod planes;
 #[cfg(target_feature = "sm_90a")]

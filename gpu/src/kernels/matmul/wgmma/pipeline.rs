@@ -17,6 +17,9 @@ pub(super) trait Method {
     const TILE: Geometry;
     /// How many of the tensor maps it uses.
     const MAPS: u64;
+    /// Whether every other tile runs backwards along k. It then starts with what the L2 cache still holds, but equal
+    /// rows in different tiles are summed in different orders.
+    const ALTERNATES: bool = false;
 
     /// Starts the copies that fill `stage` with one step of `tile`.
     unsafe fn load(p: &Problem, cluster: Cluster, tile: &Tile, step: u32, stage: Stage);
@@ -37,6 +40,7 @@ pub(super) unsafe fn run<M: Method>(p: &Problem) {
         (0..M::MAPS).for_each(|map| TensorMap::parameter(map).prefetch());
     }
     cluster.sync();
+    grid::wait_for_earlier_kernels();
 
     let tiles = Tiles::new(p, cluster, rows, cols);
     let trades_registers = threads == 384;
@@ -51,7 +55,6 @@ pub(super) unsafe fn run<M: Method>(p: &Problem) {
         if trades_registers {
             wgmma::grow_registers::<232>();
         }
-        grid::wait_for_earlier_kernels();
         M::consume(p, &mut ring, tiles, warp);
         tma::wait_for_stores::<0>();
     }
@@ -60,12 +63,14 @@ pub(super) unsafe fn run<M: Method>(p: &Problem) {
 /// Feeds the consumers: one thread refills each stage as it comes free.
 #[inline(always)]
 unsafe fn produce<M: Method>(p: &Problem, ring: &mut Ring, tiles: Tiles) {
-    grid::wait_for_earlier_kernels();
+    let mut backwards = false;
     for tile in tiles {
         for step in tile.steps.clone() {
+            let step = if backwards { tile.steps.start + tile.steps.end - 1 - step } else { step };
             let stage = ring.acquire_empty();
             M::load(p, ring.cluster, &tile, step, stage);
         }
+        backwards = M::ALTERNATES && !backwards;
     }
     if ring.cluster.size > 1 {
         ring.drain();

@@ -47,7 +47,7 @@ impl Ring {
     }
 
     #[inline(always)]
-    fn stage(&self, index: u32) -> Stage {
+    pub fn stage(&self, index: u32) -> Stage {
         Stage { data: Shared::start().offset(index * self.stage_bytes), full: Barrier(self.barriers.offset(2 * index)) }
     }
 

@@ -51,22 +51,21 @@ where
         // Half a warp reads shared memory at once. It takes every other row, which the swizzle puts in distinct banks.
         let (lane, group) = (warp::lane_id(), warp / 4);
         let [row, col] = [16 * warp + lane / 4 % 4 * 2 + lane / 16, lane % 4 * 2];
-        let turns = p.tune & 1 == 0;
-        if group == 1 && turns {
+        if group == 1 {
             wgmma::pass_turn(0);
         }
         for tile in tiles {
             let mut sums = match p.a.is_k_major() {
-                true => Self::multiply::<true>(ring, &tile, group, [row, col], turns),
-                false => Self::multiply::<false>(ring, &tile, group, [row, col], turns),
+                true => Self::multiply::<true>(ring, &tile, group, [row, col]),
+                false => Self::multiply::<false>(ring, &tile, group, [row, col]),
             };
-            let k = tile.steps.start * DEPTH..p.k.min(tile.steps.end * DEPTH);
+            let k = tile.k(DEPTH, p.k);
             split::finish::<Fragment<SUMS>>(&mut sums, p, tile.batch, [tile.row + row, tile.col + col], k);
             let epilogue = Epilogue::new(&p.c, &tile, [row, col]);
             epilogue.scale::<f32, Fragment<SUMS>>(&mut sums);
             epilogue.store::<f32, Fragment<SUMS>>(&sums);
         }
-        if group == 0 && turns {
+        if group == 0 {
             wgmma::wait_for_turn(0);
         }
     }
@@ -78,7 +77,7 @@ where
 {
     /// A warpgroup's scaled sums for `tile`. The lane's first value of `A` is at `corner` of each stage.
     #[inline(always)]
-    unsafe fn multiply<const K_MAJOR: bool>(ring: &mut Ring, tile: &Tile, group: u32, corner: [u32; 2], turns: bool) -> [f32; SUMS] {
+    unsafe fn multiply<const K_MAJOR: bool>(ring: &mut Ring, tile: &Tile, group: u32, corner: [u32; 2]) -> [f32; SUMS] {
         let [row, k] = corner.map(|index| computed_here(index.into()) as u32);
         let (mut sums, mut of_stage) = ([0.0; SUMS], [0.0; SUMS]);
         for _ in tile.steps.clone() {
@@ -86,9 +85,9 @@ where
             let mut a = split_a::<K_MAJOR>(stage.data, row, k);
             wgmma::settle_words(a.as_flattened_mut().as_flattened_mut());
             // The warpgroups take turns: one has the tensor cores while the other adds and splits.
-            if turns { wgmma::wait_for_turn(group); }
+            wgmma::wait_for_turn(group);
             Self::start_products(&mut of_stage, &a, stage.data.offset(Self::A_BYTES));
-            if turns { wgmma::pass_turn(1 - group); }
+            wgmma::pass_turn(1 - group);
             wgmma::finish(&mut of_stage);
             ring.release(stage, true);
             (0..SUMS).for_each(|i| sums[i] += of_stage[i]);
