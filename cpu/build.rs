@@ -23,7 +23,10 @@ fn build() -> Result<()> {
     println!("cargo::rerun-if-changed={}", gpu.join("src").display());
 
     // Where the workspace's patch does not reach, cust links `cuda`. ironwarp has those symbols, so an empty archive does.
-    fs::write(out.join(if env::var("CARGO_CFG_TARGET_ENV")? == "msvc" { "cuda.lib" } else { "libcuda.a" }), "!<arch>\n")?;
+    fs::write(
+        out.join(if env::var("CARGO_CFG_TARGET_ENV")? == "msvc" { "cuda.lib" } else { "libcuda.a" }),
+        "!<arch>\n",
+    )?;
     println!("cargo::rustc-link-search=native={}", out.display());
 
     let from_source = match env::var("IRONWARP_PTX").as_deref() {

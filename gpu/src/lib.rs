@@ -17,7 +17,10 @@
 
 #![no_std]
 #![cfg_attr(target_arch = "nvptx64", feature(asm_experimental_arch, core_float_math, stdarch_nvptx))]
-#![cfg_attr(all(target_arch = "nvptx64", feature = "kernels"), feature(abi_unadjusted, link_llvm_intrinsics, stmt_expr_attributes))]
+#![cfg_attr(
+    all(target_arch = "nvptx64", feature = "kernels"),
+    feature(abi_unadjusted, link_llvm_intrinsics, stmt_expr_attributes)
+)]
 #![cfg_attr(all(target_arch = "nvptx64", feature = "kernels"), allow(internal_features))]
 // Device code is unsafe line by line, for one reason per function: that reason is the function's `# Safety` section.
 #![allow(unsafe_op_in_unsafe_fn)]

@@ -67,7 +67,11 @@ fn main() -> ExitCode {
     }
     for device in ["cpu", "emulator", "sm_70", "sm_80", "sm_90a"] {
         for (module, tests) in device::ALL {
-            trials.extend(tests.iter().map(|&(name, test)| trial(format!("{device}::{module}::{name}"), move || test(&open(device)?))));
+            trials.extend(
+                tests
+                    .iter()
+                    .map(|&(name, test)| trial(format!("{device}::{module}::{name}"), move || test(&open(device)?))),
+            );
         }
     }
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()

@@ -36,7 +36,8 @@ pub fn round(value: f64, dtype: DType) -> f64 {
         DType::F32 => return (value as f32).into(),
         _ => return value,
     };
-    let spacing = 2f64.powi(((value.to_bits() >> 52 & 0x7ff) as i32 - 1023).clamp(least_exponent, 200)) * epsilon(dtype);
+    let spacing =
+        2f64.powi(((value.to_bits() >> 52 & 0x7ff) as i32 - 1023).clamp(least_exponent, 200)) * epsilon(dtype);
     let rounded = (value / spacing).round_ties_even() * spacing;
     if rounded.abs() > most { rounded * f64::INFINITY } else { rounded }
 }
@@ -150,7 +151,9 @@ impl Random {
             Placement::Aligned(_) => {}
         }
         // By axis: the first index in the storage, and the step.
-        let cuts: Vec<(usize, isize)> = (0..rank).map(|_| if any { (self.pick(&[0, 0, 1]), self.pick(&[1, 1, 1, 2, -1])) } else { (0, 1) }).collect();
+        let cuts: Vec<(usize, isize)> = (0..rank)
+            .map(|_| if any { (self.pick(&[0, 0, 1]), self.pick(&[1, 1, 1, 2, -1])) } else { (0, 1) })
+            .collect();
         let span = |axis: usize| shape[axis] * cuts[axis].1.unsigned_abs();
         let mut stored: Vec<usize> = order.iter().map(|&axis| cuts[axis].0 + span(axis)).collect();
         if let Some(line) = stored.last_mut().filter(|_| !any) {
@@ -172,7 +175,11 @@ impl Random {
         for axis in 0..rank {
             let position = order.iter().position(|&other| other == axis).unwrap();
             order.swap(axis, position);
-            view = view.transpose(axis, position)?.slice_step(axis, cuts[axis].0..cuts[axis].0 + span(axis), cuts[axis].1)?;
+            view = view.transpose(axis, position)?.slice_step(
+                axis,
+                cuts[axis].0..cuts[axis].0 + span(axis),
+                cuts[axis].1,
+            )?;
         }
         Ok(Sample { view, values, storage, places })
     }

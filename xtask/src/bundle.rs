@@ -18,7 +18,11 @@ pub fn run() -> Result {
     }
     let messages: Vec<Value> = serde_json::Deserializer::from_slice(&build.stdout).into_iter().flatten().collect();
     let artifact = |name: &str, kind: &str| {
-        let is_it = |message: &&Value| message["target"]["name"] == name && message["target"]["kind"][0] == kind && message["profile"]["test"] == (kind == "test");
+        let is_it = |message: &&Value| {
+            message["target"]["name"] == name
+                && message["target"]["kind"][0] == kind
+                && message["profile"]["test"] == (kind == "test")
+        };
         let file = messages.iter().filter(is_it).find_map(|message| message["filenames"][0].as_str());
         file.map(PathBuf::from).ok_or_else(|| format!("cargo did not build {name}"))
     };
@@ -41,7 +45,11 @@ pub fn run() -> Result {
         fs::remove_dir_all(&folder)?;
     }
     fs::rename(staging.keep(), &folder)?;
-    println!("{} ({:.1} MiB): run `./suite` and `./ironwarp` in it", folder.display(), bytes as f64 / f64::from(1 << 20));
+    println!(
+        "{} ({:.1} MiB): run `./suite` and `./ironwarp` in it",
+        folder.display(),
+        bytes as f64 / f64::from(1 << 20)
+    );
     Ok(())
 }
 

@@ -59,7 +59,8 @@ fn draw(report: &Value) -> Result<String> {
         body += &text([10.0, y], r#"font-weight="bold""#, group[0].group);
         for row in group {
             y += LINE;
-            let (top, length, colour) = (y - 10.0, x(row.ratio) - LEFT, if row.ratio >= 1.0 { "#2b7bba" } else { "#e0a040" });
+            let (top, length, colour) =
+                (y - 10.0, x(row.ratio) - LEFT, if row.ratio >= 1.0 { "#2b7bba" } else { "#e0a040" });
             writeln!(body, r#"<rect x="{LEFT}" y="{top}" width="{length:.1}" height="12" fill="{colour}"/>"#)?;
             body += &text([LEFT - 8.0, y], r#"text-anchor="end""#, row.name);
             body += &text([x(row.ratio.max(1.0)) + 6.0, y], "", &format!("{:.2}×", row.ratio));
@@ -86,9 +87,13 @@ mod tests {
     #[test]
     fn bars_are_to_scale_and_names_stay_text() {
         let row = |name, peer, ratio| json!({ "group": "g", "name": name, "unit": "GB/s", "ironwarp": { "rate": 5 }, "peer_name": peer, "ratio": ratio });
-        let svg = draw(&json!({ "rows": [row("<a&b>", "cuBLAS", 2.0), row("c", "cuBLAS", 0.5), row("d", "copy", 9.0)] })).unwrap();
+        let svg =
+            draw(&json!({ "rows": [row("<a&b>", "cuBLAS", 2.0), row("c", "cuBLAS", 0.5), row("d", "copy", 9.0)] }))
+                .unwrap();
         assert!(svg.contains(r#"width="420.0""#) && svg.contains(r#"width="105.0""#) && svg.contains("M425.0 "));
         assert!(svg.contains(">&lt;a&amp;b&gt;<") && !svg.contains(">d<"));
-        assert!(draw(&json!({ "rows": [row("d", "copy", 9.0)] })).unwrap_err().to_string().contains("no row has cuBLAS"));
+        assert!(
+            draw(&json!({ "rows": [row("d", "copy", 9.0)] })).unwrap_err().to_string().contains("no row has cuBLAS")
+        );
     }
 }

@@ -119,7 +119,8 @@ impl Backend {
         };
         address.map(|address| Block { address, bytes }).ok_or_else(|| {
             let memory = self.gpu().and_then(|gpu| gpu.free_and_total_memory().ok());
-            let left = memory.map(|(free, total)| format!(": {free} of its {total} bytes are free")).unwrap_or_default();
+            let left =
+                memory.map(|(free, total)| format!(": {free} of its {total} bytes are free")).unwrap_or_default();
             Error::new(ErrorKind::OutOfMemory, format!("{} has no room for {wanted} bytes{left}", self.label))
         })
     }

@@ -63,7 +63,9 @@ impl Device {
                 Err(error) if error.kind() == ErrorKind::OutOfMemory && limit > 0 => limit = bytes.min(limit) / 4,
                 Err(error) => return Err(error),
                 // SAFETY: the plans touch the product's operands and the workspace.
-                Ok(workspace) => return plans.iter().try_for_each(|plan| unsafe { self.run(product, plan, workspace.address()) }),
+                Ok(workspace) => {
+                    return plans.iter().try_for_each(|plan| unsafe { self.run(product, plan, workspace.address()) });
+                }
             }
         }
     }

@@ -42,7 +42,9 @@ impl Header {
         let length_bytes = match start.strip_prefix(MAGIC) {
             Some([1, _]) => 2,
             Some([2 | 3, _]) => 4,
-            Some([major, minor]) => return Err(bad(format!("its format version, {major}.{minor}, is not one of 1 to 3"))),
+            Some([major, minor]) => {
+                return Err(bad(format!("its format version, {major}.{minor}, is not one of 1 to 3")));
+            }
             _ if start.starts_with(b"PK") => return Err(bad("it is an .npz archive: save one array with numpy.save")),
             _ if start.is_empty() => return Err(bad("the file is empty")),
             _ => return Err(bad("it is not a .npy file: write one with numpy.save")),
@@ -59,7 +61,8 @@ impl Header {
     }
 
     fn parse(text: &str) -> Result<Self> {
-        let damaged = || bad(format!("its header is damaged: {:?}", text.trim_end().chars().take(100).collect::<String>()));
+        let damaged =
+            || bad(format!("its header is damaged: {:?}", text.trim_end().chars().take(100).collect::<String>()));
         // A plain array's header has a brace and a parenthesis. The parser's time doubles with each level of nesting.
         if text.contains('[') {
             return Err(bad("it holds records, not plain numbers: save each field as an array of its own"));
@@ -74,7 +77,8 @@ impl Header {
             entry.map(|(_, value)| value)
         };
         let lens = field("shape").and_then(Value::as_tuple).ok_or_else(damaged)?;
-        let shape = lens.iter().map(|len| len.as_integer()?.try_into().ok()).collect::<Option<_>>().ok_or_else(damaged)?;
+        let shape =
+            lens.iter().map(|len| len.as_integer()?.try_into().ok()).collect::<Option<_>>().ok_or_else(damaged)?;
         let fortran_order = field("fortran_order").and_then(Value::as_boolean).ok_or_else(damaged)?;
         let descr = field("descr").and_then(Value::as_string).ok_or_else(damaged)?;
         let code = descr.trim_start_matches(['<', '>', '|', '=']);
@@ -86,7 +90,8 @@ impl Header {
     fn to_bytes(&self) -> Vec<u8> {
         let code = DTYPES.iter().find(|(_, dtype)| *dtype == self.dtype).map_or("", |(code, _)| code);
         let lens = self.shape.iter().map(usize::to_string).collect::<Vec<_>>().join(", ");
-        let (comma, order) = (if self.shape.len() == 1 { "," } else { "" }, if self.fortran_order { "True" } else { "False" });
+        let (comma, order) =
+            (if self.shape.len() == 1 { "," } else { "" }, if self.fortran_order { "True" } else { "False" });
         let text = format!("{{'descr': '<{code}', 'fortran_order': {order}, 'shape': ({lens}{comma}), }}");
         let width = (10 + text.len() + 1).next_multiple_of(64) - 11;
         [MAGIC, &[1, 0][..], &(width as u16 + 1).to_le_bytes(), format!("{text:width$}\n").as_bytes()].concat()
@@ -112,7 +117,9 @@ fn load(path: &Path, device: &Device) -> Result<Tensor> {
     let metadata = file.metadata().map_err(io_error)?;
     let present = metadata.len().saturating_sub(header_bytes);
     if metadata.is_file() && present < bytes {
-        return Err(bad(format!("the file is cut short: {dtype} of shape {shape:?} takes {bytes} bytes, and it has {present}")));
+        return Err(bad(format!(
+            "the file is cut short: {dtype} of shape {shape:?} takes {bytes} bytes, and it has {present}"
+        )));
     }
     let mut order: Vec<usize> = (0..shape.len()).collect();
     if fortran_order {
@@ -143,7 +150,8 @@ impl Tensor {
     /// Reads a NumPy `.npy` file of float16, bfloat16, float32 or float64, in either byte order and either memory order.
     /// The data goes to `device` a megabyte at a time.
     pub fn load_npy(path: impl AsRef<Path>, device: &Device) -> Result<Self> {
-        load(path.as_ref(), device).map_err(|error| error.during(format_args!("cannot load {}", path.as_ref().display())))
+        load(path.as_ref(), device)
+            .map_err(|error| error.during(format_args!("cannot load {}", path.as_ref().display())))
     }
 
     /// Writes a NumPy `.npy` file, whole or not at all. NumPy reads bf16 as two opaque bytes, which

@@ -95,7 +95,8 @@ impl View {
     pub fn overlaps(&self, other: &Self) -> bool {
         let span = |view: &Self| {
             let size = view.dtype.size() as i64;
-            let reach = view.shape.iter().zip(&view.strides).map(|(&len, &stride)| (len as i64 - 1) * stride as i64 * size);
+            let reach =
+                view.shape.iter().zip(&view.strides).map(|(&len, &stride)| (len as i64 - 1) * stride as i64 * size);
             let (before, after) = reach.fold((0, size), |(low, high), reach| (low + reach.min(0), high + reach.max(0)));
             view.address.wrapping_add_signed(before)..view.address.wrapping_add_signed(after)
         };
@@ -123,7 +124,8 @@ impl Nest {
     pub fn new(shape: &[usize], order: &[usize], operands: usize, stride: impl Fn(usize, usize) -> isize) -> Self {
         let mut nest = Self { lens: Shape::new(), strides: SmallVec::new(), operands };
         for &axis in order.iter().filter(|&&axis| shape[axis] != 1) {
-            let continues = |level| (0..operands).all(|i| nest.stride(i, level) == stride(i, axis) * shape[axis] as isize);
+            let continues =
+                |level| (0..operands).all(|i| nest.stride(i, level) == stride(i, axis) * shape[axis] as isize);
             match nest.lens.len().checked_sub(1) {
                 Some(level) if continues(level) => {
                     nest.lens[level] *= shape[axis];
@@ -151,7 +153,8 @@ impl Nest {
     /// Whether the operand's elements are consecutive, in the order of the loops.
     pub fn is_dense(&self, operand: usize) -> bool {
         let follows = |expected: isize, level: usize| {
-            (self.lens[level] == 1 || self.stride(operand, level) == expected).then(|| expected * self.lens[level] as isize)
+            (self.lens[level] == 1 || self.stride(operand, level) == expected)
+                .then(|| expected * self.lens[level] as isize)
         };
         (0..self.lens.len()).rev().try_fold(1, follows).is_some()
     }
@@ -174,7 +177,8 @@ mod tests {
     #[test]
     fn loops_merge_only_where_every_operand_allows() {
         let strides = [[12, 4, 4, 1], [0, 0, 4, 1], [12, 4, 4, 1]];
-        let nest = |operands: &[usize]| Nest::new(&[2, 1, 3, 4], &[0, 1, 2, 3], 2, |i, axis| strides[operands[i]][axis]);
+        let nest =
+            |operands: &[usize]| Nest::new(&[2, 1, 3, 4], &[0, 1, 2, 3], 2, |i, axis| strides[operands[i]][axis]);
         assert_eq!(nest(&[0, 2]).lens[..], [24]);
         let broadcast = nest(&[0, 1]);
         assert_eq!(broadcast.lens[..], [2, 12]);

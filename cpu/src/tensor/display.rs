@@ -37,14 +37,22 @@ impl Tensor {
 
     /// Appends one bracketed block along `axis`.
     fn layout(&self, axis: usize, words: &mut impl Iterator<Item = String>, text: &mut String) {
-        let (count, inner) = (if self.is_shortened(axis) { 2 * EDGE + 1 } else { self.shape()[axis] }, self.ndim() - axis - 1);
+        let (count, inner) =
+            (if self.is_shortened(axis) { 2 * EDGE + 1 } else { self.shape()[axis] }, self.ndim() - axis - 1);
         let new_line = format!("{}{}", "\n".repeat(inner.max(1)), " ".repeat(axis + 1));
         text.push('[');
         for index in 0..count {
             let gap = self.is_shortened(axis) && index == EDGE;
-            let word = if gap { Some("...".to_owned()) } else if inner == 0 { words.next() } else { None };
+            let word = if gap {
+                Some("...".to_owned())
+            } else if inner == 0 {
+                words.next()
+            } else {
+                None
+            };
             let column = text.len() - text.rfind('\n').map_or(0, |end| end + 1);
-            if index > 0 && (inner > 0 || column + 1 + word.as_ref().map_or(0, String::len) > LINE_WIDTH - self.ndim()) {
+            if index > 0 && (inner > 0 || column + 1 + word.as_ref().map_or(0, String::len) > LINE_WIDTH - self.ndim())
+            {
                 text.truncate(text.trim_end().len());
                 text.push_str(&new_line);
             } else if index > 0 {

@@ -49,7 +49,8 @@ impl<'a> Flat<'a> {
                 Term::Scalar(index as u8, dtype)
             }
             Kind::Tensor(tensor) => {
-                let known = self.tensors.iter().position(|other| other.view == tensor.view && other.device == tensor.device);
+                let known =
+                    self.tensors.iter().position(|other| other.view == tensor.view && other.device == tensor.device);
                 let index = known.unwrap_or_else(|| {
                     self.tensors.push(tensor);
                     self.graph.inputs.push(&tensor.view);
@@ -64,7 +65,11 @@ impl<'a> Flat<'a> {
             }
         };
         let index = self.position(term);
-        if term.dtype() == dtype { index } else { self.position(Term::Apply(Op::Cast(dtype), term.dtype(), [index; 2])) }
+        if term.dtype() == dtype {
+            index
+        } else {
+            self.position(Term::Apply(Op::Cast(dtype), term.dtype(), [index; 2]))
+        }
     }
 
     fn position(&mut self, term: Term) -> u8 {
@@ -86,7 +91,8 @@ impl<'a> Flat<'a> {
 
     /// The order of the result's axes in memory: that of the full-size inputs if they agree, as in NumPy.
     fn result_order(&self, shape: &[usize]) -> Shape {
-        let full = self.graph.inputs.iter().filter(|view| shape.len() > 1 && view.shape[..] == *shape && !view.repeats());
+        let full =
+            self.graph.inputs.iter().filter(|view| shape.len() > 1 && view.shape[..] == *shape && !view.repeats());
         let mut orders = full.map(|view| view.memory_order());
         orders.next().filter(|first| orders.all(|order| order == *first)).unwrap_or_else(|| (0..shape.len()).collect())
     }
@@ -128,7 +134,8 @@ impl Expr {
                 Kind::Apply(op, _, b) if arguments_done => {
                     let (b, a) = (b.as_ref().and_then(|_| results.pop()), results.pop().expect("it was pushed below"));
                     let joined = Self::apply(*op, a, b);
-                    let result = if 2 * joined.0.weight < limit || pending.is_empty() { joined } else { joined.eval()?.into() };
+                    let result =
+                        if 2 * joined.0.weight < limit || pending.is_empty() { joined } else { joined.eval()?.into() };
                     if Arc::strong_count(&expr.0) > 1 {
                         shared.insert(Arc::as_ptr(&expr.0), result.clone());
                     }

@@ -116,7 +116,9 @@ impl Tensor {
 impl Drop for Node {
     fn drop(&mut self) {
         let detach = |node: &mut Self, pending: &mut Vec<Expr>| {
-            if node.weight > 64 && let Kind::Apply(_, a, b) = std::mem::replace(&mut node.kind, Kind::Number(0.0)) {
+            if node.weight > 64
+                && let Kind::Apply(_, a, b) = std::mem::replace(&mut node.kind, Kind::Number(0.0))
+            {
                 pending.extend([Some(a), b].into_iter().flatten());
             }
         };

@@ -32,7 +32,10 @@ impl Factors {
             return Err(mismatch("a factor has no axes, so use `*`"));
         }
         let vectors = [a.ndim() == 1, b.ndim() == 1];
-        let (a, b) = (if vectors[0] { a.insert_axis(0)? } else { a.clone() }, if vectors[1] { b.insert_axis(1)? } else { b.clone() });
+        let (a, b) = (
+            if vectors[0] { a.insert_axis(0)? } else { a.clone() },
+            if vectors[1] { b.insert_axis(1)? } else { b.clone() },
+        );
         let ((a_batch, [m, k]), (b_batch, [b_k, n])) = (a.batch_and_matrix(), b.batch_and_matrix());
         if k != b_k {
             return Err(mismatch("inner sizes differ"));
@@ -40,7 +43,8 @@ impl Factors {
         if m.max(n) >= 1 << 31 || (k >= 1 << 31 && m.min(n) > 1) {
             return Err(mismatch("a matrix's sides must be below 2^31"));
         }
-        let mut shape = layout::broadcast(a_batch, b_batch).ok_or_else(|| mismatch("the batch axes do not broadcast"))?;
+        let mut shape =
+            layout::broadcast(a_batch, b_batch).ok_or_else(|| mismatch("the batch axes do not broadcast"))?;
         let full_shape = shape.iter().copied().chain([m, n]).collect();
         shape.extend([m, n].into_iter().zip(vectors).filter(|(_, vector)| !vector).map(|(len, _)| len));
         Ok(Self { a, b, full_shape, shape, vectors, precision })
@@ -51,7 +55,12 @@ impl Factors {
     }
 
     /// Calls `visit` with products that together compute `c`, which is not empty.
-    fn products(&self, c: &Tensor, [alpha, beta]: [f64; 2], visit: &mut impl FnMut(Product) -> Result<()>) -> Result<()> {
+    fn products(
+        &self,
+        c: &Tensor,
+        [alpha, beta]: [f64; 2],
+        visit: &mut impl FnMut(Product) -> Result<()>,
+    ) -> Result<()> {
         let (rank, mut output) = (self.full_shape.len(), c.view.clone());
         for axis in (rank - 2..rank).filter(|axis| self.vectors[axis + 2 - rank]) {
             output.shape.insert(axis, 1);
@@ -63,9 +72,15 @@ impl Factors {
         let (batch, inner) = (nest.lens[level], nest.lens[level + 1..].iter().product::<usize>());
         let launches = nest.lens.iter().product::<usize>() / batch;
         if launches > MAX_LAUNCHES && c.is_contiguous() {
-            let dense = |x: &Tensor| x.broadcast_to([&self.full_shape[..rank - 2], &x.batch_and_matrix().1].concat())?.contiguous();
+            let dense = |x: &Tensor| {
+                x.broadcast_to([&self.full_shape[..rank - 2], &x.batch_and_matrix().1].concat())?.contiguous()
+            };
             let (full_shape, shape) = (self.full_shape.clone(), self.shape.clone());
-            return Self { a: dense(&self.a)?, b: dense(&self.b)?, full_shape, shape, ..*self }.products(c, [alpha, beta], visit);
+            return Self { a: dense(&self.a)?, b: dense(&self.b)?, full_shape, shape, ..*self }.products(
+                c,
+                [alpha, beta],
+                visit,
+            );
         }
         let ([m, k], n) = (self.a.batch_and_matrix().1, self.full_shape[rank - 1]);
         (0..launches).try_for_each(|launch| {
@@ -76,7 +91,10 @@ impl Factors {
                 Matrix { address, row_stride, col_stride, batch_stride: nest.stride(i, level) as i64 }
             });
             let ([batch, m, n, k], precision) = ([batch, m, n, k].map(|len| len as u64), self.precision);
-            visit(Product { dtype: output.dtype, batch, m, n, k, a, b: transposed(b), c, alpha, beta, precision }.folded())
+            visit(
+                Product { dtype: output.dtype, batch, m, n, k, a, b: transposed(b), c, alpha, beta, precision }
+                    .folded(),
+            )
         })
     }
 
@@ -142,7 +160,13 @@ impl Tensor {
         self.update("gemm", [alpha, beta], [a, b], precision)
     }
 
-    pub(super) fn update(&self, operation: &str, scales: [f64; 2], [a, b]: [&Self; 2], precision: Precision) -> Result<()> {
+    pub(super) fn update(
+        &self,
+        operation: &str,
+        scales: [f64; 2],
+        [a, b]: [&Self; 2],
+        precision: Precision,
+    ) -> Result<()> {
         let mut factors = self.factors(operation, [a, b], precision)?;
         for factor in [&mut factors.a, &mut factors.b] {
             if factor.view.overlaps(&self.view) {
@@ -160,7 +184,11 @@ impl Tensor {
         self.check_writable(operation)?;
         if factors.shape[..] != *self.shape() {
             let (product, own) = (&factors.shape, self.shape());
-            return Err(invalid!("{operation}: {:?} × {:?} has shape {product:?}, and the destination {own:?}", a.shape(), b.shape()));
+            return Err(invalid!(
+                "{operation}: {:?} × {:?} has shape {product:?}, and the destination {own:?}",
+                a.shape(),
+                b.shape()
+            ));
         }
         Ok(factors)
     }
@@ -182,7 +210,12 @@ impl Tensor {
 
     /// For ironwarp's own tests and tuning: every plan that the planner weighs for [`Tensor::gemm_with`].
     #[doc(hidden)]
-    pub fn gemm_candidates(&self, scales: [f64; 2], [a, b]: [&Self; 2], precision: Precision) -> Result<Vec<Candidate>> {
+    pub fn gemm_candidates(
+        &self,
+        scales: [f64; 2],
+        [a, b]: [&Self; 2],
+        precision: Precision,
+    ) -> Result<Vec<Candidate>> {
         let (factors, mut candidates) = (self.factors("gemm_candidates", [a, b], precision)?, Vec::new());
         if self.device.kind() == DeviceKind::Cpu || self.is_empty() || a.is_empty() || self.ndim() > 3 {
             return Ok(candidates);
@@ -190,7 +223,12 @@ impl Tensor {
         factors.products(self, scales, &mut |product| {
             Plan::candidates(&product, &self.device.target(), |microseconds, plan| {
                 if plan.workspace() <= MAX_WORKSPACE {
-                    candidates.push(Candidate { microseconds, product, plan, operands: [self.clone(), a.clone(), b.clone()] });
+                    candidates.push(Candidate {
+                        microseconds,
+                        product,
+                        plan,
+                        operands: [self.clone(), a.clone(), b.clone()],
+                    });
                 }
             });
             Ok(())

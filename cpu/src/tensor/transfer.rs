@@ -48,14 +48,19 @@ impl Tensor {
     /// Copies the elements to the host, in row-major order. `T` must be the tensor's type.
     pub fn to_vec<T: Element>(&self) -> Result<Vec<T>> {
         if T::DTYPE != self.dtype() {
-            return Err(invalid!("to_vec: the tensor holds {}, not {}; convert it with `to_dtype`", self.dtype(), T::DTYPE));
+            return Err(invalid!(
+                "to_vec: the tensor holds {}, not {}; convert it with `to_dtype`",
+                self.dtype(),
+                T::DTYPE
+            ));
         }
         let dense = self.contiguous()?;
         let mut values = bytemuck::allocation::try_zeroed_vec(self.len()).map_err(|()| {
             Error::new(ErrorKind::OutOfMemory, format!("to_vec: the host has no room for {} elements", self.len()))
         })?;
         // SAFETY: the dense tensor has exactly these bytes.
-        unsafe { self.device.backend.download(dense.view.address, bytemuck::cast_slice_mut(&mut values)) }.map(|()| values)
+        unsafe { self.device.backend.download(dense.view.address, bytemuck::cast_slice_mut(&mut values)) }
+            .map(|()| values)
     }
 
     /// The value of a tensor of one element, of any dtype.

@@ -16,7 +16,10 @@ impl Tensor {
     }
 
     fn axis_len(&self, operation: &str, axis: usize) -> Result<usize> {
-        self.shape().get(axis).copied().ok_or_else(|| invalid!("{operation}: shape {:?} has no axis {axis}", self.shape()))
+        self.shape()
+            .get(axis)
+            .copied()
+            .ok_or_else(|| invalid!("{operation}: shape {:?} has no axis {axis}", self.shape()))
     }
 
     /// The view with the axes in reverse order, as NumPy's `.T`.
@@ -123,7 +126,9 @@ impl Tensor {
     pub(super) fn as_vector(&self) -> Result<Self> {
         let nest = Nest::new(self.shape(), &self.view.memory_order(), 1, |_, axis| self.strides()[axis]);
         match nest.lens[..] {
-            [len] => Ok(self.viewed(|view| (view.shape, view.strides) = (Shape::from_slice(&[len]), Strides::from_slice(&[nest.stride(0, 0)])))),
+            [len] => Ok(self.viewed(|view| {
+                (view.shape, view.strides) = (Shape::from_slice(&[len]), Strides::from_slice(&[nest.stride(0, 0)]))
+            })),
             _ => self.reshape([self.len()]),
         }
     }

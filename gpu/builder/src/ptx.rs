@@ -120,7 +120,8 @@ mod tests {
 
     #[test]
     fn requests_move_into_the_header() {
-        let entry = "main(\n\t.param .u64 main_param_0,\n\t.param .u64 extra\n)\n.maxntid 64, 1, 1\n{\n\tcall helper;\n}\n";
+        let entry =
+            "main(\n\t.param .u64 main_param_0,\n\t.param .u64 extra\n)\n.maxntid 64, 1, 1\n{\n\tcall helper;\n}\n";
         assert!(finish(ASSEMBLY).ends_with(entry), "{}", finish(ASSEMBLY));
     }
 

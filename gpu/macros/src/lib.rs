@@ -35,7 +35,10 @@ fn expand(function: &ItemFn, max_threads: Option<Expr>, min_blocks: Option<Expr>
         return Err(Error::new_spanned(&signature.generics, message));
     }
     if !matches!(signature.output, ReturnType::Default) {
-        return Err(Error::new_spanned(&signature.output, "a kernel cannot return a value: write it through a pointer"));
+        return Err(Error::new_spanned(
+            &signature.output,
+            "a kernel cannot return a value: write it through a pointer",
+        ));
     }
 
     let mut entry = function.clone();

@@ -42,7 +42,11 @@ pub(crate) unsafe fn load_matrices<T: Copy>(row: Shared<T>, transposed: bool) ->
             )
         };
     }
-    if transposed { load!(".trans") } else { load!("") }
+    if transposed {
+        load!(".trans")
+    } else {
+        load!("")
+    }
     r
 }
 

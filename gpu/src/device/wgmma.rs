@@ -126,7 +126,7 @@ pub(crate) unsafe fn finish(sums: &mut impl Sums) {
 #[inline(always)]
 pub(crate) unsafe fn settle(sums: &mut impl Sums) {
     for sum in sums.as_mut() {
-        asm!("// {}", inout(reg32) *sum);
+        asm!("// {}", inout(reg32) * sum);
     }
 }
 
@@ -134,7 +134,7 @@ pub(crate) unsafe fn settle(sums: &mut impl Sums) {
 #[inline(always)]
 pub(crate) unsafe fn settle_words(registers: &mut [u32]) {
     for register in registers {
-        asm!("// {}", inout(reg32) *register);
+        asm!("// {}", inout(reg32) * register);
     }
 }
 

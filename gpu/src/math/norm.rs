@@ -36,7 +36,8 @@ impl Tally {
         let ([ordinary, large, small], x) = (&mut self.0, value.widen().to_f64().abs());
         match norm {
             Norm::L2 if size_of::<T>() == 8 => {
-                let add_square = |sum: &mut f64, wanted: bool, x: f64| *sum = if wanted { x.fma(x, *sum) } else { *sum };
+                let add_square =
+                    |sum: &mut f64, wanted: bool, x: f64| *sum = if wanted { x.fma(x, *sum) } else { *sum };
                 add_square(large, x > LARGE, x * DOWN);
                 add_square(small, x < SMALL, x * UP);
                 add_square(ordinary, (SMALL..=LARGE).contains(&x) || x.is_nan(), x);

@@ -24,7 +24,10 @@ struct Modelled {
 
 fn build(random: &mut Random, depth: u32, shape: &[usize], dtypes: &[DType], device: &Device) -> Result<Modelled> {
     if depth == 0 {
-        let own: Vec<_> = shape[random.pick(&[0, 0, 0, 1]).min(shape.len())..].iter().map(|&len| random.pick(&[len, len, len, 1])).collect();
+        let own: Vec<_> = shape[random.pick(&[0, 0, 0, 1]).min(shape.len())..]
+            .iter()
+            .map(|&len| random.pick(&[len, len, len, 1]))
+            .collect();
         let (dtype, placement) = (random.pick(dtypes), random.placement());
         let sample = random.sample(&own, dtype, placement, device)?;
         let values = broadcast_indices(&own, shape).iter().map(|&i| sample.values[i]).collect();
@@ -66,12 +69,20 @@ fn random_expressions_match_step_by_step_arithmetic(device: &Device) -> Result {
             let result = expr.eval()?;
             assert_eq!(Some(result.dtype()), dtype, "{context}");
             let got = download(&result)?;
-            assert_same(&broadcast_indices(result.shape(), &shape).iter().map(|&i| got[i]).collect::<Vec<_>>(), &values, &context);
+            assert_same(
+                &broadcast_indices(result.shape(), &shape).iter().map(|&i| got[i]).collect::<Vec<_>>(),
+                &values,
+                &context,
+            );
         } else {
             let placement = random.placement();
             let output = random.sample(&shape, dtypes[0], placement, device)?;
             output.view.assign(expr)?;
-            assert_same(&output.read()?, &values.iter().map(|&value| round(value, dtypes[0])).collect::<Vec<_>>(), &context);
+            assert_same(
+                &output.read()?,
+                &values.iter().map(|&value| round(value, dtypes[0])).collect::<Vec<_>>(),
+                &context,
+            );
         }
     }
     Ok(())
@@ -83,7 +94,11 @@ fn every_length_and_offset_is_covered(device: &Device) -> Result {
         let x = upload(&values, &[2100], dtype, device)?;
         for (start, len) in (0..20).chain([1023, 1025, 2047, 2057]).flat_map(|len| [(0, len), (1, len)]) {
             let expected: Vec<_> = values[start..][..len].iter().map(|value| -value).collect();
-            assert_same(&download(&(-x.slice(0, start..start + len)?).eval()?)?, &expected, &format!("{len} {dtype} from {start}"));
+            assert_same(
+                &download(&(-x.slice(0, start..start + len)?).eval()?)?,
+                &expected,
+                &format!("{len} {dtype} from {start}"),
+            );
         }
     }
     Ok(())

@@ -15,8 +15,20 @@ pub const TESTS: DeviceTests = named![
 ];
 
 const EDGES: [f64; 14] = [
-    0.0, -0.0, f64::INFINITY, f64::NEG_INFINITY, f64::NAN, 88.722_83, 88.722_84, -103.972, -103.973, 709.782_712_893_384,
-    709.782_712_893_385, -745.133, -745.134, 1e-300,
+    0.0,
+    -0.0,
+    f64::INFINITY,
+    f64::NEG_INFINITY,
+    f64::NAN,
+    88.722_83,
+    88.722_84,
+    -103.972,
+    -103.973,
+    709.782_712_893_384,
+    709.782_712_893_385,
+    -745.133,
+    -745.134,
+    1e-300,
 ];
 
 /// Compares `exp` with f64's own, and with the CPU's bits.
@@ -40,7 +52,8 @@ fn exp_f32_is_within_one_ulp(device: &Device) -> Result {
 /// The reference is itself rounded, so a result within 1 ulp of the truth is it or its neighbour.
 fn exp_f64_is_within_one_ulp(device: &Device) -> Result {
     let mut random = Random::new(4);
-    let values: Vec<f64> = (0..200_000).map(|i| random.0.random_range(-750.0..750.0) / f64::from(1 << (i % 16))).chain(EDGES).collect();
+    let values: Vec<f64> =
+        (0..200_000).map(|i| random.0.random_range(-750.0..750.0) / f64::from(1 << (i % 16))).chain(EDGES).collect();
     check_exp(&Tensor::from_slice(&values, [values.len()], device)?, f64::MIN_POSITIVE, 1.0)
 }
 
@@ -53,12 +66,24 @@ fn exp_of_every_half_is_within_one_ulp(device: &Device) -> Result {
 
 fn conversions_round_once_to_nearest_even(device: &Device) -> Result {
     // Ties of each format, and their neighbours in f64, which a detour through f32 would round the wrong way.
-    let ties = [1.0 + 2f64.powi(-8), 1.0 + 3.0 * 2f64.powi(-8), 1.0 + 2f64.powi(-11), 65520.0, 2f64.powi(-25), 2f64.powi(-134)];
-    let mut values: Vec<f64> = ties.iter().flat_map(|tie| [tie.next_down(), *tie, tie.next_up(), -tie.next_up()]).collect();
+    let ties = [
+        1.0 + 2f64.powi(-8),
+        1.0 + 3.0 * 2f64.powi(-8),
+        1.0 + 2f64.powi(-11),
+        65520.0,
+        2f64.powi(-25),
+        2f64.powi(-134),
+    ];
+    let mut values: Vec<f64> =
+        ties.iter().flat_map(|tie| [tie.next_down(), *tie, tie.next_up(), -tie.next_up()]).collect();
     values.extend(EDGES.iter().chain(&[f32::MAX.into(), 1e39, 1e-45]).chain(&Random::new(5).values(500, DType::F64)));
     for (from, to) in DTYPES.into_iter().flat_map(|from| DTYPES.map(|to| (from, to))) {
         let got = download(&upload(&values, &[values.len()], from, device)?.to_dtype(to)?)?;
-        assert_same(&got, &values.iter().map(|&value| round(round(value, from), to)).collect::<Vec<_>>(), &format!("{from} to {to}"));
+        assert_same(
+            &got,
+            &values.iter().map(|&value| round(round(value, from), to)).collect::<Vec<_>>(),
+            &format!("{from} to {to}"),
+        );
     }
     Ok(())
 }

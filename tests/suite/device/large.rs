@@ -38,7 +38,9 @@ fn more_elements_than_31_bits_count(device: &Device) -> Result {
 
 fn a_product_past_the_workspace_cap(device: &Device) -> Result {
     let (_turn, [m, n, k]) = (reserve(device)?, [601, 40_001, 8191]);
-    let pattern = |len: usize, period: usize| upload(&(0..len).map(|i| (i % period) as f64).collect::<Vec<_>>(), &[len, 1], DType::F32, device);
+    let pattern = |len: usize, period: usize| {
+        upload(&(0..len).map(|i| (i % period) as f64).collect::<Vec<_>>(), &[len, 1], DType::F32, device)
+    };
     let (rows, cols) = (pattern(m, 5)?, pattern(n, 11)?.t());
     let (a, b) = (rows.broadcast_to([m, k])?.copy()?, cols.broadcast_to([k, n])?.copy()?);
     let c = a.matmul(&b)?;

@@ -31,13 +31,27 @@ struct Case {
 
 impl Case {
     /// `batches` are the batch axes of `a`, `b` and `c`.
-    fn new(random: &mut Random, device: &Device, dtype: DType, batches: [&[usize]; 3], [m, n, k]: [usize; 3], placements: [Placement; 3], scales: [f64; 2]) -> Result<Self> {
+    fn new(
+        random: &mut Random,
+        device: &Device,
+        dtype: DType,
+        batches: [&[usize]; 3],
+        [m, n, k]: [usize; 3],
+        placements: [Placement; 3],
+        scales: [f64; 2],
+    ) -> Result<Self> {
         let sides = [[m, k], [k, n], [m, n]];
-        let [a, b, c] = [0, 1, 2].map(|i| random.sample(&[batches[i], &sides[i]].concat(), dtype, placements[i], device));
+        let [a, b, c] =
+            [0, 1, 2].map(|i| random.sample(&[batches[i], &sides[i]].concat(), dtype, placements[i], device));
         let (a, b, c, [alpha, beta]) = (a?, b?, c?, scales);
-        let pairs = broadcast_indices(batches[0], batches[2]).into_iter().zip(broadcast_indices(batches[1], batches[2]));
-        let products = pairs.flat_map(|(i, j)| exact_product(&a.values[i * m * k..], &b.values[j * k * n..], [m, n, k]));
-        let exact = products.zip(&c.values).map(|([sum, size], c)| [alpha * sum + beta * c, alpha.abs() * size + (beta * c).abs()]).collect();
+        let pairs =
+            broadcast_indices(batches[0], batches[2]).into_iter().zip(broadcast_indices(batches[1], batches[2]));
+        let products =
+            pairs.flat_map(|(i, j)| exact_product(&a.values[i * m * k..], &b.values[j * k * n..], [m, n, k]));
+        let exact = products
+            .zip(&c.values)
+            .map(|([sum, size], c)| [alpha * sum + beta * c, alpha.abs() * size + (beta * c).abs()])
+            .collect();
         Ok(Self { a, b, c, scales, exact })
     }
 
@@ -77,7 +91,14 @@ fn random_products_match_f64(device: &Device) -> Result {
             3 | 4 => 8 * random.up_to(most / 8),
             _ => random.up_to(most),
         });
-        let batches = random.pick::<[&[usize]; 3]>(&[[&[], &[], &[]], [&[], &[], &[]], [&[3], &[3], &[3]], [&[2], &[], &[2]], [&[1], &[2], &[2]], [&[2, 1], &[2], &[2, 2]]]);
+        let batches = random.pick::<[&[usize]; 3]>(&[
+            [&[], &[], &[]],
+            [&[], &[], &[]],
+            [&[3], &[3], &[3]],
+            [&[2], &[], &[2]],
+            [&[1], &[2], &[2]],
+            [&[2, 1], &[2], &[2, 2]],
+        ]);
         let (dtype, placements) = (random.pick(&DTYPES), [0; 3].map(|_| random.placement()));
         let scales = random.pick(&[[1.0, 0.0], [1.0, 0.0], [-0.5, 0.0], [1.0, 1.0], [1.5, -0.25]]);
         let precision = random.pick(&[Precision::Auto, Precision::Auto, Precision::Fma]);
@@ -91,14 +112,25 @@ fn every_kernel_is_right_in_every_order(device: &Device) -> Result {
         skip!("the CPU has one plan");
     }
     let (mut random, [row, column]) = (Random::new(7), [false, true].map(Placement::Aligned));
-    let layouts = [[row, row, row], [row, column, row], [column, row, column], [column, column, row], [Placement::Any; 3]];
-    for (dtype, (i, placements)) in DTYPES.into_iter().flat_map(|dtype| layouts.into_iter().enumerate().map(move |layout| (dtype, layout))) {
+    let layouts =
+        [[row, row, row], [row, column, row], [column, row, column], [column, column, row], [Placement::Any; 3]];
+    for (dtype, (i, placements)) in
+        DTYPES.into_iter().flat_map(|dtype| layouts.into_iter().enumerate().map(move |layout| (dtype, layout)))
+    {
         let sizes = scaled(device, [[[35, 40, 45], [33, 21, 39]], [[0; 3]; 2], [[328, 264, 299], [271, 301, 136]]]);
         let (batch, scales) = (scaled(device, [&[][..], &[], &[2]]), [[1.0, 0.0], [1.0, 0.0], [0.5, 2.0]][i % 3]);
         let mut seen = BTreeSet::new();
         // One plan of each kind: the number of parts and the workspace do not matter.
-        let is_new = |plan: &str| seen.insert(plan.split(", ").map(|note| note.split(" in ").next().unwrap()).filter(|note| !note.starts_with("workspace")).collect::<String>());
-        Case::new(&mut random, device, dtype, [batch; 3], sizes[usize::from(i == 1 || i == 4)], placements, scales)?.check_plans(is_new)?;
+        let is_new = |plan: &str| {
+            seen.insert(
+                plan.split(", ")
+                    .map(|note| note.split(" in ").next().unwrap())
+                    .filter(|note| !note.starts_with("workspace"))
+                    .collect::<String>(),
+            )
+        };
+        Case::new(&mut random, device, dtype, [batch; 3], sizes[usize::from(i == 1 || i == 4)], placements, scales)?
+            .check_plans(is_new)?;
     }
     Ok(())
 }
@@ -109,7 +141,12 @@ fn blocks_that_take_many_tiles_are_right(device: &Device) -> Result {
         skip!("only Hopper's blocks are persistent");
     }
     let mut random = Random::new(8);
-    for (dtype, size) in [(DType::BF16, [2696, 3336, 136]), (DType::F16, [264, 136, 5000]), (DType::F32, [2440, 2056, 200]), (DType::F32, [136, 72, 5000])] {
+    for (dtype, size) in [
+        (DType::BF16, [2696, 3336, 136]),
+        (DType::F16, [264, 136, 5000]),
+        (DType::F32, [2440, 2056, 200]),
+        (DType::F32, [136, 72, 5000]),
+    ] {
         let case = Case::new(&mut random, device, dtype, [&[]; 3], size, [Placement::Aligned(false); 3], [1.0, 0.0])?;
         case.check_plans(|plan| plan.starts_with("wgmma") && !plan.contains("swapped"))?;
     }
@@ -137,8 +174,11 @@ fn shapes_follow_numpy(device: &Device) -> Result {
 
 fn batch_axes_that_do_not_merge(device: &Device) -> Result {
     let (mut random, row) = (Random::new(9), Placement::Aligned(false));
-    for (batches, placement) in [([&[3, 1, 2][..], &[4, 1], &[3, 4, 2]], Placement::Any), ([&[34, 1], &[35], &[34, 35]], row)] {
-        Case::new(&mut random, device, DType::F32, batches, [2, 8, 3], [Placement::Any, row, placement], [1.0, 0.5])?.check_default(Precision::Auto)?;
+    for (batches, placement) in
+        [([&[3, 1, 2][..], &[4, 1], &[3, 4, 2]], Placement::Any), ([&[34, 1], &[35], &[34, 35]], row)]
+    {
+        Case::new(&mut random, device, DType::F32, batches, [2, 8, 3], [Placement::Any, row, placement], [1.0, 0.5])?
+            .check_default(Precision::Auto)?;
     }
     Ok(())
 }

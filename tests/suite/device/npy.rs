@@ -33,7 +33,10 @@ fn load(bytes: &[u8], device: &Device) -> Result<ironwarp::Result<Tensor>> {
 fn every_layout_survives_a_round_trip(device: &Device) -> Result {
     let (mut random, folder) = (Random::new(22), tempfile::tempdir()?);
     let path = folder.path().join("größe 1.npy");
-    for (dtype, shape) in DTYPES.into_iter().flat_map(|dtype| [&[][..], &[0, 3], &[7], &[3, 8], &[2, 3, 5], &[600, 520]].map(|shape| (dtype, shape))) {
+    for (dtype, shape) in DTYPES
+        .into_iter()
+        .flat_map(|dtype| [&[][..], &[0, 3], &[7], &[3, 8], &[2, 3, 5], &[600, 520]].map(|shape| (dtype, shape)))
+    {
         let placement = random.placement();
         let sample = random.sample(shape, dtype, placement, device)?;
         sample.view.save_npy(&path)?;
@@ -49,7 +52,9 @@ fn saves_the_bytes_that_numpy_does(device: &Device) -> Result {
     let path = tempfile::NamedTempFile::new()?.into_temp_path();
     let data: Vec<u8> = (0..6).flat_map(|i| (i as f32).to_le_bytes()).collect();
     let x = counting(&[2, 3], device)?;
-    for (tensor, order, shape) in [(x.reshape([6])?, "False", "(6,)"), (x.t(), "True", "(3, 2)"), (x, "False", "(2, 3)")] {
+    for (tensor, order, shape) in
+        [(x.reshape([6])?, "False", "(6,)"), (x.t(), "True", "(3, 2)"), (x, "False", "(2, 3)")]
+    {
         tensor.save_npy(&path)?;
         assert_eq!(fs::read(&path)?, file(1, &format!("{:117}\n", header("'<f4'", order, shape).trim_end()), &data));
     }
@@ -66,7 +71,11 @@ fn reads_every_version_order_and_spelling(device: &Device) -> Result {
         file(1, &header("'<f8'", "True", "(2, 3)"), &doubles([0, 3, 1, 4, 2, 5])),
         file(1, &header("'<f8'", "False", "(2L, 3L)"), &rows),
         file(1, "{\"shape\":(2,3,),\"fortran_order\":False,\"descr\":\"<f8\"}", &rows),
-        file(1, &header("'>f4'", "False", "(2, 3)"), &(0..6).flat_map(|i| (i as f32).to_be_bytes()).collect::<Vec<_>>()),
+        file(
+            1,
+            &header("'>f4'", "False", "(2, 3)"),
+            &(0..6).flat_map(|i| (i as f32).to_be_bytes()).collect::<Vec<_>>(),
+        ),
         file(1, &header("'<V2'", "False", "(2, 3)"), &brains),
         file(1, &header("'|V2'", "False", "(2, 3)"), &brains),
     ];

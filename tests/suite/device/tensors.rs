@@ -22,10 +22,16 @@ pub const TESTS: DeviceTests = named![
 
 fn views_download_their_own_values(device: &Device) -> Result {
     let x = counting(&[5, 10], device)?;
-    assert_eq!(download(&x.slice(0, ..3)?.slice(1, ..5)?)?, [0, 1, 2, 3, 4, 10, 11, 12, 13, 14, 20, 21, 22, 23, 24].map(f64::from));
+    assert_eq!(
+        download(&x.slice(0, ..3)?.slice(1, ..5)?)?,
+        [0, 1, 2, 3, 4, 10, 11, 12, 13, 14, 20, 21, 22, 23, 24].map(f64::from)
+    );
     assert_eq!(download(&x.select(1, 9)?.slice_step(0, 1.., -2)?)?, [49.0, 29.0]);
     assert_eq!(download(&x.slice(0, 1..3)?.slice(1, 8..)?.t().reshape([4])?)?, [18.0, 28.0, 19.0, 29.0]);
-    assert_eq!(download(&x.select(0, 2)?.slice(0, ..2)?.insert_axis(1)?.broadcast_to([2, 2])?)?, [20.0, 20.0, 21.0, 21.0]);
+    assert_eq!(
+        download(&x.select(0, 2)?.slice(0, ..2)?.insert_axis(1)?.broadcast_to([2, 2])?)?,
+        [20.0, 20.0, 21.0, 21.0]
+    );
     assert_eq!((x.t().strides(), x.t().raw_address()), (&[1, 10][..], x.raw_address()));
     assert_eq!(x.select(0, 4)?.select(0, 2)?.item()?, 42.0);
     Ok(())
@@ -34,11 +40,16 @@ fn views_download_their_own_values(device: &Device) -> Result {
 fn random_views_match_their_model(device: &Device) -> Result {
     let mut random = Random::new(1);
     for _ in 0..30 {
-        let (shape, dtype): (Vec<_>, _) = ((1..random.up_to(5)).map(|_| random.up_to(9)).collect(), random.pick(&DTYPES));
+        let (shape, dtype): (Vec<_>, _) =
+            ((1..random.up_to(5)).map(|_| random.up_to(9)).collect(), random.pick(&DTYPES));
         let sample = random.sample(&shape, dtype, Placement::Any, device)?;
         assert_same(&download(&sample.view)?, &sample.values, &format!("{:?}", sample.view));
         let elsewhere = if *device == Device::cpu() { Device::emulator() } else { Device::cpu() };
-        assert_same(&download(&sample.view.to_device(&elsewhere)?.to_device(device)?)?, &sample.values, "there and back");
+        assert_same(
+            &download(&sample.view.to_device(&elsewhere)?.to_device(device)?)?,
+            &sample.values,
+            "there and back",
+        );
     }
     Ok(())
 }

@@ -8,7 +8,8 @@ use ironwarp::Device;
 use super::{expect, ironwarp, mock_library};
 use crate::{HostTests, Result};
 
-pub const TESTS: HostTests = named![names_each_fault_of_the_system, names_each_fault_of_the_driver, succeeds_on_a_real_gpu];
+pub const TESTS: HostTests =
+    named![names_each_fault_of_the_system, names_each_fault_of_the_driver, succeeds_on_a_real_gpu];
 
 const CARD: &str = "sys/bus/pci/devices/0000-01";
 const MODULE: &str = "proc/driver/nvidia/version";
@@ -27,7 +28,9 @@ fn system(without: &[&str], with: &[(&str, &str)]) -> Result<tempfile::TempDir> 
         ("dev/nvidia3", ""),
         ("dev/nvidia-uvm", ""),
     ];
-    for (path, text) in working.iter().filter(|(path, _)| !without.iter().any(|gone| path.starts_with(gone))).chain(with) {
+    for (path, text) in
+        working.iter().filter(|(path, _)| !without.iter().any(|gone| path.starts_with(gone))).chain(with)
+    {
         fs::create_dir_all(root.path().join(path).parent().unwrap())?;
         fs::write(root.path().join(path), text)?;
     }
@@ -41,7 +44,10 @@ fn doctor(root: &Path, mock: Option<&str>) -> Result<std::process::Command> {
 fn names_each_fault_of_the_system() -> Result {
     let cases = [
         (system(&[CARD, MODULE, "dev"], &[])?, ["no NVIDIA card", "--device cpu"]),
-        (system(&[MODULE, "dev"], &[("proc/modules", "nouveau 2433024 1 - Live\n")])?, ["held by nouveau", "blacklist nouveau"]),
+        (
+            system(&[MODULE, "dev"], &[("proc/modules", "nouveau 2433024 1 - Live\n")])?,
+            ["held by nouveau", "blacklist nouveau"],
+        ),
         (system(&[MODULE, "dev"], &[])?, ["kernel module is not loaded", "modprobe nvidia"]),
         (system(&["dev/nvidia-uvm"], &[])?, ["missing: /dev/nvidia-uvm", "nvidia-modprobe"]),
         // A folder cannot be opened for writing even by root.
@@ -70,7 +76,11 @@ fn names_each_fault_of_the_driver() -> Result {
     for (mock, phrases) in cases {
         expect(&mut doctor(root.path(), mock)?, 1, &phrases)?;
     }
-    expect(doctor(root.path(), Some(""))?.env("CUDA_VISIBLE_DEVICES", ""), 1, &["CUDA_VISIBLE_DEVICES is \"\"", "unset it"])?;
+    expect(
+        doctor(root.path(), Some(""))?.env("CUDA_VISIBLE_DEVICES", ""),
+        1,
+        &["CUDA_VISIBLE_DEVICES is \"\"", "unset it"],
+    )?;
     let older = root.path().join("libcuda.so.535.104.05");
     fs::copy(library, &older)?;
     let versions = "library is version 535.104.05, and its kernel module is 580.65.06";

@@ -44,8 +44,13 @@ fn a_stub_or_an_empty_library_means_the_cpu() -> Result {
     expect(&mut ironwarp(Some("cuInit=34"), &["eval", "1 + 1"])?, 0, &["using cpu", &stub, "2.0"])?;
     let empty = tempfile::NamedTempFile::new()?;
     let other = if cfg!(windows) { "kernel32.dll" } else { "libm.so.6" };
-    for (library, reason) in [(empty.path().to_str().unwrap(), "cannot be opened"), (other, "is not the NVIDIA driver")] {
-        expect(ironwarp(None, &["eval", "1 + 1"])?.env("IRONWARP_DRIVER", library), 0, &["using cpu", library, reason])?;
+    for (library, reason) in [(empty.path().to_str().unwrap(), "cannot be opened"), (other, "is not the NVIDIA driver")]
+    {
+        expect(
+            ironwarp(None, &["eval", "1 + 1"])?.env("IRONWARP_DRIVER", library),
+            0,
+            &["using cpu", library, reason],
+        )?;
     }
     Ok(())
 }
@@ -60,15 +65,28 @@ fn the_tier_follows_the_card_the_driver_and_the_limit() -> Result {
         ("capability=120", "", "sm_80"),
     ];
     for (mock, limit, tier) in cases {
-        expect(ironwarp(Some(mock), &["eval", "1"])?.env("IRONWARP_MAX_ARCH", limit), 0, &[&format!("using cuda:0 (Mock GPU, {tier})")])?;
+        expect(
+            ironwarp(Some(mock), &["eval", "1"])?.env("IRONWARP_MAX_ARCH", limit),
+            0,
+            &[&format!("using cuda:0 (Mock GPU, {tier})")],
+        )?;
     }
-    expect(ironwarp(Some(""), &["eval", "1"])?.env("IRONWARP_MAX_ARCH", "80"), 1, &["IRONWARP_MAX_ARCH: `80` is not a tier"])?;
+    expect(
+        ironwarp(Some(""), &["eval", "1"])?.env("IRONWARP_MAX_ARCH", "80"),
+        1,
+        &["IRONWARP_MAX_ARCH: `80` is not a tier"],
+    )?;
     expect(&mut ironwarp(Some(""), &["eval", "1", "--device=cuda:3"])?, 1, &["there is no cuda:3"]).map(drop)
 }
 
 fn refused_ptx_shows_the_versions_or_the_log() -> Result {
-    expect(&mut ironwarp(Some("cuModuleLoadDataEx=222,version=12000"), &["check"])?, 1, &["PTX 8.0", "CUDA 12.0", "update the driver"])?;
-    expect(&mut ironwarp(Some("bad_ptx=1"), &["check"])?, 1, &["compiling elementwise", "line 7: no such instruction"]).map(drop)
+    expect(
+        &mut ironwarp(Some("cuModuleLoadDataEx=222,version=12000"), &["check"])?,
+        1,
+        &["PTX 8.0", "CUDA 12.0", "update the driver"],
+    )?;
+    expect(&mut ironwarp(Some("bad_ptx=1"), &["check"])?, 1, &["compiling elementwise", "line 7: no such instruction"])
+        .map(drop)
 }
 
 fn unknown_codes_keep_their_number() -> Result {
@@ -113,7 +131,10 @@ fn a_failed_upload_frees_its_memory() -> Result {
 
 fn fail_uploads() -> Result {
     for _ in 0..10 {
-        assert_error(Tensor::from_slice(&vec![0f32; 3 * MIB / 4], [3 * MIB / 4], &Device::cuda(0)?), "copying to the GPU");
+        assert_error(
+            Tensor::from_slice(&vec![0f32; 3 * MIB / 4], [3 * MIB / 4], &Device::cuda(0)?),
+            "copying to the GPU",
+        );
     }
     Ok(())
 }

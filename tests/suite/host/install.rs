@@ -14,7 +14,11 @@ const CRATES: [&str; 4] = ["ironwarp", "ironwarp-builder", "ironwarp-gpu", "iron
 /// Cargo in `folder`, with none of the checkout's settings. It shares the suite's compiled dependencies.
 fn cargo(folder: &Path, arguments: &[&str]) -> Command {
     let mut cargo = Command::new(env::var_os("CARGO").unwrap());
-    cargo.current_dir(folder).args(arguments).env("CARGO_BUILD_BUILD_DIR", target_dir()).env("CARGO_TARGET_DIR", folder.join("target"));
+    cargo
+        .current_dir(folder)
+        .args(arguments)
+        .env("CARGO_BUILD_BUILD_DIR", target_dir())
+        .env("CARGO_TARGET_DIR", folder.join("target"));
     for name in ["IRONWARP_RUST_SRC", "IRONWARP_PTX", "CUDA_LIBRARY_PATH", "CUDA_PATH", "CUDA_ROOT"] {
         cargo.env_remove(name);
     }
@@ -27,7 +31,14 @@ fn repository(folder: &Path) -> Result<PathBuf> {
     fs::create_dir(&repository)?;
     let git = |arguments: &[&str]| {
         let mut git = Command::new("git");
-        git.current_dir(&repository).args(["-c", "user.name=test", "-c", "user.email=test@localhost", "-c", "commit.gpgsign=false"]);
+        git.current_dir(&repository).args([
+            "-c",
+            "user.name=test",
+            "-c",
+            "user.email=test@localhost",
+            "-c",
+            "commit.gpgsign=false",
+        ]);
         expect(git.args(arguments), 0, &[])
     };
     if git(&["init", "--quiet"]).is_err() {
@@ -58,7 +69,14 @@ fn from_git_from_packages_and_as_a_dependency() -> Result {
     let mut patch = "[patch.crates-io]\n".to_owned();
     for name in CRATES {
         let unpacked = format!("{name}-{}", env!("CARGO_PKG_VERSION"));
-        expect(Command::new("tar").current_dir(folder).arg("-xf").arg(repository.join(format!("target/package/{unpacked}.crate"))), 0, &[])?;
+        expect(
+            Command::new("tar")
+                .current_dir(folder)
+                .arg("-xf")
+                .arg(repository.join(format!("target/package/{unpacked}.crate"))),
+            0,
+            &[],
+        )?;
         fs::rename(folder.join(unpacked), folder.join(name))?;
         patch += &format!("{name}.path = {:?}\n", folder.join(name));
     }
@@ -72,7 +90,10 @@ fn from_git_from_packages_and_as_a_dependency() -> Result {
     fs::create_dir_all(user.join("src"))?;
     fs::copy(repository.join("tests/fixtures/user/main.rs"), user.join("src/main.rs"))?;
     fs::copy(repository.join("Cargo.lock"), user.join("Cargo.lock"))?;
-    fs::write(user.join("Cargo.toml"), "[package]\nname = \"user\"\nedition = \"2024\"\n[dependencies]\nironwarp = \"0\"\n")?;
+    fs::write(
+        user.join("Cargo.toml"),
+        "[package]\nname = \"user\"\nedition = \"2024\"\n[dependencies]\nironwarp = \"0\"\n",
+    )?;
     expect(&mut cargo(&user, &["rustc", "--release", "--", "-Cpanic=abort"]), 0, &[])?;
     expect(&mut with_driver(user.join("target/release/user"), None)?, 0, &["[[10. 22.]\n [22. 50.]]"]).map(drop)
 }

@@ -24,7 +24,12 @@ pub const ALL: &[(&str, crate::HostTests)] = &[
 pub const CHILD: &str = "IRONWARP_TEST_CHILD";
 
 pub fn run_child(name: &str) -> ExitCode {
-    let (_, child) = driver::CHILDREN.iter().chain(ptx::CHILDREN).chain(program::CHILDREN).find(|(known, _)| *known == name).unwrap();
+    let (_, child) = driver::CHILDREN
+        .iter()
+        .chain(ptx::CHILDREN)
+        .chain(program::CHILDREN)
+        .find(|(known, _)| *known == name)
+        .unwrap();
     child().unwrap();
     ExitCode::SUCCESS
 }

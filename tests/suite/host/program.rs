@@ -29,7 +29,8 @@ pub const CHILDREN: HostTests = named![load_a_large_file];
 const THEANO: &str = "Result is [1.23178029 1.61879337 1.52278066 ... 2.20771813 2.29967761 1.62323284]";
 
 fn check_passes_on_the_cpu_and_says_why() -> Result {
-    let phrases = ["using cpu, because", "absent-driver", "largest difference 0", "exp(f32[230400])", THEANO, "Used the cpu"];
+    let phrases =
+        ["using cpu, because", "absent-driver", "largest difference 0", "exp(f32[230400])", THEANO, "Used the cpu"];
     expect(&mut ironwarp(None, &["check"])?, 0, &phrases).map(drop)
 }
 
@@ -41,7 +42,8 @@ fn check_passes_on_a_real_gpu() -> Result {
     if Device::cuda(0).is_err() {
         skip!("no GPU");
     }
-    expect(Command::new(ironwarp(None, &[])?.get_program()).arg("check"), 0, &["using cuda:0", THEANO, "Used the gpu"]).map(drop)
+    expect(Command::new(ironwarp(None, &[])?.get_program()).arg("check"), 0, &["using cuda:0", THEANO, "Used the gpu"])
+        .map(drop)
 }
 
 fn check_fails_on_wrong_results() -> Result {
@@ -127,10 +129,15 @@ fn eval_points_at_the_column() -> Result {
 
 /// The mock gives 1000 plus its number for most attributes.
 fn query_reports_every_gpu() -> Result {
-    let report: Value = serde_json::from_str(&expect(&mut ironwarp(Some("count=2,capability=80"), &["query", "--json"])?, 0, &[])?)?;
+    let report: Value =
+        serde_json::from_str(&expect(&mut ironwarp(Some("count=2,capability=80"), &["query", "--json"])?, 0, &[])?)?;
     let second = &report["devices"][1];
-    let fields = ["name", "capability", "cores", "max_grid_size", "pci", "l2_cache_bytes", "peers", "tier"].map(|key| &second[key]);
-    assert_eq!(json!(fields), json!(["Mock GPU", "8.0", 132 * 64, [1005, 1006, 1007], [1050, 1033, 1034], 1038, [0], "sm_80"]));
+    let fields = ["name", "capability", "cores", "max_grid_size", "pci", "l2_cache_bytes", "peers", "tier"]
+        .map(|key| &second[key]);
+    assert_eq!(
+        json!(fields),
+        json!(["Mock GPU", "8.0", 132 * 64, [1005, 1006, 1007], [1050, 1033, 1034], 1038, [0], "sm_80"])
+    );
     assert_eq!(report["driver_version"], "13.0");
     expect(&mut ironwarp(Some("capability=61"), &["query"])?, 0, &["Device 0: \"Mock GPU\"", "Warp size:", "too old"])?;
     expect(&mut ironwarp(None, &["query"])?, 0, &["using cpu, because", "Device cpu"]).map(drop)
@@ -139,13 +146,18 @@ fn query_reports_every_gpu() -> Result {
 fn bench_writes_its_rows() -> Result {
     let folder = tempfile::tempdir()?;
     let path = folder.path().join("bench.json");
-    let mut bench = ironwarp(None, &["bench", "--device=emulator", "--only=memory", "--only=gemv and", "--only=f64", "--json"])?;
+    let mut bench =
+        ironwarp(None, &["bench", "--device=emulator", "--only=memory", "--only=gemv and", "--only=f64", "--json"])?;
     expect(bench.arg(&path), 0, &["GB/s", "TFLOP/s", "geometric mean"])?;
     let report: Value = serde_json::from_slice(&fs::read(path)?)?;
     let rows = report["rows"].as_array().unwrap();
     assert_eq!((rows.len(), &rows[0]["peer_name"]), (6, &json!("copy")));
-    assert!(rows.iter().all(|row| row["ironwarp"]["rate"].as_f64() > Some(0.0) && row["ironwarp"]["error"].as_f64() < Some(1e-5)));
-    expect(ironwarp(None, &["bench", "--json"])?.arg(folder.path().join("absent/x.json")), 1, &["cannot write"]).map(drop)
+    assert!(
+        rows.iter()
+            .all(|row| row["ironwarp"]["rate"].as_f64() > Some(0.0) && row["ironwarp"]["error"].as_f64() < Some(1e-5))
+    );
+    expect(ironwarp(None, &["bench", "--json"])?.arg(folder.path().join("absent/x.json")), 1, &["cannot write"])
+        .map(drop)
 }
 
 fn loading_takes_little_more_than_the_file() -> Result {

@@ -39,7 +39,8 @@ fn assemble(ptxas: &Path, ptx: &str, tier: Arch) -> Result<String> {
     fs::write(folder.path().join("kernel.ptx"), ptx)?;
     // This ptxas has no Volta. Turing runs the same tier.
     let arch = if tier == Arch::Sm70 { "sm_75" } else { tier.name() };
-    let output = Command::new(ptxas).args(["--verbose", "--gpu-name", arch, "kernel.ptx"]).current_dir(&folder).output()?;
+    let output =
+        Command::new(ptxas).args(["--verbose", "--gpu-name", arch, "kernel.ptx"]).current_dir(&folder).output()?;
     let report = String::from_utf8(output.stderr)?;
     assert!(output.status.success() && !report.contains("warning") && !report.contains("Performance Loss"), "{report}");
     Ok(report)
@@ -50,7 +51,8 @@ fn for_each_kernel(mut visit: impl FnMut(Arch, &str, &str) -> Result) -> Result 
     for tier in snapshot::TIERS {
         let ptx = snapshot::read(&workspace()?.join("cpu/ptx"), tier)?;
         let module = Module::parse(&ptx);
-        let kernels: Vec<_> = module.items.iter().filter(|item| item.is_entry() && !item.name.starts_with("piece_")).collect();
+        let kernels: Vec<_> =
+            module.items.iter().filter(|item| item.is_entry() && !item.name.starts_with("piece_")).collect();
         assert!(kernels.len() > 30);
         for kernel in kernels {
             let needs: String = module.dependencies(kernel).iter().map(|item| item.text).collect();
@@ -63,10 +65,14 @@ fn for_each_kernel(mut visit: impl FnMut(Arch, &str, &str) -> Result) -> Result 
 fn every_kernel_assembles_and_keeps_to_its_registers() -> Result {
     let ptxas = ptxas()?;
     for_each_kernel(|tier, name, ptx| {
-        assert!(!ptx.contains(".local") && !ptx.contains("call"), "{name} for {tier:?} has an array in memory, or a call");
+        assert!(
+            !ptx.contains(".local") && !ptx.contains("call"),
+            "{name} for {tier:?} has an array in memory, or a call"
+        );
         if name != "elementwise" {
             let report = assemble(&ptxas, ptx, tier)?;
-            let spilled: u32 = report.split(" bytes stack frame").next().unwrap().split_whitespace().last().unwrap().parse()?;
+            let spilled: u32 =
+                report.split(" bytes stack frame").next().unwrap().split_whitespace().last().unwrap().parse()?;
             // The tiled kernels fill the registers with sums, and may park a few addresses while they store them.
             let limit = if name.contains("_128x") { 160 } else { 0 };
             assert!(spilled <= limit, "{name} for {tier:?} spills {spilled} bytes");
@@ -109,7 +115,11 @@ fn a_changed_source_makes_the_snapshot_stale() -> Result {
         fs::create_dir_all(to)?;
         for entry in fs::read_dir(from)? {
             let (from, to) = entry.map(|entry| (entry.path(), to.join(entry.file_name())))?;
-            if from.is_dir() { copy(&from, &to)? } else { fs::write(to, fs::read_to_string(from)?.replace('\n', "\r\n"))? }
+            if from.is_dir() {
+                copy(&from, &to)?
+            } else {
+                fs::write(to, fs::read_to_string(from)?.replace('\n', "\r\n"))?
+            }
         }
         Ok(())
     }
@@ -122,13 +132,23 @@ fn a_changed_source_makes_the_snapshot_stale() -> Result {
 }
 
 fn barriers(ptx: &str) -> usize {
-    ptx.lines().filter(|line| ["bar.sync", "barrier.sync", "barrier.cluster.wait"].iter().any(|barrier| line.trim().starts_with(barrier))).count()
+    ptx.lines()
+        .filter(|line| {
+            ["bar.sync", "barrier.sync", "barrier.cluster.wait"].iter().any(|barrier| line.trim().starts_with(barrier))
+        })
+        .count()
 }
 
 /// Each count is that of the source, with its loops of a constant count unrolled.
 fn no_barrier_is_duplicated() -> Result {
     for_each_kernel(|tier, name, ptx| {
-        let lanes = if name.ends_with("16") { 8 } else if name.ends_with("32") { 4 } else { 2 };
+        let lanes = if name.ends_with("16") {
+            8
+        } else if name.ends_with("32") {
+            4
+        } else {
+            2
+        };
         let expected = match name.split('_').take(2).collect::<Vec<_>>()[..] {
             ["fma", _] | ["gemv", "rows"] => 2,
             ["reduce", _] => 2 * lanes.min(4),
@@ -159,18 +179,23 @@ fn build_fixture(edit: impl Fn(String) -> String) -> Result<std::result::Result<
         skip!("{error}");
     }
     let gpu = format!("{:?}", workspace()?.join("gpu"));
-    fs::write(copy.path().join("Cargo.toml"), fs::read_to_string(fixture.join("Cargo.toml"))?.replace("\"../../../gpu\"", &gpu))?;
+    fs::write(
+        copy.path().join("Cargo.toml"),
+        fs::read_to_string(fixture.join("Cargo.toml"))?.replace("\"../../../gpu\"", &gpu),
+    )?;
     fs::copy(workspace()?.join("Cargo.lock"), copy.path().join("Cargo.lock"))?;
     fs::create_dir(copy.path().join("src"))?;
     fs::write(copy.path().join("src/lib.rs"), edit(fs::read_to_string(fixture.join("src/lib.rs"))?))?;
-    let built = CudaBuilder::new(&copy).target_dir(target_dir().join("ptx")).copy_to(copy.path().join("out.ptx")).build();
+    let built =
+        CudaBuilder::new(&copy).target_dir(target_dir().join("ptx")).copy_to(copy.path().join("out.ptx")).build();
     Ok(built.map(|path| fs::read_to_string(path).unwrap()))
 }
 
 fn the_builder_compiles_a_users_crate() -> Result {
     let ptx = build_fixture(|source| source)??;
     let module = Module::parse(&ptx);
-    let kernels: Vec<_> = module.items.iter().filter(|item| item.is_entry()).map(|item| (item.name, barriers(item.text))).collect();
+    let kernels: Vec<_> =
+        module.items.iter().filter(|item| item.is_entry()).map(|item| (item.name, barriers(item.text))).collect();
     assert_eq!(kernels, [("option_across_the_barrier", 1), ("same_test_on_both_sides", 1), ("tree_sum", 1)]);
     assert!(ptx.contains(".maxntid 128"));
     assemble(&ptxas()?, &ptx, Arch::Sm70).map(drop)

@@ -54,30 +54,48 @@ impl Function {
         let [ptx, symbol] = [ptx, name.to_owned()].map(|text| CString::new(text).expect("PTX has no NUL"));
         let mut options = [JIT_ERROR_LOG_BUFFER, JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
         let mut values = [log.as_mut_ptr() as usize, log.len() - 1];
-        let (image, options, values) = (ptx.as_ptr().cast_mut().cast(), options.as_mut_ptr().cast(), values.as_mut_ptr().cast());
+        let (image, options, values) =
+            (ptx.as_ptr().cast_mut().cast(), options.as_mut_ptr().cast(), values.as_mut_ptr().cast());
         // SAFETY: the text ends with a NUL, and the two options describe `log`.
         let code = unsafe { symbols::cuModuleLoadDataEx((&raw mut module).cast(), image, 2, options, values) };
         check_code(&format!("compiling {name} for {tier}"), code).map_err(|error| explain(error, tier, &log))?;
         // SAFETY: the module is loaded, and the name ends with a NUL.
-        let code = unsafe { symbols::cuModuleGetFunction((&raw mut function).cast(), module, symbol.as_ptr().cast_mut().cast()) };
+        let code = unsafe {
+            symbols::cuModuleGetFunction((&raw mut function).cast(), module, symbol.as_ptr().cast_mut().cast())
+        };
         let compiled = Self { module, function, name, tier, shared_bytes: 48 << 10 };
         check_code(name, code).map(|()| compiled)
     }
 
     /// # Safety
     /// `parameters` must point to the kernel's parameters, and those to memory that it may use.
-    pub unsafe fn launch(&mut self, stream: *mut c_void, grid: Grid, threads: u32, mut parameters: [*const c_void; 2]) -> Result<()> {
+    pub unsafe fn launch(
+        &mut self,
+        stream: *mut c_void,
+        grid: Grid,
+        threads: u32,
+        mut parameters: [*const c_void; 2],
+    ) -> Result<()> {
         let (Grid { blocks, shared_bytes, cluster }, parameters) = (grid, parameters.as_mut_ptr().cast());
         if shared_bytes > self.shared_bytes {
             let attribute = FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
             // SAFETY: the function is loaded.
-            check_code(self.name, unsafe { symbols::cuFuncSetAttribute(self.function, attribute, shared_bytes as i32) })?;
+            check_code(self.name, unsafe {
+                symbols::cuFuncSetAttribute(self.function, attribute, shared_bytes as i32)
+            })?;
             self.shared_bytes = shared_bytes;
         }
         let code = if self.tier == Tier::Sm90a {
             // Every kernel of this tier waits for those before it by itself, so it may be started early.
-            let attributes = [(LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION, 1), (LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, cluster)]
-                .map(|(id, x)| LaunchAttribute { id, padding: 0, value: [x, 1, 1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0] });
+            let attributes = [
+                (LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION, 1),
+                (LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, cluster),
+            ]
+            .map(|(id, x)| LaunchAttribute {
+                id,
+                padding: 0,
+                value: [x, 1, 1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0],
+            });
             let mut config = LaunchConfig {
                 grid: [blocks, 1, 1],
                 block: [threads, 1, 1],
@@ -90,7 +108,21 @@ impl Function {
             unsafe { symbols::cuLaunchKernelEx((&raw mut config).cast(), self.function, parameters, ptr::null_mut()) }
         } else {
             // SAFETY: as above.
-            unsafe { symbols::cuLaunchKernel(self.function, blocks, 1, 1, threads, 1, 1, shared_bytes, stream, parameters, ptr::null_mut()) }
+            unsafe {
+                symbols::cuLaunchKernel(
+                    self.function,
+                    blocks,
+                    1,
+                    1,
+                    threads,
+                    1,
+                    1,
+                    shared_bytes,
+                    stream,
+                    parameters,
+                    ptr::null_mut(),
+                )
+            }
         };
         check_code(self.name, code)
     }

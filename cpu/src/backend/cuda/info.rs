@@ -114,7 +114,8 @@ impl GpuInfo {
     pub fn can_access(&self, peer: &Self) -> Result<bool> {
         let mut possible = 0i32;
         // SAFETY: the driver writes one integer.
-        let code = unsafe { symbols::cuDeviceCanAccessPeer((&raw mut possible).cast(), self.0.as_raw(), peer.0.as_raw()) };
+        let code =
+            unsafe { symbols::cuDeviceCanAccessPeer((&raw mut possible).cast(), self.0.as_raw(), peer.0.as_raw()) };
         check_code("asking about peer access", code).map(|()| possible != 0)
     }
 
@@ -123,7 +124,9 @@ impl GpuInfo {
         let (driver, capability) = (version()?, self.capability()?);
         if driver < Version::OLDEST_DRIVER {
             let oldest = Version::OLDEST_DRIVER;
-            return Err(no_gpu(format!("the driver is too old: it supports CUDA {driver}, and ironwarp needs {oldest}")));
+            return Err(no_gpu(format!(
+                "the driver is too old: it supports CUDA {driver}, and ironwarp needs {oldest}"
+            )));
         }
         let tier = match (capability.major, capability.minor) {
             (9, 0) if driver.major >= 12 => Tier::Sm90a,
@@ -131,11 +134,15 @@ impl GpuInfo {
             _ if capability >= Version::OLDEST_GPU => Tier::Sm70,
             _ => {
                 let (name, oldest) = (self.name()?, Version::OLDEST_GPU);
-                return Err(no_gpu(format!("{name} is too old: its compute capability is {capability}, and ironwarp needs {oldest}")));
+                return Err(no_gpu(format!(
+                    "{name} is too old: its compute capability is {capability}, and ironwarp needs {oldest}"
+                )));
             }
         };
         match env::var_os("IRONWARP_MAX_ARCH").filter(|limit| !limit.is_empty()) {
-            Some(limit) => Ok(tier.min(limit.to_string_lossy().parse().map_err(|error: Error| error.during("IRONWARP_MAX_ARCH"))?)),
+            Some(limit) => {
+                Ok(tier.min(limit.to_string_lossy().parse().map_err(|error: Error| error.during("IRONWARP_MAX_ARCH"))?))
+            }
             None => Ok(tier),
         }
     }

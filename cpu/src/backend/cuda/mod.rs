@@ -40,7 +40,8 @@ pub(crate) struct Gpu {
 
 impl Gpu {
     pub fn open(info: &GpuInfo) -> Result<Self> {
-        let context = check("opening the GPU", Context::new(info.0)).map_err(|error| error.with_kind(ErrorKind::NoGpu))?;
+        let context =
+            check("opening the GPU", Context::new(info.0)).map_err(|error| error.with_kind(ErrorKind::NoGpu))?;
         let stream = check("creating a stream", Stream::new(StreamFlags::DEFAULT, None))?;
         Ok(Self { context, stream, kernels: Default::default(), expressions: Default::default() })
     }
@@ -92,14 +93,16 @@ impl Gpu {
 
     pub fn upload(&self, to: u64, bytes: &[u8]) -> Result<()> {
         // SAFETY: the slice outlives the copy, which is waited for.
-        let code = unsafe { symbols::cuMemcpyHtoDAsync_v2(to, bytes.as_ptr().cast_mut().cast(), bytes.len(), self.enter()?) };
+        let code =
+            unsafe { symbols::cuMemcpyHtoDAsync_v2(to, bytes.as_ptr().cast_mut().cast(), bytes.len(), self.enter()?) };
         check_code("copying to the GPU", code)?;
         self.synchronize()
     }
 
     pub fn download(&self, from: u64, bytes: &mut [u8]) -> Result<()> {
         // SAFETY: as above.
-        let code = unsafe { symbols::cuMemcpyDtoHAsync_v2(bytes.as_mut_ptr().cast(), from, bytes.len(), self.enter()?) };
+        let code =
+            unsafe { symbols::cuMemcpyDtoHAsync_v2(bytes.as_mut_ptr().cast(), from, bytes.len(), self.enter()?) };
         check_code("copying from the GPU", code)?;
         self.synchronize()
     }
@@ -109,7 +112,14 @@ impl Gpu {
         check_code("copying on the GPU", unsafe { symbols::cuMemcpyDtoDAsync_v2(to, from, bytes, self.enter()?) })
     }
 
-    pub fn launch<P>(&self, tier: Tier, kernel: Kernel<P>, grid: Grid, parameters: P, maps: &[TensorMap]) -> Result<()> {
+    pub fn launch<P>(
+        &self,
+        tier: Tier,
+        kernel: Kernel<P>,
+        grid: Grid,
+        parameters: P,
+        maps: &[TensorMap],
+    ) -> Result<()> {
         let (stream, maps) = (self.enter()?, EncodedMaps::new(maps)?);
         let mut kernels = self.kernels[tier as usize].lock();
         let function = match kernels.entry(kernel.name) {
@@ -117,7 +127,9 @@ impl Gpu {
             Entry::Vacant(new) => new.insert(Function::compile(tier, kernel.name, ptx::kernel(tier, kernel.name))?),
         };
         // SAFETY: `Kernel<P>` takes a `P`, which comes from a plan over live buffers.
-        unsafe { function.launch(stream, grid, kernel.threads, [(&raw const parameters).cast(), (&raw const maps).cast()]) }
+        unsafe {
+            function.launch(stream, grid, kernel.threads, [(&raw const parameters).cast(), (&raw const maps).cast()])
+        }
     }
 
     pub fn elementwise(&self, tier: Tier, launch: &Launch) -> Result<()> {

@@ -82,8 +82,10 @@ fn fill(module: &Module, program: &Program, index: &str, bodies: &mut Vec<(&'sta
                     bodies.push((piece.name, body(&module.item(piece.name).text())));
                     bodies.len() - 1
                 });
-                let ins: String = inputs.iter().enumerate().map(|(i, value)| format!("mov.b64 %in{i}, %v{value};\n")).collect();
-                let outs: String = outputs.clone().enumerate().map(|(i, value)| format!("mov.b64 %v{value}, %out{i};\n")).collect();
+                let ins: String =
+                    inputs.iter().enumerate().map(|(i, value)| format!("mov.b64 %in{i}, %v{value};\n")).collect();
+                let outs: String =
+                    outputs.clone().enumerate().map(|(i, value)| format!("mov.b64 %v{value}, %out{i};\n")).collect();
                 let wires = format!(".reg .b64 %in<{}>, %out<{}>;", inputs.len(), outputs.len().max(1));
                 writeln!(text, "{{\n{wires}\n{ins}{}{outs}}}", bodies[known].1)
             }

@@ -63,5 +63,8 @@ fn failure(action: &str) -> Error {
 fn text(lookup: unsafe extern "C" fn(u32, *mut std::ffi::c_void) -> u32, code: u32) -> Option<String> {
     let mut text: *const c_char = std::ptr::null();
     // SAFETY: on success the driver stores a pointer to a static string.
-    unsafe { (lookup(code, (&raw mut text).cast()) == 0 && !text.is_null()).then(|| CStr::from_ptr(text).to_string_lossy().into()) }
+    unsafe {
+        (lookup(code, (&raw mut text).cast()) == 0 && !text.is_null())
+            .then(|| CStr::from_ptr(text).to_string_lossy().into())
+    }
 }

@@ -53,7 +53,8 @@ pub(super) fn run(
     thread_local!(static STACKS: RefCell<Vec<DefaultStack>> = const { RefCell::new(Vec::new()) });
     let shared = vec![Cell::new(0); grid.shared_bytes.div_ceil(16) as usize];
     let (offers, yielder) = (vec![Cell::new(0); threads as usize], Cell::new(ptr::null()));
-    let block = Block { grid, threads, buffers, fill, shared, offers, index: Cell::new(0), thread: Cell::new(0), yielder };
+    let block =
+        Block { grid, threads, buffers, fill, shared, offers, index: Cell::new(0), thread: Cell::new(0), yielder };
     let all = || STACKS.with_borrow_mut(|stacks| (0..grid.blocks).for_each(|index| block.run(index, body, stacks)));
     panic::catch_unwind(AssertUnwindSafe(|| emulation::run(&block, all))).map_err(|payload| {
         let text = payload.downcast_ref::<String>().map(String::as_str).or_else(|| payload.downcast_ref().copied());
@@ -89,7 +90,12 @@ impl Block<'_> {
         }
     }
 
-    fn resume(&self, thread: u32, mut coroutine: Thread, stacks: &mut Vec<DefaultStack>) -> Option<(u32, Thread, Wait)> {
+    fn resume(
+        &self,
+        thread: u32,
+        mut coroutine: Thread,
+        stacks: &mut Vec<DefaultStack>,
+    ) -> Option<(u32, Thread, Wait)> {
         self.thread.set(thread);
         match coroutine.resume(()) {
             CoroutineResult::Yield(wait) => return Some((thread, coroutine, wait)),

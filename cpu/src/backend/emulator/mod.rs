@@ -45,17 +45,21 @@ impl Emulator {
     pub fn elementwise(&self, launch: &Launch) -> Result<()> {
         let programs = Program::for_holes(&launch.structure);
         let values = RefCell::new(vec![0; programs[0].values.max(programs[1].values)]);
-        let fill = |hole: u32, index| interpret(&programs[hole as usize], index, &launch.arguments, &mut values.borrow_mut());
+        let fill =
+            |hole: u32, index| interpret(&programs[hole as usize], index, &launch.arguments, &mut values.borrow_mut());
         self.run(LOOP, launch.grid(), launch.extent, &fill)
     }
 
     fn run<P: Copy>(&self, kernel: Kernel<P>, grid: Grid, parameters: P, fill: &dyn Fn(u32, u64)) -> Result<()> {
         let outcome = match kernel.body {
             // SAFETY: the emulator checks each of the kernel's accesses, and the lock keeps other threads off its memory.
-            Some(body) => host::locked(true, || block::run(grid, kernel.threads, &self.buffers.read(), fill, &|| unsafe { body(parameters) })),
+            Some(body) => host::locked(true, || {
+                block::run(grid, kernel.threads, &self.buffers.read(), fill, &|| unsafe { body(parameters) })
+            }),
             None => Err("it needs tensor cores".to_owned()),
         };
-        outcome.map_err(|fault| Error::new(ErrorKind::KernelFault, format!("emulator: kernel {}: {fault}", kernel.name)))
+        outcome
+            .map_err(|fault| Error::new(ErrorKind::KernelFault, format!("emulator: kernel {}: {fault}", kernel.name)))
     }
 }
 

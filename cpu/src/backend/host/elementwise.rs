@@ -60,7 +60,9 @@ unsafe fn copy(size: usize, from: (u64, isize), to: (u64, isize), len: usize) {
             match (from_stride, to_stride) {
                 (1, 1) => to.copy_from(from, len),
                 (0, 1) => std::slice::from_raw_parts_mut(to, len).fill(from.read()),
-                _ => (0..len as isize).for_each(|i| to.offset(i * to_stride).write(from.offset(i * from_stride).read())),
+                _ => {
+                    (0..len as isize).for_each(|i| to.offset(i * to_stride).write(from.offset(i * from_stride).read()))
+                }
             }
         }
     }

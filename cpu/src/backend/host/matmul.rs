@@ -40,7 +40,27 @@ unsafe fn one<T: Real>(p: &Product, parallel: bool) {
     let (beta, alpha) = (T::from_f64(p.beta), T::from_f64(p.alpha));
     // SAFETY: passed on. `gemm` takes each column stride before the row stride, and `B` as k × n.
     unsafe {
-        gemm::gemm(m, n, k, c.0, c.2, c.1, p.beta != 0.0, a.0, a.2, a.1, b.0, b.1, b.2, beta, alpha, false, false, false, threads);
+        gemm::gemm(
+            m,
+            n,
+            k,
+            c.0,
+            c.2,
+            c.1,
+            p.beta != 0.0,
+            a.0,
+            a.2,
+            a.1,
+            b.0,
+            b.1,
+            b.2,
+            beta,
+            alpha,
+            false,
+            false,
+            false,
+            threads,
+        );
     }
 }
 
@@ -51,7 +71,8 @@ unsafe fn by_rows<T: Real>(p: &Product, parallel: bool) {
         let p = p.moved(0, row);
         // SAFETY: the part lies within the row and the vector, and `SIMD` names what the processor has.
         let part = |part: u64| unsafe {
-            let [a, x] = [p.a, p.b].map(|x| (x.address as *const T).offset((part * PART) as isize * x.col_stride as isize));
+            let [a, x] =
+                [p.a, p.b].map(|x| (x.address as *const T).offset((part * PART) as isize * x.col_stride as isize));
             let len = PART.min(p.k - part * PART) as isize;
             match [p.a.col_stride as isize, p.b.col_stride as isize] {
                 [1, 1] => with_simd!(dot([a, x], [1, 1], len)),

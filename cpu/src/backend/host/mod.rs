@@ -14,8 +14,14 @@ macro_rules! with_simd {
                 body()
             }
             match *$crate::backend::host::SIMD {
-                "AVX-512" => avx512(#[inline(always)] || $body),
-                "AVX2" => avx2(#[inline(always)] || $body),
+                "AVX-512" => avx512(
+                    #[inline(always)]
+                    || $body,
+                ),
+                "AVX2" => avx2(
+                    #[inline(always)]
+                    || $body,
+                ),
                 _ => $body,
             }
         }

@@ -53,7 +53,8 @@ fn exp(device: &Device) -> Result<bool> {
 
     let got = data::to_f64(&result)?;
     let ends = [&got[..3], &got[got.len() - 3..]];
-    let [first, last] = ends.map(|values| values.iter().map(|value| format!("{value:.8}")).collect::<Vec<_>>().join(" "));
+    let [first, last] =
+        ends.map(|values| values.iter().map(|value| format!("{value:.8}")).collect::<Vec<_>>().join(" "));
     say!("Result is [{first} ... {last}]");
     say!("Used the {}", if device.kind() == DeviceKind::Cuda { "gpu" } else { "cpu" });
 
@@ -71,7 +72,10 @@ fn matmul(device: &Device) -> Result<bool> {
     for (dtype, limit) in [(DType::F32, 2e-6), (DType::BF16, 3e-3)] {
         let (a, b) = (normal.tensor(&[m, k], dtype)?, normal.tensor(&[n, k], dtype)?.t());
         let error = data::relative_error(&data::to_f64(&a.matmul(&b)?)?, &data::exact_product(&a, &b)?);
-        say!("matmul: {dtype} [{m}, {k}] × [{k}, {n}], relative error {error:.1e} against f64: {}", verdict(error < limit));
+        say!(
+            "matmul: {dtype} [{m}, {k}] × [{k}, {n}], relative error {error:.1e} against f64: {}",
+            verdict(error < limit)
+        );
         all_passed &= error < limit;
     }
     Ok(all_passed)

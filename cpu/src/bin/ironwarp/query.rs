@@ -84,16 +84,29 @@ fn rows(gpu: &GpuInfo, all: &[GpuInfo], index: usize) -> Result<Vec<Row>> {
             (_, Err(_)) => (Value::Null, "not reported".to_owned()),
             (Flag, Ok(values)) => (json!(values != [0]), if values == [0] { "no" } else { "yes" }.to_owned()),
             (Number(unit), Ok([value])) => (json!(value), format!("{value}{unit}")),
-            (Number(_), Ok(values)) => (json!(values), values.iter().map(i32::to_string).collect::<Vec<_>>().join(", ")),
+            (Number(_), Ok(values)) => {
+                (json!(values), values.iter().map(i32::to_string).collect::<Vec<_>>().join(", "))
+            }
         };
         rows.push((key, label, value, text));
     }
     let mode = ["default", "exclusive", "prohibited", "exclusive process"].get(gpu.attribute(20)? as usize);
     rows.push(text("compute_mode", "Compute mode", mode.unwrap_or(&"unknown").to_string()));
-    let peers: Vec<_> = (0..all.len()).filter(|&peer| peer != index && gpu.can_access(&all[peer]).unwrap_or(false)).collect();
-    rows.push(("peers", "Peer access to devices", json!(peers), if peers.is_empty() { "none".into() } else { format!("{peers:?}") }));
+    let peers: Vec<_> =
+        (0..all.len()).filter(|&peer| peer != index && gpu.can_access(&all[peer]).unwrap_or(false)).collect();
+    rows.push((
+        "peers",
+        "Peer access to devices",
+        json!(peers),
+        if peers.is_empty() { "none".into() } else { format!("{peers:?}") },
+    ));
     let tier = gpu.tier().map(|tier| tier.to_string());
-    rows.push(("tier", "ironwarp's kernels", json!(tier.as_ref().ok()), tier.unwrap_or_else(|error| format!("none: {error}"))));
+    rows.push((
+        "tier",
+        "ironwarp's kernels",
+        json!(tier.as_ref().ok()),
+        tier.unwrap_or_else(|error| format!("none: {error}")),
+    ));
     Ok(rows)
 }
 
@@ -104,7 +117,8 @@ fn print_gpus(gpus: &[GpuInfo], only: Option<usize>, as_json: bool) -> Result {
     let (version, mut devices) = (driver::version()?.to_string(), Vec::new());
     let mut text = format!("CUDA driver version {version} (ironwarp uses no runtime), devices: {}", gpus.len());
     for (index, gpu) in gpus.iter().enumerate().filter(|(index, _)| only.is_none_or(|only| only == *index)) {
-        let mut fields = Map::from_iter([("device".into(), json!(format!("cuda:{index}"))), ("name".into(), json!(gpu.name()?))]);
+        let mut fields =
+            Map::from_iter([("device".into(), json!(format!("cuda:{index}"))), ("name".into(), json!(gpu.name()?))]);
         text += &format!("\n\nDevice {index}: {:?}", gpu.name()?);
         for (key, label, value, shown) in rows(gpu, gpus, index)? {
             fields.insert(key.into(), value);
@@ -117,7 +131,8 @@ fn print_gpus(gpus: &[GpuInfo], only: Option<usize>, as_json: bool) -> Result {
 }
 
 fn print_host(device: &Device, as_json: bool) -> Result {
-    let fields = json!({ "driver_version": null, "devices": [{ "device": device.to_string(), "name": device.name() }] });
+    let fields =
+        json!({ "driver_version": null, "devices": [{ "device": device.to_string(), "name": device.name() }] });
     say!("{}", if as_json { format!("{fields:#}") } else { format!("Device {device}: {}", device.name()) });
     Ok(())
 }

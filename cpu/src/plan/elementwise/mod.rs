@@ -25,7 +25,10 @@ pub(crate) enum Term {
 impl Term {
     pub fn dtype(self) -> DType {
         match self {
-            Self::Apply(Op::Cast(dtype), ..) | Self::Apply(_, dtype, _) | Self::Input(_, dtype) | Self::Scalar(_, dtype) => dtype,
+            Self::Apply(Op::Cast(dtype), ..)
+            | Self::Apply(_, dtype, _)
+            | Self::Input(_, dtype)
+            | Self::Scalar(_, dtype) => dtype,
         }
     }
 }
@@ -123,7 +126,9 @@ impl<'a> Loops<'a> {
             accesses.push(access);
             arguments.push(view.address);
             if access != Access::Dense {
-                arguments.extend((0..nest.lens.len()).map(|level| (nest.stride(i, level) * view.dtype.size() as isize) as u64));
+                arguments.extend(
+                    (0..nest.lens.len()).map(|level| (nest.stride(i, level) * view.dtype.size() as isize) as u64),
+                );
             }
         }
         let (len, levels) = (self.output.len(), nest.lens.len() as u8);

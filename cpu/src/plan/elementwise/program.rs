@@ -57,7 +57,8 @@ impl Program {
     /// The next `count` arguments.
     fn arguments(&mut self, count: usize) -> Vec<Value> {
         let outputs = self.fresh(count);
-        self.steps.extend(outputs.clone().zip(self.arguments..).map(|(output, index)| Step::Argument { index, output }));
+        self.steps
+            .extend(outputs.clone().zip(self.arguments..).map(|(output, index)| Step::Argument { index, output }));
         self.arguments += count;
         outputs.collect()
     }
@@ -140,7 +141,8 @@ impl<'a> Builder<'a> {
             Access::Packet => (vec![self.address(operand, 0)], self.lanes),
             Access::Splat => (vec![self.address(operand, 0)], 1),
             Access::Lanes if self.structure.whole_packets => {
-                let (first, step) = (self.address(operand, 0), self.operands[operand][usize::from(self.structure.levels)]);
+                let (first, step) =
+                    (self.address(operand, 0), self.operands[operand][usize::from(self.structure.levels)]);
                 let further = |lane| {
                     let count = self.program.constant(lane);
                     self.program.advance(first, count, step)

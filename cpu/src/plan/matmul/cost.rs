@@ -26,7 +26,7 @@ fn arithmetic_rate(plan: &Plan, target: &Target) -> f64 {
         (Family::Mma, DType::F64) => 120.0,
         (Family::Mma, DType::F32) => 128.0,
         (Family::Mma, _) => 1000.0 * reuse,
-        (Family::PacketFma, _) => 120.0 * reuse,
+        (Family::PacketFma, _) => 127.0 * reuse,
         (Family::Fma, DType::F64) if !datacentre => 2.0,
         (Family::Fma, dtype) => 113.0 * reuse / (dtype.size().max(4) / 4) as f64,
     }
@@ -38,7 +38,8 @@ fn step_cycles(plan: &Plan, target: &Target, load: f64) -> f64 {
     let arithmetic = f64::from(rows * cols * depth) / arithmetic_rate(plan, target);
     // TMA reads a line that straddles two of the cache's twice.
     let straddles = |x: Matrix| x.row_stride.max(x.col_stride) * p.size() as i64 % 32 != 0;
-    let twice = plan.family == Family::Wgmma && [p.a, p.b].into_iter().zip(plan.repack).any(|(x, copied)| !copied && straddles(x));
+    let twice = plan.family == Family::Wgmma
+        && [p.a, p.b].into_iter().zip(plan.repack).any(|(x, copied)| !copied && straddles(x));
     let shared_part = f64::from(cols) / f64::from(rows + cols) * (1.0 - 1.0 / plan.cluster as f64);
     let cache = f64::from(stage_bytes) * (1.0 - shared_part) * load * if twice { 2.0 } else { 1.0 } / CACHE_RATE;
     let link = f64::from(stage_bytes) / LINK_RATE;
@@ -76,10 +77,12 @@ pub(super) fn microseconds(plan: &Plan, target: &Target) -> f64 {
     let stream = |bytes: f64| bytes / (MEMORY_RATE * multiprocessors);
     let [a, b] = [(p.a, p.m), (p.b, p.n)].map(|(operand, rows)| (p.batches_of(&operand) * rows * p.k) as f64 * size);
     let [for_a, for_b, sums] = plan.workspaces().map(|bytes| bytes as f64);
-    let (kernel, memory) = (kernel_cycles(plan, target), stream(a.max(for_a) + b.max(for_b) + sums.max(results * size)));
+    let (kernel, memory) =
+        (kernel_cycles(plan, target), stream(a.max(for_a) + b.max(for_b) + sums.max(results * size)));
     let pass = |read: f64, written: f64| if written > 0.0 { LAUNCH_CYCLES + stream(read + written) } else { 0.0 };
     // Partial sums that go to columns of `C` are stored one to a sector.
-    let scatter = if sums > 0.0 { results / multiprocessors * if p.c.col_stride == 1 { 0.7 } else { 4.0 } } else { 0.0 };
+    let scatter =
+        if sums > 0.0 { results / multiprocessors * if p.c.col_stride == 1 { 0.7 } else { 4.0 } } else { 0.0 };
     let passes = pass(a, for_a) + pass(b, for_b) + pass(0.0, sums) + scatter;
     (LAUNCH_CYCLES + kernel.max(memory) + 0.1 * kernel.min(memory) + passes) / CYCLES_PER_MICROSECOND
 }

@@ -68,8 +68,13 @@ impl Product {
             let stacked = |x: Matrix| x.batch_stride == row_stride(x) * p.m as i64;
             let flat = |x: Matrix| Matrix { row_stride: row_stride(x), batch_stride: 0, ..x };
             let fits = p.batch * p.m < 1 << 31 && p.k < 1 << 31;
-            (p.batch > 1 && fits && p.b.batch_stride == 0 && stacked(p.a) && stacked(p.c))
-                .then(|| Self { batch: 1, m: p.batch * p.m, a: flat(p.a), c: flat(p.c), ..p })
+            (p.batch > 1 && fits && p.b.batch_stride == 0 && stacked(p.a) && stacked(p.c)).then(|| Self {
+                batch: 1,
+                m: p.batch * p.m,
+                a: flat(p.a),
+                c: flat(p.c),
+                ..p
+            })
         };
         fold(self).or_else(|| fold(self.swapped()).map(|folded| folded.swapped())).unwrap_or(self)
     }
@@ -159,7 +164,12 @@ impl Plan {
         let within = || Self::best(product, target, workspace);
         match (best, product.halves()) {
             (Some(best), _) if best.workspace() <= workspace => visit(best),
-            (Some(_), _) if workspace < 32 << 20 && let Some(plan) = within() => visit(plan),
+            (Some(_), _)
+                if workspace < 32 << 20
+                    && let Some(plan) = within() =>
+            {
+                visit(plan)
+            }
             (_, Some(halves)) => halves.iter().for_each(|half| Self::panels(half, target, workspace, visit)),
             (best, None) => within().or(best).into_iter().for_each(visit),
         }

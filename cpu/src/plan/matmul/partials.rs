@@ -32,7 +32,8 @@ pub(super) fn output(product: &Product, address: u64) -> Output {
     let p = in_rows(product);
     let row_stride = p.n.next_multiple_of(lanes(&p)) as i64;
     let rows = Matrix { address, row_stride, col_stride: 1, batch_stride: p.m as i64 * row_stride };
-    let (matrix, split_stride) = (if product.n == 1 { transposed(rows) } else { rows }, p.batch as i64 * rows.batch_stride);
+    let (matrix, split_stride) =
+        (if product.n == 1 { transposed(rows) } else { rows }, p.batch as i64 * rows.batch_stride);
     Output { matrix, split_stride, alpha: 1.0, beta: 0.0, ..product.output(Store::Partials) }
 }
 

@@ -36,7 +36,8 @@ pub(crate) struct Plan {
 fn kernels(product: &Product, target: &Target) -> impl Iterator<Item = (Family, Tiled)> {
     // Other cards have few f64 units, and tensor cores that are not six times as fast as their f32 units.
     let datacentre = matches!(target.capability, 80 | 90 | 100);
-    let (tensor_cores, hopper) = (product.dtype != DType::F32 || product.precision == Precision::Auto, target.tier == Tier::Sm90a);
+    let (tensor_cores, hopper) =
+        (product.dtype != DType::F32 || product.precision == Precision::Auto, target.tier == Tier::Sm90a);
     let ampere = match product.dtype {
         DType::F64 => datacentre && target.tier >= Tier::Sm80,
         DType::F32 => datacentre && target.tier == Tier::Sm80 && tensor_cores,
@@ -48,22 +49,30 @@ fn kernels(product: &Product, target: &Target) -> impl Iterator<Item = (Family, 
         .chain(of(Family::Mma, if ampere { mma::kernels(product.dtype) } else { &[] }))
         .chain(of(Family::PacketFma, fma::packet_kernels(product.dtype)))
         .chain(of(Family::Fma, fma::kernels(product.dtype)))
-        .filter(move |(_, Tiled { geometry, .. })| geometry.stages * geometry.stage_bytes + geometry.other_bytes <= shared_bytes)
+        .filter(move |(_, Tiled { geometry, .. })| {
+            geometry.stages * geometry.stage_bytes + geometry.other_bytes <= shared_bytes
+        })
 }
 
 pub(super) fn candidates(original: &Product, target: &Target, mut visit: impl FnMut(Plan)) {
     for (swapped, product) in [(false, *original), (true, original.swapped())] {
         for (family, tiled) in kernels(&product, target) {
             let steps = product.k.div_ceil(tiled.geometry.depth.into());
-            let mut plan = Plan { product, family, tiled, cluster: 1, steps_per_split: steps, repack: [false; 2], swapped };
-            plan.repack = [!product.suits(family, &product.a, product.m), !product.suits(family, &product.b, product.n) && !plan.has_planes()];
+            let mut plan =
+                Plan { product, family, tiled, cluster: 1, steps_per_split: steps, repack: [false; 2], swapped };
+            plan.repack = [
+                !product.suits(family, &product.a, product.m),
+                !product.suits(family, &product.b, product.n) && !plan.has_planes(),
+            ];
             let pairs = family == Family::Wgmma && tiled.geometry.cols >= 128 && product.m > tiled.geometry.rows.into();
             for cluster in 1..=1 + u64::from(pairs) {
                 let plan = Plan { cluster, ..plan };
                 // Splitting k fills multiprocessors that have no tile, or evens out the last round of a few.
                 let (slots, blocks) = (u64::from(target.multiprocessors), plan.items() * cluster);
                 let mut fewest = 1;
-                for splits in [0, slots / 4, slots / 2, slots, 2 * slots, 3 * slots, 8 * slots].map(|slots| (slots / blocks).max(1)) {
+                for splits in [0, slots / 4, slots / 2, slots, 2 * slots, 3 * slots, 8 * slots]
+                    .map(|slots| (slots / blocks).max(1))
+                {
                     if splits >= fewest && (splits == 1 || 2 * splits <= steps) {
                         visit(Plan { steps_per_split: steps.div_ceil(splits), ..plan });
                         fewest = splits + 1;
@@ -118,10 +127,17 @@ impl Product {
 
     /// The tensor map of `rows` × `cols` matrices that have a stride of 1.
     fn map(&self, matrix: Matrix, [rows, cols]: [u64; 2], box_shape: [u32; 2]) -> TensorMap {
-        let (lines, [len, count]) = if matrix.is_k_major() { (matrix, [cols, rows]) } else { (transposed(matrix), [rows, cols]) };
+        let (lines, [len, count]) =
+            if matrix.is_k_major() { (matrix, [cols, rows]) } else { (transposed(matrix), [rows, cols]) };
         let batch_stride = if lines.batch_stride == 0 { lines.row_stride } else { lines.batch_stride };
         let strides = [lines.row_stride, batch_stride].map(|stride| stride as u64 * self.size());
-        TensorMap { address: matrix.address, dtype: self.dtype, shape: [len, count, self.batches_of(&matrix)], strides, box_shape }
+        TensorMap {
+            address: matrix.address,
+            dtype: self.dtype,
+            shape: [len, count, self.batches_of(&matrix)],
+            strides,
+            box_shape,
+        }
     }
 }
 
@@ -244,7 +260,8 @@ impl fmt::Display for Plan {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.tiled.kernel.name)?;
         let [a, b] = if self.swapped { [self.repack[1], self.repack[0]] } else { self.repack };
-        let notes = [(self.swapped, "swapped"), (a, "A repacked"), (b, "B repacked"), (self.cluster > 1, "clusters of 2")];
+        let notes =
+            [(self.swapped, "swapped"), (a, "A repacked"), (b, "B repacked"), (self.cluster > 1, "clusters of 2")];
         notes.iter().filter(|(holds, _)| *holds).try_for_each(|(_, note)| write!(f, ", {note}"))?;
         if self.splits() > 1 { write!(f, ", k in {} parts", self.splits()) } else { Ok(()) }
     }

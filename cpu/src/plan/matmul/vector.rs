@@ -17,7 +17,7 @@ const MAX_PART: u64 = 1 << 30;
 #[derive(Clone, Copy)]
 pub(crate) struct Plan {
     /// Its n is 1.
-    product: Product,
+    pub(super) product: Product,
     by_rows: bool,
     packets: bool,
     width: u64,

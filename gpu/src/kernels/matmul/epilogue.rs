@@ -105,9 +105,13 @@ impl<'a> Epilogue<'a> {
         }
         if self.output.beta != 0.0 {
             let beta = T::Wide::from_f64(self.output.beta);
-            self.each::<T, L>(1, #[inline(always)] |i, place, inside| {
-                sums[i] = beta.fma(place.read_or_zero(inside).widen(), sums[i]);
-            });
+            self.each::<T, L>(
+                1,
+                #[inline(always)]
+                |i, place, inside| {
+                    sums[i] = beta.fma(place.read_or_zero(inside).widen(), sums[i]);
+                },
+            );
         }
     }
 
@@ -115,9 +119,13 @@ impl<'a> Epilogue<'a> {
     #[inline(always)]
     pub unsafe fn store<T: Element, L: Layout>(&self, sums: &[T::Wide]) {
         match self.output.store {
-            Store::Each => self.each::<T, L>(1, #[inline(always)] |i, place, inside| {
-                place.write_if(inside, T::narrow(sums[i]));
-            }),
+            Store::Each => self.each::<T, L>(
+                1,
+                #[inline(always)]
+                |i, place, inside| {
+                    place.write_if(inside, T::narrow(sums[i]));
+                },
+            ),
             Store::Partials if size_of::<T>() == 2 => self.store_pairs::<T::Wide, L>(sums),
             _ => self.store_pairs::<T, L>(sums),
         }
@@ -125,8 +133,12 @@ impl<'a> Epilogue<'a> {
 
     #[inline(always)]
     unsafe fn store_pairs<T: Element, L: Layout>(&self, sums: &[T::Wide]) {
-        self.each::<T, L>(2, #[inline(always)] |i, place, inside| {
-            place.cast().write_if(inside, T::narrow_pair([sums[i], sums[i + 1]]));
-        });
+        self.each::<T, L>(
+            2,
+            #[inline(always)]
+            |i, place, inside| {
+                place.cast().write_if(inside, T::narrow_pair([sums[i], sums[i + 1]]));
+            },
+        );
     }
 }

@@ -152,9 +152,19 @@ impl<T: Element, V: Copy + AsRef<[T]>, const LOADS: usize, const DEPTH: u32> Loa
         let (row, depth) = if along_k { (first / DEPTH, first % DEPTH) } else { (first % spacing, first / spacing) };
         // Units past the last row repeat it. Their sums are never stored, and the loop needs no test.
         let last = if along_k { rows.end - 1 } else { (rows.end - 1) / Self::LANES * Self::LANES };
-        let source = |i| matrix.at::<T>(batch, (rows.start + row + i as u32 * spacing).min(last), k.start + depth).cast();
+        let source =
+            |i| matrix.at::<T>(batch, (rows.start + row + i as u32 * spacing).min(last), k.start + depth).cast();
         let (left, slot) = ((k.end - k.start) as i32 - depth as i32, depth * line + row);
-        Self { sources: from_fn(source), k_stride: matrix.col_stride, left, along_k, slot, spacing, line, element: PhantomData }
+        Self {
+            sources: from_fn(source),
+            k_stride: matrix.col_stride,
+            left,
+            along_k,
+            slot,
+            spacing,
+            line,
+            element: PhantomData,
+        }
     }
 
     /// Loads the next stage. Past the end of k, it is zeros.
@@ -216,15 +226,7 @@ pub fn kernels(dtype: DType) -> &'static [Tiled] {
 pub fn packet_kernels(dtype: DType) -> &'static [Tiled] {
     match dtype {
         DType::F32 => kernels! { <f32 as Element>::Packet:
-            fma_f32_a = Fma<f32, 16, 16, 8, 16, 8>;
-            fma_f32_b = Fma<f32, 16, 16, 8, 16, 16>;
-            fma_f32_c = Fma<f32, 16, 8, 8, 16, 8>;
-            fma_f32_d = Fma<f32, 8, 16, 16, 8, 8>;
-            fma_f32_e = Fma<f32, 16, 16, 8, 8, 8>;
-            fma_f32_f = Fma<f32, 16, 16, 8, 8, 16>;
-            fma_f32_g = Fma<f32, 16, 16, 16, 8, 8>;
-            fma_f32_h = Fma<f32, 8, 32, 16, 8, 16>;
-            fma_f32_i = Fma<f32, 8, 16, 8, 8, 8>;
+            fma_packets_f32_128x128 = Fma<f32, 8, 16, 16, 8, 8>;
         },
         _ => &[],
     }

@@ -59,7 +59,11 @@ impl Gemv {
 
 /// The sum of the products of every `step`-th unit `V` in `units`. `a` and `x` come with their strides in such units.
 #[inline(always)]
-unsafe fn dot<T: Element, V: Copy + AsRef<[T]>>([a, x]: [(Global<V>, i64); 2], mut units: Range<u32>, step: u32) -> T::Wide {
+unsafe fn dot<T: Element, V: Copy + AsRef<[T]>>(
+    [a, x]: [(Global<V>, i64); 2],
+    mut units: Range<u32>,
+    step: u32,
+) -> T::Wide {
     let mut sums = [T::Wide::ZERO; UNROLL];
     while units.start < units.end {
         let pairs: [[V; 2]; UNROLL] = from_fn(|i| {
@@ -106,7 +110,10 @@ unsafe fn add_columns<T: Element, V: Copy + AsRef<[T]>>(p: &Gemv) {
         let pairs: [(V, T); UNROLL] = from_fn(|i| {
             let col = cols.start + i as u32 * lines;
             let (at, wanted) = (i64::from(col), col < cols.end);
-            (a.offset(at * p.a.col_stride).cast().stream_or_zero(wanted), x.offset(at * p.x.col_stride).read_or_zero(wanted))
+            (
+                a.offset(at * p.a.col_stride).cast().stream_or_zero(wanted),
+                x.offset(at * p.x.col_stride).read_or_zero(wanted),
+            )
         });
         for (a, x) in &pairs {
             (0..lanes).for_each(|i| sums[i] = a.as_ref()[i].widen().fma(x.widen(), sums[i]));

@@ -8,6 +8,7 @@ use core::ops::Range;
 
 use super::Problem;
 use super::epilogue::Layout;
+use crate::device::computed_here;
 use crate::device::convert::pair_to_bf16;
 use crate::math::Real;
 
@@ -42,7 +43,6 @@ pub(super) fn parts(pair: [f32; 2]) -> [u32; 3] {
 /// f32 arithmetic, and so come out as they would without the split.
 #[inline(always)]
 pub(super) unsafe fn finish<L: Layout>(sums: &mut [f32], p: &Problem, batch: u32, corner: [u32; 2], k: Range<u32>) {
-    const { assert!(L::PAIRS <= 32) };
     let mut probe = 0.0;
     for sum in sums.iter_mut() {
         *sum *= 1.0 / (SCALE * SCALE);
@@ -51,14 +51,15 @@ pub(super) unsafe fn finish<L: Layout>(sums: &mut [f32], p: &Problem, batch: u32
     if probe.is_finite() {
         return;
     }
-    let mut pending = (0..2 * L::PAIRS).fold(0u64, |mask, i| mask | u64::from(!sums[i].is_finite()) << i);
-    while pending != 0 {
-        let index = pending.trailing_zeros() as usize;
-        pending &= pending - 1;
-        let [row, col] = L::place(index / 2);
-        let value = plain(p, batch, [corner[0] + row, corner[1] + col + index as u32 % 2], k.clone());
-        // Registers cannot be indexed at run time.
-        (0..2 * L::PAIRS).for_each(|i| sums[i] = if i == index { value } else { sums[i] });
+    // Registers cannot be indexed at run time, so the sums file past the first one.
+    for index in 0..computed_here(2 * L::PAIRS as i64) as usize {
+        let mut sum = sums[0];
+        if !sum.is_finite() {
+            let [row, col] = L::place(index / 2);
+            sum = plain(p, batch, [corner[0] + row, corner[1] + col + index as u32 % 2], k.clone());
+        }
+        (1..2 * L::PAIRS).for_each(|i| sums[i - 1] = sums[i]);
+        sums[2 * L::PAIRS - 1] = sum;
     }
 }
 

@@ -38,7 +38,9 @@ impl Case {
             Work::Exp(len) => format!("exp f32 2^{}", len.ilog2()),
             Work::Multiply(len) => format!("multiply f32 2^{}", len.ilog2()),
             Work::Launches(count) => format!("exp f32 230400, {count} launches"),
-            Work::Gemv(side, column_major) => format!("gemv f32 {side}² {}-major", if column_major { "column" } else { "row" }),
+            Work::Gemv(side, column_major) => {
+                format!("gemv f32 {side}² {}-major", if column_major { "column" } else { "row" })
+            }
             Work::Dot(len) => format!("dot f32 2^{}", len.ilog2()),
             Work::Product(Product { dtype, batch, size: [m, n, k], transposed, precision, tier }) => {
                 let size = if m == n && n == k { format!("{m}³") } else { format!("{m}×{n}×{k}") };

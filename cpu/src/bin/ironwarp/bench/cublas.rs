@@ -63,11 +63,17 @@ impl Cublas {
     /// `None` if it is not installed.
     pub fn open(device: &Device) -> Result<Option<Self>> {
         let open = |name: &str, version: u32| {
-            let file = if cfg!(windows) { format!("{name}64_{version}{DLL_SUFFIX}") } else { format!("lib{name}{DLL_SUFFIX}.{version}") };
+            let file = if cfg!(windows) {
+                format!("{name}64_{version}{DLL_SUFFIX}")
+            } else {
+                format!("lib{name}{DLL_SUFFIX}.{version}")
+            };
             // SAFETY: its initialisers have no preconditions.
             unsafe { Library::new(file.as_str()) }.ok()
         };
-        let Some((light, classic)) = [13, 12, 11].into_iter().find_map(|version| open("cublasLt", version).zip(open("cublas", version))) else {
+        let Some((light, classic)) =
+            [13, 12, 11].into_iter().find_map(|version| open("cublasLt", version).zip(open("cublas", version)))
+        else {
             return Ok(None);
         };
         let (stream, workspace) = (device.raw_stream()?, Tensor::zeros([WORKSPACE_BYTES / 4], DType::F32, device)?);
@@ -109,7 +115,11 @@ impl Cublas {
             self.light_handle => P, description => P, layouts[0] => P, layouts[1] => P, layouts[2] => P, layouts[2] => P,
             preference => P, 1 => i32, &raw mut pick => P, &raw mut found => P,
         ));
-        if found == 0 { Err("cuBLASLt has no algorithm for it".into()) } else { Ok(Product { description, layouts, pick }) }
+        if found == 0 {
+            Err("cuBLASLt has no algorithm for it".into())
+        } else {
+            Ok(Product { description, layouts, pick })
+        }
     }
 
     pub fn matmul(&self, product: &Product, [a, b, c]: &[Tensor; 3]) -> Result {

@@ -47,7 +47,12 @@ impl Bench {
             Work::Launches(count) => self.launches(row, count),
             Work::Product(product) => self.matmul(row, product),
             Work::Gemv(side, column_major) => {
-                let sets = self.sets([&[side, side], &[side], &[side]], DType::F32, [column_major, false], &self.device.clone())?;
+                let sets = self.sets(
+                    [&[side, side], &[side], &[side]],
+                    DType::F32,
+                    [column_major, false],
+                    &self.device.clone(),
+                )?;
                 let theirs = self.cublas.as_ref().map(|cublas| |set: &Set| cublas.gemv(set));
                 self.product(row.moving(4 * side * side), &sets, Precision::Auto, theirs.as_ref().map(|run| run as Run))
             }
@@ -59,24 +64,45 @@ impl Bench {
         }
     }
 
-    fn sets(&mut self, shapes: [&[usize]; 3], dtype: DType, transposed: [bool; 2], device: &Device) -> Result<Vec<Set>> {
-        let count = self.stopwatch.sets(shapes.iter().map(|shape| shape.iter().product::<usize>() * dtype.size()).sum());
+    fn sets(
+        &mut self,
+        shapes: [&[usize]; 3],
+        dtype: DType,
+        transposed: [bool; 2],
+        device: &Device,
+    ) -> Result<Vec<Set>> {
+        let count =
+            self.stopwatch.sets(shapes.iter().map(|shape| shape.iter().product::<usize>() * dtype.size()).sum());
         let mut input = |shape: &[usize], transposed: bool| -> Result<Tensor> {
             let stored: Vec<_> = if transposed { shape.iter().rev().copied().collect() } else { shape.to_vec() };
             let tensor = self.normal.tensor(&stored, dtype)?.to_device(device)?;
             Ok(if transposed { tensor.t() } else { tensor })
         };
-        let set = |_| Ok([input(shapes[0], transposed[0])?, input(shapes[1], transposed[1])?, Tensor::full(shapes[2], f64::NAN, dtype, device)?]);
+        let set = |_| {
+            Ok([
+                input(shapes[0], transposed[0])?,
+                input(shapes[1], transposed[1])?,
+                Tensor::full(shapes[2], f64::NAN, dtype, device)?,
+            ])
+        };
         (0..count).map(set).collect()
     }
 
     /// Work that moves `arrays` arrays, beside the device's own copy.
-    fn elementwise(&mut self, row: Row, len: usize, arrays: usize, work: fn(&Tensor, &Tensor) -> Expr, exact: fn(f64, f64) -> f64) -> Result<Row> {
+    fn elementwise(
+        &mut self,
+        row: Row,
+        len: usize,
+        arrays: usize,
+        work: fn(&Tensor, &Tensor) -> Expr,
+        exact: fn(f64, f64) -> f64,
+    ) -> Result<Row> {
         let sets = self.sets([&[len]; 3], DType::F32, [false; 2], &self.device.clone())?;
         let ours = |set: usize| Ok(sets[set][2].assign(work(&sets[set][0], &sets[set][1]))?);
         let copy = |set: usize| Ok(sets[set][2].assign(&sets[set][0])?);
         ours(0)?;
-        let [x, y, got] = sets[0].each_ref().map(|tensor| data::to_f64(&tensor.slice_step(0, .., -((len >> 16) as isize | 1))?));
+        let [x, y, got] =
+            sets[0].each_ref().map(|tensor| data::to_f64(&tensor.slice_step(0, .., -((len >> 16) as isize | 1))?));
         let error = data::relative_error(&got?, &x?.iter().zip(y?).map(|(&x, y)| exact(x, y)).collect::<Vec<_>>());
         check(error, f32::EPSILON.into())?;
         let timings = self.stopwatch.race(&[&ours, &copy], sets.len())?;
@@ -105,7 +131,11 @@ impl Bench {
         let shapes = [[batch, m, k], [batch, k, n], [batch, m, n]];
         let shapes = shapes.each_ref().map(|shape| &shape[usize::from(batch == 1)..]);
         let sets = self.sets(shapes, dtype, transposed, &self.device.limited_to(tier))?;
-        let prepared = self.cublas.as_ref().map(|cublas| cublas.prepare(&sets[0]).map(|prepared| (cublas, prepared))).transpose()?;
+        let prepared = self
+            .cublas
+            .as_ref()
+            .map(|cublas| cublas.prepare(&sets[0]).map(|prepared| (cublas, prepared)))
+            .transpose()?;
         let theirs = prepared.as_ref().map(|(cublas, prepared)| |set: &Set| cublas.matmul(prepared, set));
         self.product(row.computing(2 * batch * m * n * k), &sets, precision, theirs.as_ref().map(|run| run as Run))
     }
@@ -133,7 +163,10 @@ impl Bench {
         if let [ours, theirs] = &results[..] {
             // The sample says how accurate the result is. This says that all of it is there.
             let norm = |expr: Expr| expr.eval()?.norm(Norm::L2)?.item();
-            check(norm(ours.cast(DType::F64) - theirs)? / norm(theirs.cast(DType::F64))?, 2.0 * limit + 2.0 * errors[1])?;
+            check(
+                norm(ours.cast(DType::F64) - theirs)? / norm(theirs.cast(DType::F64))?,
+                2.0 * limit + 2.0 * errors[1],
+            )?;
         }
         let sides: Vec<_> = runs.iter().map(|run| |set: usize| run(&sets[set])).collect();
         let timings = self.stopwatch.race(&sides.iter().map(|side| side as Side).collect::<Vec<_>>(), sets.len())?;

@@ -63,10 +63,14 @@ fn draft(path: &Path) -> Result<tempfile::NamedTempFile> {
 }
 
 pub fn run(options: &Options, device: &Device) -> Result {
-    let suites = [(Suite::Elementwise, cases::elementwise(device.kind())), (Suite::Matmul, cases::matmul(device.kind()))];
+    let suites =
+        [(Suite::Elementwise, cases::elementwise(device.kind())), (Suite::Matmul, cases::matmul(device.kind()))];
     let chosen = suites.into_iter().filter(|(suite, _)| [Suite::All, *suite].contains(&options.suite));
     let mut cases: Vec<_> = chosen.flat_map(|(_, cases)| cases).collect();
-    cases.retain(|case| options.only.is_empty() || options.only.iter().any(|text| case.name().contains(text) || case.group.contains(text)));
+    cases.retain(|case| {
+        options.only.is_empty()
+            || options.only.iter().any(|text| case.name().contains(text) || case.group.contains(text))
+    });
     if cases.is_empty() {
         return Err(format!("no row's name or group has any of {:?}", options.only).into());
     }
@@ -82,11 +86,15 @@ pub fn run(options: &Options, device: &Device) -> Result {
     let mut bench = Bench { device: device.clone(), stopwatch, normal, cublas };
 
     say!("{}\n\n{}", choice::describe(device), Row::heading());
-    let progress = ProgressBar::new(cases.len() as u64).with_style(ProgressStyle::with_template("{bar:30} {pos}/{len} {msg}")?);
+    let progress =
+        ProgressBar::new(cases.len() as u64).with_style(ProgressStyle::with_template("{bar:30} {pos}/{len} {msg}")?);
     let mut rows = Vec::new();
     for case in &cases {
         progress.set_message(case.name());
-        let row = bench.measure(case).inspect_err(|_| progress.finish_and_clear()).map_err(|error| format!("{}: {error}", case.name()))?;
+        let row = bench
+            .measure(case)
+            .inspect_err(|_| progress.finish_and_clear())
+            .map_err(|error| format!("{}: {error}", case.name()))?;
         progress.suspend(|| writeln!(std::io::stdout(), "{}", row.line()))?;
         progress.inc(1);
         rows.push(row);

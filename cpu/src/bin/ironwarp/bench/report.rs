@@ -62,11 +62,17 @@ impl Row {
     }
 
     pub fn heading() -> String {
-        format!("{:32} {:>10} {:>7} {:>9} spread   error  {:6} {:>9} spread   error  ratio", "work", "µs", "unit", "ironwarp", "peer", "")
+        format!(
+            "{:32} {:>10} {:>7} {:>9} spread   error  {:6} {:>9} spread   error  ratio",
+            "work", "µs", "unit", "ironwarp", "peer", ""
+        )
     }
 
     pub fn line(&self) -> String {
-        let peer = self.peer.zip(self.ratio()).map(|((name, score), ratio)| format!("  {name:6} {} {ratio:6.3}", score.cells()));
+        let peer = self
+            .peer
+            .zip(self.ratio())
+            .map(|((name, score), ratio)| format!("  {name:6} {} {ratio:6.3}", score.cells()));
         let time = 1e6 * self.ours.timing.median;
         format!("{:32} {time:>10.1} {:>7} {}{}", self.name, self.unit, self.ours.cells(), peer.unwrap_or_default())
     }

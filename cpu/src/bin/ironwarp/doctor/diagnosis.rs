@@ -5,7 +5,8 @@ use ironwarp::{Error, ErrorKind};
 
 use super::facts::Facts;
 
-const INSTALL: &str = "install NVIDIA's driver (on Ubuntu, `sudo ubuntu-drivers install`) and reboot; no CUDA toolkit is needed";
+const INSTALL: &str =
+    "install NVIDIA's driver (on Ubuntu, `sudo ubuntu-drivers install`) and reboot; no CUDA toolkit is needed";
 const PASS_GPU: &str = "start the container with `--gpus all` (Docker, with the NVIDIA Container Toolkit on the host), \
     `--device nvidia.com/gpu=all` (Podman) or a limit of `nvidia.com/gpu` (Kubernetes)";
 
@@ -24,7 +25,12 @@ pub fn diagnose(facts: &Facts, error: &Error, index: usize) -> Vec<Finding> {
     let listed = driver::gpus().ok();
     let findings = match &listed {
         Some(gpus) => vec![too_old(gpus.get(index)), hidden(facts).filter(|_| index >= gpus.len())],
-        None => vec![system(facts), library(facts, error), mismatch(facts, error), hidden(facts).filter(|_| matches!(error.driver_code(), Some(100 | 101)))],
+        None => vec![
+            system(facts),
+            library(facts, error),
+            mismatch(facts, error),
+            hidden(facts).filter(|_| matches!(error.driver_code(), Some(100 | 101))),
+        ],
     };
     let found: Vec<_> = findings.into_iter().flatten().collect();
     if found.is_empty() { other(error).into_iter().collect() } else { found }
@@ -37,24 +43,40 @@ fn system(facts: &Facts) -> Option<Finding> {
     }
     let bound_to = |name: &str| facts.cards.iter().flatten().flatten().any(|driver| driver == name);
     let no_nodes = facts.missing_nodes.contains(&"nvidiactl");
-    let listed = |names: &mut dyn Iterator<Item = &str>| names.map(|name| format!("/dev/{name}")).collect::<Vec<_>>().join(", ");
+    let listed =
+        |names: &mut dyn Iterator<Item = &str>| names.map(|name| format!("/dev/{name}")).collect::<Vec<_>>().join(", ");
     if facts.cards.as_ref().is_some_and(Vec::is_empty) && facts.module_version.is_none() {
-        finding("this machine has no NVIDIA card", "use `--device cpu`, or a machine with a GPU; a virtual machine needs one passed through")
+        finding(
+            "this machine has no NVIDIA card",
+            "use `--device cpu`, or a machine with a GPU; a virtual machine needs one passed through",
+        )
     } else if facts.module_version.is_none() && (bound_to("nouveau") || facts.nouveau_loaded) {
         let cure = format!("put `blacklist nouveau` in /etc/modprobe.d/blacklist-nouveau.conf, {INSTALL}");
         finding("the card is held by nouveau, which has no CUDA", cure)
     } else if facts.module_version.is_none() && bound_to("vfio-pci") {
-        finding("the card is reserved for a virtual machine by vfio-pci", "run inside that machine, or bind the card to `nvidia`")
+        finding(
+            "the card is reserved for a virtual machine by vfio-pci",
+            "run inside that machine, or bind the card to `nvidia`",
+        )
     } else if facts.container && no_nodes {
         finding("this container has not been given a GPU", PASS_GPU)
     } else if facts.module_version.is_none() && no_nodes {
-        let cure = format!("run `sudo modprobe nvidia`; if Secure Boot refuses it, enrol its key; if it is not found, {INSTALL}");
+        let cure = format!(
+            "run `sudo modprobe nvidia`; if Secure Boot refuses it, enrol its key; if it is not found, {INSTALL}"
+        );
         finding("NVIDIA's kernel module is not loaded", cure)
     } else if !facts.forbidden_nodes.is_empty() {
         let cure = "join the group that `ls -l /dev/nvidia*` shows (often `video`) and log in again; in a container or a batch job, ask for the GPU";
-        finding(format!("this user may not open {}", listed(&mut facts.forbidden_nodes.iter().map(String::as_str))), cure)
+        finding(
+            format!("this user may not open {}", listed(&mut facts.forbidden_nodes.iter().map(String::as_str))),
+            cure,
+        )
     } else if !facts.missing_nodes.is_empty() {
-        let cure = if facts.container { PASS_GPU } else { "run `sudo nvidia-modprobe -c 0` and `sudo nvidia-modprobe -u -c 0`" };
+        let cure = if facts.container {
+            PASS_GPU
+        } else {
+            "run `sudo nvidia-modprobe -c 0` and `sudo nvidia-modprobe -u -c 0`"
+        };
         finding(format!("device files are missing: {}", listed(&mut facts.missing_nodes.iter().copied())), cure)
     } else {
         None
@@ -65,15 +87,21 @@ fn library(facts: &Facts, error: &Error) -> Option<Finding> {
     let has_no_card = facts.cards.as_ref().is_some_and(Vec::is_empty) && facts.module_version.is_none() && !facts.wsl;
     match (&facts.library, error.driver_code()) {
         (Err(_), _) if has_no_card => None,
-        (Err(error), _) if facts.wsl => {
-            finding(error.to_string(), "install NVIDIA's driver in Windows, not in WSL, and add /usr/lib/wsl/lib to LD_LIBRARY_PATH")
-        }
+        (Err(error), _) if facts.wsl => finding(
+            error.to_string(),
+            "install NVIDIA's driver in Windows, not in WSL, and add /usr/lib/wsl/lib to LD_LIBRARY_PATH",
+        ),
         (Err(error), _) if facts.container => {
             finding(error.to_string(), format!("{PASS_GPU}, and keep `compute` in NVIDIA_DRIVER_CAPABILITIES"))
         }
-        (Err(error), _) => finding(error.to_string(), format!("{INSTALL}; if it is installed, set IRONWARP_DRIVER to its library")),
+        (Err(error), _) => {
+            finding(error.to_string(), format!("{INSTALL}; if it is installed, set IRONWARP_DRIVER to its library"))
+        }
         (Ok(path), Some(34 | 500)) => {
-            let cure = format!("take {} out of LD_LIBRARY_PATH and IRONWARP_DRIVER, so that the driver's own library is found", path.parent()?.display());
+            let cure = format!(
+                "take {} out of LD_LIBRARY_PATH and IRONWARP_DRIVER, so that the driver's own library is found",
+                path.parent()?.display()
+            );
             finding(error.to_string(), cure)
         }
         (Ok(_), _) => None,
@@ -87,7 +115,9 @@ fn mismatch(facts: &Facts, error: &Error) -> Option<Finding> {
         (Some(library), Some(module)) if library != module => {
             finding(format!("the driver's library is version {library}, and its kernel module is {module}"), cure)
         }
-        _ if matches!(error.driver_code(), Some(803 | 804)) => finding("the driver's library and kernel module differ in version", cure),
+        _ if matches!(error.driver_code(), Some(803 | 804)) => {
+            finding("the driver's library and kernel module differ in version", cure)
+        }
         _ => None,
     }
 }
@@ -110,7 +140,9 @@ fn too_old(gpu: Option<&driver::GpuInfo>) -> Option<Finding> {
 
 fn other(error: &Error) -> Option<Finding> {
     let cure = match (error.driver_code(), error.kind()) {
-        (Some(46), _) => "another process has the GPU to itself, or its compute mode forbids use: `nvidia-smi` shows both",
+        (Some(46), _) => {
+            "another process has the GPU to itself, or its compute mode forbids use: `nvidia-smi` shows both"
+        }
         (Some(802), _) => "start the fabric manager: `sudo systemctl start nvidia-fabricmanager`",
         (Some(221 | 222), _) => "update or reinstall the driver, with its libnvidia-ptxjitcompiler",
         (_, ErrorKind::OutOfMemory) => "end the processes that hold the GPU's memory: `nvidia-smi` lists them",

@@ -46,7 +46,8 @@ impl Facts {
         };
         let slots = names(&root.join("sys/bus/pci/devices")).filter(|slots| !slots.is_empty());
 
-        let is_card_node = |name: &String| name.strip_prefix("nvidia").is_some_and(|index| index.parse::<u32>().is_ok());
+        let is_card_node =
+            |name: &String| name.strip_prefix("nvidia").is_some_and(|index| index.parse::<u32>().is_ok());
         let mut nodes = names(&root.join("dev")).unwrap_or_default();
         nodes.retain(|name| is_card_node(name) || name == "nvidiactl" || name == "nvidia-uvm");
         nodes.sort();
@@ -57,7 +58,8 @@ impl Facts {
         };
 
         let library = driver::library_path();
-        let real_name = library.as_ref().ok().and_then(|path| Some(fs::canonicalize(path).ok()?.file_name()?.to_str()?.to_owned()));
+        let real_name =
+            library.as_ref().ok().and_then(|path| Some(fs::canonicalize(path).ok()?.file_name()?.to_str()?.to_owned()));
         Self {
             linux: root.join("proc").is_dir(),
             cards: slots.map(|slots| slots.into_iter().filter(is_nvidia_card).map(bound_driver).collect()),
@@ -65,9 +67,12 @@ impl Facts {
             module_version: read("proc/driver/nvidia/version").split_whitespace().find(is_version).map(Into::into),
             missing_nodes: ["nvidiactl", "nvidia0", "nvidia-uvm"].into_iter().filter(|name| !has(name)).collect(),
             forbidden_nodes: nodes.iter().filter(is_forbidden).cloned().collect(),
-            container: [".dockerenv", "run/.containerenv", "var/run/secrets/kubernetes.io"].iter().any(|mark| root.join(mark).exists()),
+            container: [".dockerenv", "run/.containerenv", "var/run/secrets/kubernetes.io"]
+                .iter()
+                .any(|mark| root.join(mark).exists()),
             wsl: root.join("dev/dxg").exists() || read("proc/version").to_lowercase().contains("microsoft"),
-            library_version: real_name.and_then(|name| name.strip_prefix("libcuda.so.").filter(is_version).map(Into::into)),
+            library_version: real_name
+                .and_then(|name| name.strip_prefix("libcuda.so.").filter(is_version).map(Into::into)),
             library,
             visible_devices: std::env::var_os("CUDA_VISIBLE_DEVICES").map(|value| value.to_string_lossy().into()),
         }

@@ -93,7 +93,9 @@ fn function(name: &str, count: usize) -> std::result::Result<Function, String> {
     let known = || FUNCTIONS.iter().map(|(name, ..)| *name).collect::<Vec<_>>().join(", ");
     match FUNCTIONS.iter().find(|(known, ..)| *known == name) {
         Some(&(_, arity, function)) if arity == count => Ok(function),
-        Some((_, arity, _)) => Err(format!("`{name}` takes {arity} argument{}, not {count}", if *arity == 1 { "" } else { "s" })),
+        Some((_, arity, _)) => {
+            Err(format!("`{name}` takes {arity} argument{}, not {count}", if *arity == 1 { "" } else { "s" }))
+        }
         None => Err(format!("there is no function `{name}`: they are {}", known())),
     }
 }
@@ -101,7 +103,8 @@ fn function(name: &str, count: usize) -> std::result::Result<Function, String> {
 /// The message, then the part of the expression around the column, with a mark under it.
 fn point_at(expression: &str, (column, message): Located<String>) -> String {
     let skipped = column.saturating_sub(60);
-    let shown: String = expression.chars().skip(skipped).take(100).map(|c| if c.is_control() { ' ' } else { c }).collect();
+    let shown: String =
+        expression.chars().skip(skipped).take(100).map(|c| if c.is_control() { ' ' } else { c }).collect();
     format!("column {}: {message}\n  {shown}\n  {}^", column + 1, " ".repeat(column - skipped))
 }
 

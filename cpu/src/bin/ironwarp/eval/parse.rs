@@ -125,8 +125,11 @@ impl Parser {
         let action = match self.peek() {
             _ if self.accept("(") => return self.sum().and_then(|()| self.close(")")),
             Some(c) if c.is_ascii_digit() || c == '.' => {
-                let word = self.take_while(|last, c| is_in_name(c) || c == '.' || ("eE".contains(last) && "+-".contains(c)));
-                Action::Number(word.replace('_', "").parse().map_err(|_| (column, format!("`{word}` is not a number")))?)
+                let word =
+                    self.take_while(|last, c| is_in_name(c) || c == '.' || ("eE".contains(last) && "+-".contains(c)));
+                Action::Number(
+                    word.replace('_', "").parse().map_err(|_| (column, format!("`{word}` is not a number")))?,
+                )
             }
             Some(c) if is_in_name(c) => {
                 let name = self.take_while(|_, c| is_in_name(c));
@@ -168,7 +171,9 @@ impl Parser {
             return Ok(Index::Ellipsis);
         }
         match (self.integer()?, self.accept(":")) {
-            (start, true) => Ok(Index::Slice([start, self.integer()?, if self.accept(":") { self.integer()? } else { None }])),
+            (start, true) => {
+                Ok(Index::Slice([start, self.integer()?, if self.accept(":") { self.integer()? } else { None }]))
+            }
             (Some(index), false) => Ok(Index::At(index)),
             (None, false) => self.expected("an integer, a slice, `None` or `...`"),
         }
@@ -177,6 +182,8 @@ impl Parser {
     fn integer(&mut self) -> Result<Option<i64>> {
         self.peek();
         let (column, word) = (self.at, self.take_while(|last, c| c.is_ascii_digit() || (c == '-' && last == ' ')));
-        (!word.is_empty()).then(|| word.parse().map_err(|_| (column, format!("`{word}` is not a 64-bit integer")))).transpose()
+        (!word.is_empty())
+            .then(|| word.parse().map_err(|_| (column, format!("`{word}` is not a 64-bit integer"))))
+            .transpose()
     }
 }

@@ -126,11 +126,14 @@ impl Method for f32 {
         for (i, a) in a.iter().enumerate() {
             let a: [[u32; 3]; 4] = from_fn(|r| split::parts(a[r]));
             let mut slice = [[0.0; 4]; 4];
-            split::for_each_product(#[inline(always)] |of_a, of_b| {
-                for (slice, b) in slice.iter_mut().zip(&b) {
-                    mma::multiply_halves::<Bf16>(slice, from_fn(|r| a[r][of_a]), from_fn(|r| b[r][of_b]));
-                }
-            });
+            split::for_each_product(
+                #[inline(always)]
+                |of_a, of_b| {
+                    for (slice, b) in slice.iter_mut().zip(&b) {
+                        mma::multiply_halves::<Bf16>(slice, from_fn(|r| a[r][of_a]), from_fn(|r| b[r][of_b]));
+                    }
+                },
+            );
             for (column, slice) in sums.iter_mut().zip(&slice) {
                 column[i] = from_fn(|r| column[i][r] + slice[r]);
             }

@@ -65,7 +65,12 @@ impl<T: Method, const K: bool, const SIDE: u32, const DEPTH: u32> Copier<T, K, S
         for i in 0..count {
             let line = i * self.spacing;
             if i * parts / count == part {
-                mma::copy_packet(to.offset(self.slot).offset(line * Self::PITCH).cast(), self.source, line as i32, lines);
+                mma::copy_packet(
+                    to.offset(self.slot).offset(line * Self::PITCH).cast(),
+                    self.source,
+                    line as i32,
+                    lines,
+                );
                 self.source = self.source.offset(i64::from(self.spacing) * self.line_stride);
             }
         }
@@ -97,7 +102,13 @@ impl<T: Method, const COLS: u32, const DEPTH: u32, const STAGES: u32> Mma<T, COL
         let sums = &mut sums.as_flattened_mut().as_flattened_mut()[..2 * Self::PAIRS];
         let [row, col] = [warp[0] + lane / 4, warp[1] + lane % 4 * 2];
         if let Some(sums) = T::split_sums(sums) {
-            split::finish::<Mma<f32, COLS, DEPTH, STAGES>>(sums, p, tile.batch, [tile.row + row, tile.col + col], tile.k(DEPTH, p.k));
+            split::finish::<Mma<f32, COLS, DEPTH, STAGES>>(
+                sums,
+                p,
+                tile.batch,
+                [tile.row + row, tile.col + col],
+                tile.k(DEPTH, p.k),
+            );
         }
         let epilogue = Epilogue::new(&p.c, &tile, [row, col]);
         epilogue.scale::<T, Self>(sums);
@@ -111,22 +122,31 @@ impl<T: Method, const COLS: u32, const DEPTH: u32, const STAGES: u32> Mma<T, COL
             let a = Shared::<u8>::start().offset(stage * Self::GEOMETRY.stage_bytes);
             [a, a.offset(ROWS * pitch::<T>(true, ROWS, DEPTH))]
         };
-        let mut a = Copier::<T, A, ROWS, DEPTH>::new(&p.a, tile.batch, tile.row..p.c.m, tile.k(DEPTH, p.k), Self::THREADS);
-        let mut b = Copier::<T, B, COLS, DEPTH>::new(&p.b, tile.batch, tile.col..p.c.n, tile.k(DEPTH, p.k), Self::THREADS);
-        let mut fill = #[inline(always)] |stage: u32, part: u32, parts: u32| {
+        let mut a =
+            Copier::<T, A, ROWS, DEPTH>::new(&p.a, tile.batch, tile.row..p.c.m, tile.k(DEPTH, p.k), Self::THREADS);
+        let mut b =
+            Copier::<T, B, COLS, DEPTH>::new(&p.b, tile.batch, tile.col..p.c.n, tile.k(DEPTH, p.k), Self::THREADS);
+        let mut fill = #[inline(always)]
+        |stage: u32, part: u32, parts: u32| {
             a.copy(tiles(stage)[0], part, parts);
             b.copy(tiles(stage)[1], part, parts);
             if part + 1 == parts {
                 mma::commit_copies();
             }
         };
-        let fragments = #[inline(always)] |stage: u32, slice: u32| {
+        let fragments = #[inline(always)]
+        |stage: u32, slice: u32| {
             let ([a, b], k) = (tiles(stage), slice * T::SLICE);
             let a = Operand::<T, A>::new(a, pitch::<T>(A, ROWS, DEPTH)).moved(warp[0], k);
             T::load(a, Operand::<T, B>::new(b, pitch::<T>(B, COLS, DEPTH)).moved(warp[1], k))
         };
-        let wait_for_stage = #[inline(always)] || {
-            if STAGES == 3 { mma::wait_for_copies::<1>() } else { mma::wait_for_copies::<2>() }
+        let wait_for_stage = #[inline(always)]
+        || {
+            if STAGES == 3 {
+                mma::wait_for_copies::<1>()
+            } else {
+                mma::wait_for_copies::<2>()
+            }
             thread::sync_threads();
         };
 

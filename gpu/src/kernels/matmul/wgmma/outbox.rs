@@ -49,13 +49,20 @@ impl<const SUMS: usize> Outbox<SUMS> {
         }
         let (lane, index, [col, row, batch]) = (warp::lane_id(), self.next, self.corner);
         let buffer = self.staging.offset(index % 2 * STAGING_BYTES / 2);
-        if Self::LEN == 1 { tma::wait_for_stores::<0>() } else { tma::wait_for_stores::<1>() }
+        if Self::LEN == 1 {
+            tma::wait_for_stores::<0>()
+        } else {
+            tma::wait_for_stores::<1>()
+        }
         warp::converge();
         // Registers cannot be indexed at run time.
         for i in 0..Self::LEN {
             if computed_here(index.into()) == i as i64 {
                 for (j, &block) in self.boxes[i].iter().enumerate() {
-                    wgmma::store_matrices(buffer.offset(tma::swizzled(lane % 16, 32 * j as u32 + lane / 16 * 16)), block);
+                    wgmma::store_matrices(
+                        buffer.offset(tma::swizzled(lane % 16, 32 * j as u32 + lane / 16 * 16)),
+                        block,
+                    );
                 }
             }
         }

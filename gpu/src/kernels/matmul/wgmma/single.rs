@@ -5,10 +5,10 @@
 
 use core::array::from_fn;
 
+use super::Single;
 use super::pipeline::{Fragment, Method, Tiles, coordinates};
 use super::planes::{self, DEPTH};
 use super::ring::{Ring, Stage};
-use super::Single;
 use crate::device::computed_here;
 use crate::device::memory::{Global, Shared};
 use crate::device::tma::{self, Cluster, TensorMap};
@@ -101,12 +101,15 @@ where
         let b = Descriptor::new(planes, planes::LINE_BYTES, 0);
         wgmma::begin();
         let mut add = false;
-        split::for_each_product(#[inline(always)] |of_a, of_b| {
-            for (slice, a) in a.iter().enumerate() {
-                let b = b.offset(of_b as u32 * Self::COLS * planes::LINE_BYTES + 32 * slice as u32);
-                sums.multiply_registers(a[of_a], b, core::mem::replace(&mut add, true));
-            }
-        });
+        split::for_each_product(
+            #[inline(always)]
+            |of_a, of_b| {
+                for (slice, a) in a.iter().enumerate() {
+                    let b = b.offset(of_b as u32 * Self::COLS * planes::LINE_BYTES + 32 * slice as u32);
+                    sums.multiply_registers(a[of_a], b, core::mem::replace(&mut add, true));
+                }
+            },
+        );
         wgmma::commit();
     }
 }
@@ -114,10 +117,13 @@ where
 /// Reads and splits the lane's values of `A`, the first of which is at `row` and `k` of the stage.
 #[inline(always)]
 unsafe fn split_a<const K_MAJOR: bool>(tile: Shared<u8>, row: u32, k: u32) -> Parts {
-    let pair = #[inline(always)] |row: u32, k: u32| -> [f32; 2] {
+    let pair = #[inline(always)]
+    |row: u32, k: u32| -> [f32; 2] {
         match K_MAJOR {
             true => tile.offset(tma::swizzled(row, 4 * k)).cast().read(),
-            false => [k, k + 1].map(|k| tile.offset(row / 32 * BOX_BYTES + tma::swizzled(k, row % 32 * 4)).cast().read()),
+            false => {
+                [k, k + 1].map(|k| tile.offset(row / 32 * BOX_BYTES + tma::swizzled(k, row % 32 * 4)).cast().read())
+            }
         }
     };
     let pairs: [[f32; 2]; 8] = from_fn(|r| pair(row + r as u32 % 2 * 8, k + r as u32 / 2 * 8));
