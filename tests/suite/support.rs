@@ -172,14 +172,10 @@ impl Random {
         let storage = upload(&contents, &stored, dtype, device)?;
 
         let mut view = storage.clone();
-        for axis in 0..rank {
+        for (axis, &(start, step)) in cuts.iter().enumerate() {
             let position = order.iter().position(|&other| other == axis).unwrap();
             order.swap(axis, position);
-            view = view.transpose(axis, position)?.slice_step(
-                axis,
-                cuts[axis].0..cuts[axis].0 + span(axis),
-                cuts[axis].1,
-            )?;
+            view = view.transpose(axis, position)?.slice_step(axis, start..start + span(axis), step)?;
         }
         Ok(Sample { view, values, storage, places })
     }

@@ -18,7 +18,7 @@ use crate::plan::{Target, Tier};
 use crate::{Error, ErrorKind, Result};
 
 pub(crate) enum Engine {
-    Cuda(Gpu),
+    Cuda(Box<Gpu>),
     Host,
     Emulator(Emulator),
 }
@@ -82,7 +82,7 @@ impl Backend {
         }
         let info = cuda::info::gpu(index)?;
         let (target, description, pool) = (info.target()?, info.name()?, Pool::new(info.total_memory()? / 4));
-        let engine = Engine::Cuda(Gpu::open(&info)?);
+        let engine = Engine::Cuda(Box::new(Gpu::open(&info)?));
         let backend = Box::leak(Box::new(Self { engine, label: format!("cuda:{index}"), description, target, pool }));
         Ok(open.entry(index).or_insert(backend))
     }

@@ -62,8 +62,8 @@ impl Device {
             match self.backend.allocate(bytes as usize) {
                 Err(error) if error.kind() == ErrorKind::OutOfMemory && limit > 0 => limit = bytes.min(limit) / 4,
                 Err(error) => return Err(error),
-                // SAFETY: the plans touch the product's operands and the workspace.
                 Ok(workspace) => {
+                    // SAFETY: the plans touch the product's operands and the workspace.
                     return plans.iter().try_for_each(|plan| unsafe { self.run(product, plan, workspace.address()) });
                 }
             }

@@ -41,7 +41,11 @@ pub(crate) fn compile(build: &CudaBuilder) -> Result<PathBuf, CudaBuilderError> 
 }
 
 pub(crate) fn clippy(build: &CudaBuilder) -> Result<(), CudaBuilderError> {
-    run(command(build, "clippy")?.args(["--no-deps", "--", "--deny=warnings"]).args(crate_flags(build)))
+    // Clippy's own arguments reach build scripts too, so the architecture goes to every crate of the GPU target instead.
+    let [cpu, feature, attribute] = crate_flags(build);
+    let mut cargo = command(build, "clippy")?;
+    cargo.env("CARGO_ENCODED_RUSTFLAGS", [COMMON_FLAGS, &[&cpu, &feature]].concat().join("\x1f"));
+    run(cargo.args(["--no-deps", "--", "--deny=warnings", &attribute]))
 }
 
 /// For the kernel crate alone. Code is generated once, after link-time optimisation, so `core` is built once and serves

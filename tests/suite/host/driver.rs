@@ -141,7 +141,7 @@ fn fail_uploads() -> Result {
 
 fn a_product_runs_without_workspace_when_short() -> Result {
     let mut short = child("multiply_when_short", Some(&format!("memory={}", 130 * MIB)))?;
-    expect(short.env("IRONWARP_LOG", "plan"), 0, &["matmul 1 × (4096 × 4096 × 4096) f32: fma_f32"]).map(drop)
+    expect(short.env("IRONWARP_LOG", "plan"), 0, &["matmul 1 × (4096 × 4096 × 4096) f32: fma_packets_f32"]).map(drop)
 }
 
 fn multiply_when_short() -> Result {

@@ -52,8 +52,8 @@ impl Emulator {
 
     fn run<P: Copy>(&self, kernel: Kernel<P>, grid: Grid, parameters: P, fill: &dyn Fn(u32, u64)) -> Result<()> {
         let outcome = match kernel.body {
-            // SAFETY: the emulator checks each of the kernel's accesses, and the lock keeps other threads off its memory.
             Some(body) => host::locked(true, || {
+                // SAFETY: the emulator checks each access, and the lock keeps other threads off the memory.
                 block::run(grid, kernel.threads, &self.buffers.read(), fill, &|| unsafe { body(parameters) })
             }),
             None => Err("it needs tensor cores".to_owned()),

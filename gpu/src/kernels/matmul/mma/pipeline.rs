@@ -83,7 +83,6 @@ impl<T: Method, const K: bool, const SIDE: u32, const DEPTH: u32> Copier<T, K, S
     }
 }
 
-#[expect(private_bounds, reason = "the entry points name only the type")]
 impl<T: Method, const COLS: u32, const DEPTH: u32, const STAGES: u32> Mma<T, COLS, DEPTH, STAGES> {
     const SLICES: u32 = DEPTH / T::SLICE;
 
