@@ -10,6 +10,7 @@ use crate::{DeviceTests, Result};
 pub const TESTS: DeviceTests = named![
     random_products_match_f64,
     every_kernel_is_right_in_every_order,
+    every_kernel_reuses_its_stages,
     blocks_that_take_many_tiles_are_right,
     shapes_follow_numpy,
     batch_axes_that_do_not_merge,
@@ -131,6 +132,24 @@ fn every_kernel_is_right_in_every_order(device: &Device) -> Result {
         };
         Case::new(&mut random, device, dtype, [batch; 3], sizes[usize::from(i == 1 || i == 4)], placements, scales)?
             .check_plans(is_new)?;
+    }
+    Ok(())
+}
+
+/// Enough steps and, on Hopper, tiles to go round every ring, in products that are small enough for racecheck.
+fn every_kernel_reuses_its_stages(device: &Device) -> Result {
+    if device.kind() != DeviceKind::Cuda {
+        skip!("the portable kernels have two stages, which every product reuses");
+    }
+    let (mut random, placements) = (Random::new(18), [Placement::Aligned(false); 3]);
+    for dtype in DTYPES {
+        let mut case =
+            |batch: &[usize], size| Case::new(&mut random, device, dtype, [batch; 3], size, placements, [1.0, 0.0]);
+        let plain = |plan: &str| !plan.contains("swapped") && !plan.contains("parts");
+        case(&[], [136, 24, 1096])?.check_plans(plain)?;
+        if dtype.size() < 8 {
+            case(&[140], [136, 8, 72])?.check_plans(|plan| plain(plan) && plan.starts_with("wgmma"))?;
+        }
     }
     Ok(())
 }
