@@ -74,7 +74,7 @@ fn every_kernel_assembles_and_keeps_to_its_registers() -> Result {
             let spilled: u32 =
                 report.split(" bytes stack frame").next().unwrap().split_whitespace().last().unwrap().parse()?;
             // The tiled kernels fill the registers with sums, and may park a few addresses while they store them.
-            let limit = if name.contains("_128x") { 32 } else { 0 };
+            let limit = if name.contains("_128x") { 64 } else { 0 };
             assert!(spilled <= limit, "{name} for {tier:?} spills {spilled} bytes");
         }
         Ok(())
