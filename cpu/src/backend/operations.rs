@@ -6,7 +6,7 @@
 use ironwarp_gpu::kernels::Kernel;
 use ironwarp_gpu::math::Norm;
 
-use super::{Engine, host};
+use super::{Buffer, Engine, host};
 use crate::plan::elementwise::Loops;
 use crate::plan::layout::View;
 use crate::plan::matmul::{MAX_WORKSPACE, Plan, Product};
@@ -29,6 +29,16 @@ impl Launcher for Kernels<'_> {
 impl Device {
     pub(crate) fn target(&self) -> Target {
         Target { tier: self.tier, ..self.backend.target }
+    }
+
+    /// Memory with unspecified contents.
+    pub(crate) fn allocate(&self, bytes: usize) -> Result<Buffer> {
+        self.backend.allocate(bytes)
+    }
+
+    /// Runs an operation on host memory.
+    pub(crate) fn on_host(&self, shared: bool, work: impl Fn() -> Result<()> + Send + Sync + 'static) -> Result<()> {
+        host::locked(shared, work)
     }
 
     pub(crate) unsafe fn elementwise(&self, loops: &Loops, shared: bool) -> Result<()> {
@@ -59,7 +69,7 @@ impl Device {
         loop {
             let plans = self.plans(product, limit);
             let bytes = plans.iter().map(Plan::workspace).max().unwrap_or(0);
-            match self.backend.allocate(bytes as usize) {
+            match self.allocate(bytes as usize) {
                 Err(error) if error.kind() == ErrorKind::OutOfMemory && limit > 0 => limit = bytes.min(limit) / 4,
                 Err(error) => return Err(error),
                 Ok(workspace) => {
@@ -86,10 +96,11 @@ impl Device {
     pub(crate) unsafe fn norm(&self, vector: &View, norm: Norm, result: u64) -> Result<()> {
         if let Engine::Host = self.backend.engine {
             // SAFETY: as above.
-            return host::locked(false, || unsafe { host::norm(vector, norm, result) });
+            let vector = vector.clone();
+            return self.on_host(false, move || unsafe { host::norm(&vector, norm, result) });
         }
         let plan = plan::norm::Plan::new(vector, norm, &self.target());
-        let workspace = self.backend.allocate(plan.workspace())?;
+        let workspace = self.allocate(plan.workspace())?;
         plan.launch(&Kernels(self), workspace.address(), result)
     }
 }

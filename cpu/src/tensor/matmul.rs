@@ -28,6 +28,7 @@ impl Factors {
         let mismatch = |what: &str| invalid!("{operation}: {what}: {:?} × {:?}", a.shape(), b.shape());
         a.check_device(operation, b)?;
         a.check_dtype(operation, b)?;
+        a.check_float(operation)?;
         if a.ndim() == 0 || b.ndim() == 0 {
             return Err(mismatch("a factor has no axes, so use `*`"));
         }
@@ -128,10 +129,17 @@ impl Tensor {
         Err(invalid!("{operation}: dtypes differ: {} and {}; convert one with `to_dtype`", self.dtype(), other.dtype()))
     }
 
+    pub(super) fn check_float(&self, operation: &str) -> Result<()> {
+        if self.dtype().is_float() {
+            return Ok(());
+        }
+        Err(invalid!("{operation}: it takes floats, not {}; convert with `to_dtype`", self.dtype()))
+    }
+
     /// The matrix product, as NumPy's `@`: a vector stands for a row on the left and a column on the right, and the axes
     /// before the last two are batches, which broadcast.
     ///
-    /// The dtypes must be the same. f16 and bf16 are summed in f32. The result is row-major.
+    /// The dtypes must be the same, and floats. f16 and bf16 are summed in f32. The result is row-major.
     pub fn matmul(&self, other: &Self) -> Result<Self> {
         self.matmul_with(other, Precision::Auto)
     }

@@ -34,7 +34,7 @@ pub struct Tensor {
 impl Tensor {
     /// A dense tensor with unspecified contents, whose axes lie in memory in `order`.
     pub(crate) fn empty(shape: &[usize], order: &[usize], dtype: DType, device: &Device) -> Result<Self> {
-        let storage = device.backend.allocate(layout::checked_bytes(shape, dtype)?);
+        let storage = device.allocate(layout::checked_bytes(shape, dtype)?);
         let storage =
             Arc::new(storage.map_err(|error| error.during(format_args!("{dtype} tensor of shape {shape:?}")))?);
         let strides = layout::dense_strides(shape, order.iter().copied());

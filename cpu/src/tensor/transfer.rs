@@ -11,18 +11,29 @@ use crate::{DType, Device, Error, ErrorKind, Result};
 const CHUNK_BYTES: usize = 1 << 20;
 
 mod sealed {
-    pub trait Sealed {}
+    pub trait Sealed: Sized {
+        /// A type of the same size of which every bit pattern is a value.
+        type Bits: bytemuck::Pod;
+
+        fn from_bits(bits: Vec<Self::Bits>) -> Vec<Self>;
+    }
 }
 
-/// A Rust type that tensors hold: `f32`, `f64`, [`f16`](struct@f16) or [`bf16`].
-pub trait Element: bytemuck::Pod + sealed::Sealed {
+/// A Rust type that tensors hold: `bool`, `u8`, `i8`, `i32`, `u32`, `i64`, [`f16`](struct@f16), [`bf16`], `f32` or `f64`.
+pub trait Element: bytemuck::NoUninit + sealed::Sealed {
     /// Its dtype.
     const DTYPE: DType;
 }
 
 macro_rules! elements {
     ($($type:ty: $dtype:ident),*) => {$(
-        impl sealed::Sealed for $type {}
+        impl sealed::Sealed for $type {
+            type Bits = Self;
+
+            fn from_bits(bits: Vec<Self>) -> Vec<Self> {
+                bits
+            }
+        }
 
         impl Element for $type {
             const DTYPE: DType = DType::$dtype;
@@ -30,7 +41,19 @@ macro_rules! elements {
     )*};
 }
 
-elements!(f16: F16, bf16: BF16, f32: F32, f64: F64);
+elements!(u8: U8, i8: I8, i32: I32, u32: U32, i64: I64, f16: F16, bf16: BF16, f32: F32, f64: F64);
+
+impl sealed::Sealed for bool {
+    type Bits = u8;
+
+    fn from_bits(bits: Vec<u8>) -> Vec<Self> {
+        bits.into_iter().map(|byte| byte != 0).collect()
+    }
+}
+
+impl Element for bool {
+    const DTYPE: DType = DType::Bool;
+}
 
 impl Tensor {
     /// Copies `values`, in row-major order, to `device`.
@@ -55,12 +78,12 @@ impl Tensor {
             ));
         }
         let dense = self.contiguous()?;
-        let mut values = bytemuck::allocation::try_zeroed_vec(self.len()).map_err(|()| {
+        let mut values = bytemuck::allocation::try_zeroed_vec::<T::Bits>(self.len()).map_err(|()| {
             Error::new(ErrorKind::OutOfMemory, format!("to_vec: the host has no room for {} elements", self.len()))
         })?;
         // SAFETY: the dense tensor has exactly these bytes.
         unsafe { self.device.backend.download(dense.view.address, bytemuck::cast_slice_mut(&mut values)) }
-            .map(|()| values)
+            .map(|()| T::from_bits(values))
     }
 
     /// The value of a tensor of one element, of any dtype.

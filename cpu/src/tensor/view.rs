@@ -39,6 +39,18 @@ impl Tensor {
         }))
     }
 
+    /// The view whose axis `i` is this tensor's axis `axes[i]`.
+    pub fn permute(&self, axes: impl AsRef<[usize]>) -> Result<Self> {
+        let axes = axes.as_ref();
+        if axes.len() != self.ndim() || !(0..axes.len()).all(|axis| axes.contains(&axis)) {
+            return Err(invalid!("permute: {axes:?} does not name each axis of shape {:?} once", self.shape()));
+        }
+        Ok(self.viewed(|view| {
+            view.shape = axes.iter().map(|&axis| self.shape()[axis]).collect();
+            view.strides = axes.iter().map(|&axis| self.strides()[axis]).collect();
+        }))
+    }
+
     /// The view of the indices `range` along `axis`. As in Rust, a range past the end is an error.
     pub fn slice(&self, axis: usize, range: impl RangeBounds<usize>) -> Result<Self> {
         self.slice_step(axis, range, 1)

@@ -1,7 +1,7 @@
 //! Pointers that know their address space.
 //!
 //! A plain pointer that arrives inside a parameter struct compiles to generic loads. These give `ld.global` and
-//! `ld.shared`, move 2, 4, 8 or 16 bytes with one instruction, and let the emulator check every access.
+//! `ld.shared`, move 1, 2, 4, 8 or 16 bytes with one instruction, and let the emulator check every access.
 
 use core::marker::PhantomData;
 use core::mem::zeroed;
@@ -28,8 +28,17 @@ macro_rules! access {
         let words: $Words = transmute_copy(&$value);
         asm!(concat!($open, $type, " [{at}], ", $list, ";", $close), $(in($class) words[$i],)* $($operand)*);
     }};
+    // There is no register of 8 bits, so a byte travels in the low half of one of 16.
+    (@byte load $mode:tt $value:expr, $($rest:tt)*) => {{
+        let word: u16 = access!(@load $mode ".u8" "{0}" reg16 [u16; 1], [0] u16::from(transmute_copy::<_, u8>(&$value)), $($rest)*);
+        transmute_copy(&(word as u8))
+    }};
+    (@byte store $mode:tt $value:expr, $($rest:tt)*) => {
+        access!(@store $mode ".u8" "{0}" reg16 [u16; 1], [0] u16::from(transmute_copy::<_, u8>(&$value)), $($rest)*)
+    };
     ($kind:ident $mode:tt $T:ty, $($rest:tt)*) => {
         match const { (size_of::<$T>(), align_of::<$T>()) } {
+            (1, _) => access!(@byte $kind $mode $($rest)*),
             (2, _) => access!(@$kind $mode ".b16" "{0}" reg16 [u16; 1], [0] $($rest)*),
             (4, _) => access!(@$kind $mode ".b32" "{0}" reg32 [u32; 1], [0] $($rest)*),
             (8, 8) => access!(@$kind $mode ".b64" "{0}" reg64 [u64; 1], [0] $($rest)*),

@@ -24,7 +24,7 @@ macro_rules! entry {
     }};
 }
 
-/// Defines a function from a dtype to the instance of the generic kernel `$body` for it.
+/// Defines a function from a floating-point dtype to the instance of the generic kernel `$body` for it.
 macro_rules! entry_per_dtype {
     ($(#[$doc:meta])* $lookup:ident($P:ty) = $body:ident: $f16:ident, $bf16:ident, $f32:ident, $f64:ident) => {
         $(#[$doc])*
@@ -36,6 +36,7 @@ macro_rules! entry_per_dtype {
                 DType::BF16 => entry!($bf16($P) = $body::<Bf16>, THREADS, 4),
                 DType::F32 => entry!($f32($P) = $body::<f32>, THREADS, 4),
                 DType::F64 => entry!($f64($P) = $body::<f64>, THREADS, 4),
+                _ => unreachable!("{dtype} is no float"),
             }
         }
     };

@@ -1,49 +1,12 @@
-//! The types that tensors hold, and the types that their arithmetic is done in.
+//! The floating-point types, and the types that their arithmetic is done in.
 
-use core::fmt;
 use core::ops::{Add, Div, Mul, Neg, Sub};
 
+use super::Scalar;
 use crate::device::convert;
 
-/// The type of a tensor's elements.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum DType {
-    /// IEEE half precision: 11 significant bits, values up to 65,504.
-    F16,
-    /// bfloat16: 8 significant bits, with the range of f32.
-    BF16,
-    /// IEEE single precision.
-    F32,
-    /// IEEE double precision.
-    F64,
-}
-
-impl DType {
-    /// Bytes per element.
-    pub const fn size(self) -> usize {
-        match self {
-            Self::F16 | Self::BF16 => 2,
-            Self::F32 => 4,
-            Self::F64 => 8,
-        }
-    }
-}
-
-impl fmt::Display for DType {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::F16 => "f16",
-            Self::BF16 => "bf16",
-            Self::F32 => "f32",
-            Self::F64 => "f64",
-        })
-    }
-}
-
-/// A type that tensors hold.
-pub trait Element: Copy + Default + Send + Sync + 'static {
-    const DTYPE: DType;
+/// A floating-point type that tensors hold.
+pub trait Element: Scalar {
     /// The type that its arithmetic and its sums are done in.
     type Wide: Real;
     /// As many as the widest load moves.
@@ -81,9 +44,8 @@ pub trait Real:
 }
 
 macro_rules! reals {
-    ($($type:ident: $dtype:ident, $exp:ident;)*) => {$(
+    ($($type:ident: $exp:ident;)*) => {$(
         impl Element for $type {
-            const DTYPE: DType = DType::$dtype;
             type Wide = Self;
             type Packet = [Self; 16 / size_of::<Self>()];
 
@@ -137,18 +99,17 @@ macro_rules! reals {
 }
 
 reals! {
-    f32: F32, expf;
-    f64: F64, exp;
+    f32: expf;
+    f64: exp;
 }
 
 macro_rules! halves {
-    ($($type:ident: $dtype:ident, $widen:expr, $narrow:ident, $pair:ident;)*) => {$(
+    ($($type:ident: $widen:expr, $narrow:ident, $pair:ident;)*) => {$(
         #[derive(Clone, Copy, Default)]
         #[repr(transparent)]
         pub struct $type(pub u16);
 
         impl Element for $type {
-            const DTYPE: DType = DType::$dtype;
             type Wide = f32;
             type Packet = [Self; 8];
 
@@ -172,28 +133,6 @@ macro_rules! halves {
 }
 
 halves! {
-    F16: F16, convert::f16_to_f32, f32_to_f16, pair_to_f16;
-    Bf16: BF16, |bits| f32::from_bits(u32::from(bits) << 16), f32_to_bf16, pair_to_bf16;
-}
-
-/// The nearest `To`, ties to even.
-#[inline(always)]
-pub fn cast<From: Element, To: Element>(value: From) -> To {
-    let exact = value.widen().to_f64();
-    if size_of::<From>() == 8 && size_of::<To>() == 2 {
-        return To::narrow(Real::from_f64(rounded_to_odd(exact).into()));
-    }
-    To::narrow(Real::from_f64(exact))
-}
-
-/// Rounds towards zero, and sets the last bit if anything was lost. A second rounding to fewer bits then gives what a
-/// single one would.
-#[inline(always)]
-fn rounded_to_odd(value: f64) -> f32 {
-    let nearest = value as f32;
-    let back = f64::from(nearest);
-    if back == value || value.is_nan() {
-        return nearest;
-    }
-    f32::from_bits((nearest.to_bits() - u32::from(back.abs() > value.abs())) | 1)
+    F16: convert::f16_to_f32, f32_to_f16, pair_to_f16;
+    Bf16: |bits| f32::from_bits(u32::from(bits) << 16), f32_to_bf16, pair_to_bf16;
 }

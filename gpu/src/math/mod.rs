@@ -5,18 +5,23 @@
 
 #[doc(hidden)]
 mod divisor;
-#[allow(missing_docs, reason = "only `DType` is for users")]
+mod dtype;
+#[allow(missing_docs, reason = "it is hidden")]
 mod element;
 mod exp;
 #[allow(missing_docs, reason = "only `Norm` is for users")]
 mod norm;
+#[allow(missing_docs, reason = "it is hidden")]
+mod scalar;
 
 #[doc(hidden)]
 pub use divisor::Divisor;
-pub use element::DType;
+pub use dtype::DType;
 #[doc(hidden)]
-pub use element::{Bf16, Element, F16, Real, cast};
+pub use element::{Bf16, Element, F16, Real};
 pub use exp::{exp, expf};
 pub use norm::Norm;
 #[doc(hidden)]
 pub use norm::Tally;
+#[doc(hidden)]
+pub use scalar::{Bool, Exact, Scalar, cast};

@@ -66,7 +66,7 @@ impl Emulator {
 /// Runs the pieces that a GPU has spliced into the loop.
 fn interpret(program: &Program, index: u64, arguments: &[u64], values: &mut [u64]) {
     values[0] = index;
-    let mut wires = [0; 16];
+    let mut wires = [0; 17];
     for step in &program.steps {
         match step {
             Step::Constant { bits, output } => values[*output] = *bits,

@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use std::ops::Range;
 
 use ironwarp_gpu::kernels::elementwise::{self, Formula, Piece, Visitor};
-use ironwarp_gpu::math::Element;
+use ironwarp_gpu::math::Scalar;
 use rayon::prelude::*;
 use smallvec::SmallVec;
 
@@ -25,14 +25,19 @@ struct Looped;
 impl Visitor for Looped {
     type Output = Loop;
 
-    fn visit<F: Formula, In: Element, Out: Element>(self, _: Piece) -> Loop {
+    fn visit<F: Formula<In, Out>, In: Scalar, Out: Scalar>(self, _: Piece) -> Loop {
         // SAFETY: the caller of a `Loop` vouches for the three ranges, and `SIMD` names what the processor has.
         |a, b, output, len| unsafe { with_simd!(apply::<F, In, Out>(a as _, b as _, output as _, len)) }
     }
 }
 
 #[inline(always)]
-unsafe fn apply<F: Formula, In: Element, Out: Element>(a: *const In, b: *const In, output: *mut Out, len: usize) {
+unsafe fn apply<F: Formula<In, Out>, In: Scalar, Out: Scalar>(
+    a: *const In,
+    b: *const In,
+    output: *mut Out,
+    len: usize,
+) {
     // A block is read whole before it is written, so the compiler may vectorise although the output may be an input.
     const BLOCK: usize = 32;
     // SAFETY: all indices are below `len`.
@@ -41,12 +46,12 @@ unsafe fn apply<F: Formula, In: Element, Out: Element>(a: *const In, b: *const I
             let [a, b] = [a, b].map(|input| input.add(first).cast::<[In; BLOCK]>().read());
             let mut block = [Out::default(); BLOCK];
             for i in 0..BLOCK {
-                block[i] = elementwise::evaluate::<F, In, Out>(a[i], b[i]);
+                block[i] = F::apply(a[i], b[i]);
             }
             output.add(first).cast::<[Out; BLOCK]>().write(block);
         }
         for i in len / BLOCK * BLOCK..len {
-            output.add(i).write(elementwise::evaluate::<F, In, Out>(a.add(i).read(), b.add(i).read()));
+            output.add(i).write(F::apply(a.add(i).read(), b.add(i).read()));
         }
     }
 }

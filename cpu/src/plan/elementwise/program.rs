@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use ironwarp_gpu::kernels::elementwise::{self, ADVANCE, DIVIDE, Formula, Op, Piece, Visitor};
-use ironwarp_gpu::math::{DType, Element};
+use ironwarp_gpu::math::{DType, Scalar};
 
 use super::{Access, Structure, Term};
 
@@ -30,7 +30,7 @@ pub(crate) fn piece(op: Op, dtype: DType) -> Piece {
     struct Itself;
     impl Visitor for Itself {
         type Output = Piece;
-        fn visit<F: Formula, In: Element, Out: Element>(self, piece: Piece) -> Piece {
+        fn visit<F: Formula<In, Out>, In: Scalar, Out: Scalar>(self, piece: Piece) -> Piece {
             piece
         }
     }

@@ -3,7 +3,7 @@
 use super::{Piece, give, take};
 use crate::device::memory::Global;
 use crate::device::splice::Wires;
-use crate::math::{Divisor, Element, F16};
+use crate::math::{Divisor, F16, Scalar};
 
 /// From `base`, `count` and `step` to `base + count * step`.
 pub const ADVANCE: Piece = piece!("advance" => advance);
@@ -28,7 +28,7 @@ fn divide(wires: &mut Wires) {
 
 /// From an address to the elements there.
 #[inline(always)]
-unsafe fn load<T: Element, const LANES: usize>(wires: &mut Wires) {
+unsafe fn load<T: Scalar, const LANES: usize>(wires: &mut Wires) {
     for value in Global::<[T; LANES]>::at(wires.take()).read() {
         give(wires, value);
     }
@@ -36,7 +36,7 @@ unsafe fn load<T: Element, const LANES: usize>(wires: &mut Wires) {
 
 /// Takes an address and the elements to put there.
 #[inline(always)]
-unsafe fn store<T: Element, const LANES: usize>(wires: &mut Wires) {
+unsafe fn store<T: Scalar, const LANES: usize>(wires: &mut Wires) {
     Global::<[T; LANES]>::at(wires.take()).write(core::array::from_fn(|_| take(wires)));
 }
 
@@ -54,6 +54,7 @@ pub fn access(size: usize, lanes: usize) -> [Piece; 2] {
         };
     }
     accesses! {
+        1, u8: 1 2 4 8 16;
         2, F16: 1 2 4 8;
         4, f32: 1 2 4;
         8, f64: 1 2;

@@ -2,41 +2,35 @@
 
 use super::{Piece, give, take};
 use crate::device::splice::Wires;
-use crate::math::{Bf16, DType, Element, F16, Real, cast};
+use crate::math::{Bf16, Bool, DType, Element, F16, Real, Scalar, cast};
 
-/// A function of one or two reals. One of a single argument ignores `b`.
-pub trait Formula {
+/// A function of one or two values. One of a single argument ignores `b`.
+pub trait Formula<In, Out> {
     const ARITY: usize;
-    fn apply<W: Real>(a: W, b: W) -> W;
-}
-
-/// Computes in the wide type and rounds the result to `Out`.
-#[inline(always)]
-pub fn evaluate<F: Formula, In: Element, Out: Element>(a: In, b: In) -> Out {
-    cast(F::apply(a.widen(), b.widen()))
+    fn apply(a: In, b: In) -> Out;
 }
 
 #[inline(always)]
-fn wired<F: Formula, In: Element, Out: Element>(wires: &mut Wires) {
+fn wired<F: Formula<In, Out>, In: Scalar, Out: Scalar>(wires: &mut Wires) {
     let a = take::<In>(wires);
     let b = if F::ARITY == 2 { take(wires) } else { a };
-    give(wires, evaluate::<F, In, Out>(a, b));
+    give(wires, F::apply(a, b));
 }
 
 /// Receives the types behind an [`Op`], so that a back end can build its own loop around the formula.
 pub trait Visitor {
     type Output;
-    fn visit<F: Formula, In: Element, Out: Element>(self, piece: Piece) -> Self::Output;
+    fn visit<F: Formula<In, Out>, In: Scalar, Out: Scalar>(self, piece: Piece) -> Self::Output;
 }
 
 struct Same;
 
-impl Formula for Same {
+impl<In: Scalar, Out: Scalar> Formula<In, Out> for Same {
     const ARITY: usize = 1;
 
     #[inline(always)]
-    fn apply<W: Real>(a: W, _: W) -> W {
-        a
+    fn apply(a: In, _: In) -> Out {
+        cast(a)
     }
 }
 
@@ -48,12 +42,24 @@ macro_rules! per_dtype {
             piece!(stringify!($F), stringify!($In), stringify!($Out) => wired::<$F, $In, $Out>)
         )
     };
+    (@cast $visitor:ident, $dtype:ident, $Out:ident) => {
+        match $dtype {
+            DType::Bool => per_dtype!(@one $visitor, Same, Bool $Out),
+            DType::U8 => per_dtype!(@one $visitor, Same, u8 $Out),
+            DType::I8 => per_dtype!(@one $visitor, Same, i8 $Out),
+            DType::I32 => per_dtype!(@one $visitor, Same, i32 $Out),
+            DType::U32 => per_dtype!(@one $visitor, Same, u32 $Out),
+            DType::I64 => per_dtype!(@one $visitor, Same, i64 $Out),
+            _ => per_dtype!($visitor, $dtype, Same $Out),
+        }
+    };
     ($visitor:ident, $dtype:ident, $F:ident $($Out:ident)?) => {
         match $dtype {
             DType::F16 => per_dtype!(@one $visitor, $F, F16 $($Out)?),
             DType::BF16 => per_dtype!(@one $visitor, $F, Bf16 $($Out)?),
             DType::F32 => per_dtype!(@one $visitor, $F, f32 $($Out)?),
             DType::F64 => per_dtype!(@one $visitor, $F, f64 $($Out)?),
+            _ => unreachable!(),
         }
     };
 }
@@ -78,12 +84,13 @@ macro_rules! formulas {
 
         $(struct $F;
 
-        impl Formula for $F {
+        impl<T: Element> Formula<T, T> for $F {
             const ARITY: usize = $arity;
 
             #[inline(always)]
-            fn apply<W: Real>($a: W, $b: W) -> W {
-                $value
+            fn apply(a: T, b: T) -> T {
+                let ($a, $b) = (a.widen(), b.widen());
+                T::narrow($value)
             }
         })*
 
@@ -91,10 +98,16 @@ macro_rules! formulas {
         pub fn with_formula<V: Visitor>(op: Op, dtype: DType, visitor: V) -> V::Output {
             match op {
                 $(Op::$F => per_dtype!(visitor, dtype, $F),)*
-                Op::Cast(DType::F16) => per_dtype!(visitor, dtype, Same F16),
-                Op::Cast(DType::BF16) => per_dtype!(visitor, dtype, Same Bf16),
-                Op::Cast(DType::F32) => per_dtype!(visitor, dtype, Same f32),
-                Op::Cast(DType::F64) => per_dtype!(visitor, dtype, Same f64),
+                Op::Cast(DType::Bool) => per_dtype!(@cast visitor, dtype, Bool),
+                Op::Cast(DType::U8) => per_dtype!(@cast visitor, dtype, u8),
+                Op::Cast(DType::I8) => per_dtype!(@cast visitor, dtype, i8),
+                Op::Cast(DType::I32) => per_dtype!(@cast visitor, dtype, i32),
+                Op::Cast(DType::U32) => per_dtype!(@cast visitor, dtype, u32),
+                Op::Cast(DType::I64) => per_dtype!(@cast visitor, dtype, i64),
+                Op::Cast(DType::F16) => per_dtype!(@cast visitor, dtype, F16),
+                Op::Cast(DType::BF16) => per_dtype!(@cast visitor, dtype, Bf16),
+                Op::Cast(DType::F32) => per_dtype!(@cast visitor, dtype, f32),
+                Op::Cast(DType::F64) => per_dtype!(@cast visitor, dtype, f64),
             }
         }
     };

@@ -21,12 +21,12 @@ mod formulas;
 use core::mem::transmute_copy;
 
 pub use access::{ADVANCE, DIVIDE, access};
-pub use formulas::{Formula, Op, Visitor, evaluate, with_formula};
+pub use formulas::{Formula, Op, Visitor, with_formula};
 
 use super::{Kernel, THREADS, block};
 use crate::device::grid;
 use crate::device::splice::{Wires, hole};
-use crate::math::Element;
+use crate::math::Scalar;
 
 /// The loop's extent: whole packets of `lanes` elements, then fewer than `lanes` single ones.
 #[derive(Clone, Copy, Debug)]
@@ -61,13 +61,13 @@ pub struct Piece {
 }
 
 #[inline(always)]
-fn take<T: Element>(wires: &mut Wires) -> T {
+fn take<T: Scalar>(wires: &mut Wires) -> T {
     // SAFETY: every bit pattern is an element, and none is wider than a wire.
     unsafe { transmute_copy(&wires.take()) }
 }
 
 #[inline(always)]
-fn give<T: Element>(wires: &mut Wires, value: T) {
+fn give<T: Scalar>(wires: &mut Wires, value: T) {
     let mut bits = 0u64;
     // SAFETY: no element is wider than a wire.
     unsafe { (&raw mut bits).cast::<T>().write(value) };

@@ -219,6 +219,7 @@ pub fn kernels(dtype: DType) -> &'static [Tiled] {
             fma_f64_128x128 = Fma<f64, 16, 16, 8, 8, 8>;
             fma_f64_32x32 = Fma<f64, 8, 8, 4, 4, 8>;
         },
+        _ => &[],
     }
 }
 

@@ -68,5 +68,6 @@ pub fn kernels(dtype: DType) -> &'static [Tiled] {
             type Doubles = Mma<f64, 128, 16, 4>;
             const { &[tiled!(target_feature = "sm_80" => mma_f64_128x128 = Doubles::run, Doubles)] }
         }
+        _ => &[],
     }
 }

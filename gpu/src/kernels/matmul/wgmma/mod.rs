@@ -100,6 +100,6 @@ pub fn kernels(dtype: DType) -> &'static [Tiled] {
             wgmma_split_128x32 = Single<16>;
             wgmma_split_128x16 = Single<8>;
         },
-        DType::F64 => &[],
+        _ => &[],
     }
 }
