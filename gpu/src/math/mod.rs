@@ -1,25 +1,39 @@
 //! Every scalar formula, written once for all devices.
 //!
 //! The formulas use only operations that IEEE 754 defines exactly, and rustc never fuses `a * b + c` by itself, so the
-//! GPU and the host give the same bits.
+//! GPU and the host give the same bits. Signed zeros, infinities and NaN are treated as in Annex F of C99.
 
+mod arc;
 #[doc(hidden)]
 mod divisor;
 mod dtype;
 #[allow(missing_docs, reason = "it is hidden")]
 mod element;
+mod erf;
 mod exp;
+mod fit;
+mod float;
+mod fmod;
+mod functions;
+mod hyperbolic;
+mod hypot;
+mod log;
+mod logistic;
 #[allow(missing_docs, reason = "only `Norm` is for users")]
 mod norm;
+mod pair;
+mod pow;
+mod quadrant;
 #[allow(missing_docs, reason = "it is hidden")]
 mod scalar;
+mod trig;
 
 #[doc(hidden)]
 pub use divisor::Divisor;
 pub use dtype::DType;
 #[doc(hidden)]
 pub use element::{Bf16, Element, F16, Real};
-pub use exp::{exp, expf};
+pub use functions::*;
 pub use norm::Norm;
 #[doc(hidden)]
 pub use norm::Tally;

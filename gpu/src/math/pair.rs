@@ -1,0 +1,72 @@
+//! Values with about twice the precision, as the unevaluated sum of two floats.
+
+use super::float::Float;
+
+#[derive(Clone, Copy)]
+pub(super) struct Pair<T> {
+    pub high: T,
+    pub low: T,
+}
+
+impl<T: Float> Pair<T> {
+    /// The constant `value + rest`. The last `spare` bits of `high` are zero, so that its product with an integer of as
+    /// many bits is exact.
+    #[inline(always)]
+    pub fn constant(value: f64, rest: f64, spare: i32) -> Self {
+        let high = T::of(value).without_low_bits(spare);
+        Self { high, low: T::of(value - high.to_f64() + rest) }
+    }
+
+    /// a + b exactly (Knuth).
+    #[inline(always)]
+    pub fn sum(a: T, b: T) -> Self {
+        let high = a + b;
+        let from_b = high - a;
+        Self { high, low: (a - (high - from_b)) + (b - from_b) }
+    }
+
+    /// a + b exactly, if a is a multiple of b's last place, as it is when it is the larger (Dekker).
+    #[inline(always)]
+    pub fn ordered_sum(a: T, b: T) -> Self {
+        let high = a + b;
+        Self { high, low: (a - high) + b }
+    }
+
+    /// a · b exactly, short of underflow.
+    #[inline(always)]
+    pub fn product(a: T, b: T) -> Self {
+        let high = a * b;
+        Self { high, low: a.fma(b, -high) }
+    }
+
+    /// a · b + c, where the result is near enough to c for their difference to be exact.
+    #[inline(always)]
+    pub fn fma(a: T, b: T, c: T) -> Self {
+        let high = a.fma(b, c);
+        Self { high, low: a.fma(b, c - high) }
+    }
+
+    /// Adds a correction that is small beside `high`.
+    #[inline(always)]
+    pub fn plus(self, small: T) -> Self {
+        Self { high: self.high, low: self.low + small }
+    }
+
+    /// Leaves out the product of the low parts.
+    #[inline(always)]
+    pub fn times(self, other: Self) -> Self {
+        let Self { high, low } = Self::product(self.high, other.high);
+        Self { high, low: self.low.fma(other.high, self.high.fma(other.low, low)) }
+    }
+
+    /// The same value, with `low` at most half of the last place of `high`.
+    #[inline(always)]
+    pub fn normalised(self) -> Self {
+        Self::ordered_sum(self.high, self.low)
+    }
+
+    #[inline(always)]
+    pub fn rounded(self) -> T {
+        self.high + self.low
+    }
+}
