@@ -1,9 +1,11 @@
 //! The public API. Arguments are checked here, once.
 
 mod blas;
+mod create;
 mod display;
 mod eval;
 mod expr;
+mod flat;
 mod matmul;
 mod transfer;
 mod view;
@@ -44,17 +46,6 @@ impl Tensor {
 
     fn row_major(shape: &[usize], dtype: DType, device: &Device) -> Result<Self> {
         Self::empty(shape, &(0..shape.len()).collect::<Shape>(), dtype, device)
-    }
-
-    /// A row-major tensor filled with `value`, rounded to `dtype`.
-    pub fn full(shape: impl AsRef<[usize]>, value: f64, dtype: DType, device: &Device) -> Result<Self> {
-        let tensor = Self::row_major(shape.as_ref(), dtype, device)?;
-        tensor.assign(value).map(|()| tensor)
-    }
-
-    /// A row-major tensor of zeros.
-    pub fn zeros(shape: impl AsRef<[usize]>, dtype: DType, device: &Device) -> Result<Self> {
-        Self::full(shape, 0.0, dtype, device)
     }
 
     /// The length of each axis.
@@ -101,6 +92,11 @@ impl Tensor {
     /// any view of this storage lives. Order that library's work through [`Device::raw_stream`].
     pub fn raw_address(&self) -> u64 {
         self.view.address
+    }
+
+    /// The view, for work on the device to read or write.
+    fn operand(&self) -> &View {
+        &self.view
     }
 
     /// Checks that `other` can be combined with this one by `operation`.

@@ -15,7 +15,7 @@ impl Tensor {
         tensor
     }
 
-    fn axis_len(&self, operation: &str, axis: usize) -> Result<usize> {
+    pub(super) fn axis_len(&self, operation: &str, axis: usize) -> Result<usize> {
         self.shape()
             .get(axis)
             .copied()
@@ -84,6 +84,31 @@ impl Tensor {
                 view.strides[axis] *= step;
             }
         }))
+    }
+
+    /// The view with the indices of `axis` in reverse order.
+    pub fn flip(&self, axis: usize) -> Result<Self> {
+        self.axis_len("flip", axis)?;
+        self.slice_step(axis, .., -1)
+    }
+
+    /// The view of a matrix's main diagonal.
+    pub fn diagonal(&self) -> Result<Self> {
+        let (&[rows, columns], &[down, across]) = (self.shape(), self.strides()) else {
+            return Err(invalid!("diagonal: it takes a matrix, not shape {:?}", self.shape()));
+        };
+        let (len, stride) = (rows.min(columns), down.wrapping_add(across));
+        Ok(self.viewed(|view| (view.shape, view.strides) = (Shape::from_slice(&[len]), Strides::from_slice(&[stride]))))
+    }
+
+    /// The view at `indices` of the leading axes, without them. With an index for every axis it is a single element,
+    /// which [`Tensor::item`] reads and [`Tensor::assign`] writes.
+    pub fn at(&self, indices: impl AsRef<[usize]>) -> Result<Self> {
+        let indices = indices.as_ref();
+        if indices.len() > self.ndim() || indices.iter().zip(self.shape()).any(|(index, len)| index >= len) {
+            return Err(invalid!("at: {indices:?} is not within shape {:?}", self.shape()));
+        }
+        indices.iter().try_fold(self.clone(), |view, &index| view.select(0, index))
     }
 
     /// The view at one index of `axis`, without that axis.

@@ -38,13 +38,12 @@ pub trait Real:
     /// `self * factor + addend`, rounded once.
     fn fma(self, factor: Self, addend: Self) -> Self;
     fn root(self) -> Self;
-    fn exponential(self) -> Self;
     fn from_f64(value: f64) -> Self;
     fn to_f64(self) -> f64;
 }
 
 macro_rules! reals {
-    ($($type:ident: $exp:ident;)*) => {$(
+    ($($type:ident),*) => {$(
         impl Element for $type {
             type Wide = Self;
             type Packet = [Self; 16 / size_of::<Self>()];
@@ -81,11 +80,6 @@ macro_rules! reals {
             }
 
             #[inline(always)]
-            fn exponential(self) -> Self {
-                super::$exp(self)
-            }
-
-            #[inline(always)]
             fn from_f64(value: f64) -> Self {
                 value as _
             }
@@ -98,10 +92,7 @@ macro_rules! reals {
     )*};
 }
 
-reals! {
-    f32: expf;
-    f64: exp;
-}
+reals!(f32, f64);
 
 macro_rules! halves {
     ($($type:ident: $widen:expr, $narrow:ident, $pair:ident;)*) => {$(

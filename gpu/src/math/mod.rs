@@ -21,6 +21,8 @@ mod log;
 mod logistic;
 #[allow(missing_docs, reason = "only `Norm` is for users")]
 mod norm;
+#[allow(missing_docs, reason = "it is hidden")]
+mod number;
 mod pair;
 mod pow;
 mod quadrant;
@@ -37,5 +39,7 @@ pub use functions::*;
 pub use norm::Norm;
 #[doc(hidden)]
 pub use norm::Tally;
+#[doc(hidden)]
+pub use number::{Integer, Number};
 #[doc(hidden)]
 pub use scalar::{Bool, Exact, Scalar, cast};

@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use std::ops::Range;
 
 use ironwarp_gpu::kernels::elementwise::{self, Formula, Piece, Visitor};
-use ironwarp_gpu::math::Scalar;
+use ironwarp_gpu::math::{Bool, Scalar};
 use rayon::prelude::*;
 use smallvec::SmallVec;
 
@@ -17,8 +17,8 @@ const CHUNK: usize = 1024;
 /// The elements that are worth another thread.
 const TASK: usize = 32 * CHUNK;
 
-/// Applies a formula to `len` elements at `a` and `b`. The output may be one of the inputs.
-type Loop = unsafe fn(a: u64, b: u64, output: u64, len: usize);
+/// Applies a formula to `len` elements of each argument. The output may be one of them.
+type Loop = unsafe fn(arguments: [u64; 3], output: u64, len: usize);
 
 struct Looped;
 
@@ -26,8 +26,10 @@ impl Visitor for Looped {
     type Output = Loop;
 
     fn visit<F: Formula<In, Out>, In: Scalar, Out: Scalar>(self, _: Piece) -> Loop {
-        // SAFETY: the caller of a `Loop` vouches for the three ranges, and `SIMD` names what the processor has.
-        |a, b, output, len| unsafe { with_simd!(apply::<F, In, Out>(a as _, b as _, output as _, len)) }
+        // SAFETY: the caller of a `Loop` vouches for the ranges, and `SIMD` names what the processor has.
+        |[a, b, conditions], output, len| unsafe {
+            with_simd!(apply::<F, In, Out>(a as _, b as _, conditions as _, output as _, len))
+        }
     }
 }
 
@@ -35,6 +37,7 @@ impl Visitor for Looped {
 unsafe fn apply<F: Formula<In, Out>, In: Scalar, Out: Scalar>(
     a: *const In,
     b: *const In,
+    conditions: *const Bool,
     output: *mut Out,
     len: usize,
 ) {
@@ -44,14 +47,15 @@ unsafe fn apply<F: Formula<In, Out>, In: Scalar, Out: Scalar>(
     unsafe {
         for first in (0..len / BLOCK).map(|block| block * BLOCK) {
             let [a, b] = [a, b].map(|input| input.add(first).cast::<[In; BLOCK]>().read());
+            let conditions = conditions.add(first).cast::<[Bool; BLOCK]>().read();
             let mut block = [Out::default(); BLOCK];
             for i in 0..BLOCK {
-                block[i] = F::apply(a[i], b[i]);
+                block[i] = F::apply(a[i], b[i], conditions[i]);
             }
             output.add(first).cast::<[Out; BLOCK]>().write(block);
         }
         for i in len / BLOCK * BLOCK..len {
-            output.add(i).write(F::apply(a.add(i).read(), b.add(i).read()));
+            output.add(i).write(F::apply(a.add(i).read(), b.add(i).read(), conditions.add(i).read()));
         }
     }
 }
@@ -75,16 +79,16 @@ unsafe fn copy(size: usize, from: (u64, isize), to: (u64, isize), len: usize) {
     unsafe { [typed::<u8>, typed::<u16>, typed::<u32>, typed::<u64>][size.ilog2() as usize](from, to, len) }
 }
 
-/// Calls `visit` with each run of an operand's elements in `chunk`: its address and stride, the bytes that come before
-/// it in a dense copy, and its length.
-fn runs(loops: &Loops, operand: usize, chunk: Range<usize>, mut visit: impl FnMut((u64, isize), u64, usize)) {
+/// Calls `visit` with each run of an operand's elements in `chunk`: its address and stride, the elements of the chunk
+/// that come before it, and its length.
+fn runs(loops: &Loops, operand: usize, chunk: Range<usize>, mut visit: impl FnMut((u64, isize), usize, usize)) {
     let (nest, view) = (&loops.nest, loops.inputs.get(operand).unwrap_or(&loops.output));
     let (run, stride, size) = (nest.lens[nest.innermost()], nest.stride(operand, nest.innermost()), view.dtype.size());
     let mut index = chunk.start;
     while index < chunk.end {
         let len = (run - index % run).min(chunk.end - index);
         let address = view.address.wrapping_add_signed(nest.offset(operand, index) as i64 * size as i64);
-        visit((address, stride), ((index - chunk.start) * size) as u64, len);
+        visit((address, stride), index - chunk.start, len);
         index += len;
     }
 }
@@ -108,24 +112,33 @@ unsafe fn compute(loops: &Loops, range: Range<usize>, scratch: &mut [[u64; CHUNK
                         place = loops.inputs[usize::from(input)].address + (first * size) as u64;
                     }
                     Term::Input(input, _) => {
-                        runs(loops, input.into(), chunk.clone(), |run, at, len| copy(size, run, (place + at, 1), len));
+                        runs(loops, input.into(), chunk.clone(), |run, at, len| {
+                            copy(size, run, (place + (at * size) as u64, 1), len)
+                        });
+                    }
+                    Term::Address(input, dtype) => {
+                        runs(loops, input.into(), chunk.clone(), |(first, stride), at, len| {
+                            let (addresses, step) = ((place as *mut u64).add(at), stride as i64 * dtype.size() as i64);
+                            (0..len).for_each(|i| addresses.add(i).write(first.wrapping_add_signed(i as i64 * step)));
+                        })
                     }
                     Term::Scalar(scalar, _) if first == range.start => {
                         copy(size, (&raw const loops.scalars[usize::from(scalar)] as u64, 0), (place, 1), chunk.len());
                     }
                     Term::Scalar(..) => {}
                     Term::Apply(op, dtype, arguments) => {
-                        let [a, b] = from_fn(|i| values[usize::from(arguments[i])]);
+                        let arguments = from_fn(|i| values[usize::from(arguments[i])]);
                         place = if index == last && dense_output { in_output } else { place };
-                        elementwise::with_formula(op, dtype, Looped)(a, b, place, chunk.len());
+                        elementwise::with_formula(op, dtype, Looped)(arguments, place, chunk.len());
                     }
                 }
             }
             values.push(place);
         }
         if !(dense_output && values[last] == in_output) {
+            let size = output.dtype.size();
             // SAFETY: as above.
-            let store = |run, at, len| unsafe { copy(output.dtype.size(), (values[last] + at, 1), run, len) };
+            let store = |run, at, len| unsafe { copy(size, (values[last] + (at * size) as u64, 1), run, len) };
             runs(loops, loops.inputs.len(), chunk, store);
         }
     }

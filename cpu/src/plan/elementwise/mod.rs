@@ -17,18 +17,19 @@ use super::layout::{Nest, View};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Term {
     Input(u8, DType),
+    /// Where an input's element lies, as an i64. It is not read.
+    Address(u8, DType),
     Scalar(u8, DType),
-    /// Both arguments have the given dtype. An operation on one value has it twice.
-    Apply(Op, DType, [u8; 2]),
+    /// The arguments, but for a condition, have the given dtype. Those past the operation's arity repeat the first.
+    Apply(Op, DType, [u16; 3]),
 }
 
 impl Term {
     pub fn dtype(self) -> DType {
         match self {
-            Self::Apply(Op::Cast(dtype), ..)
-            | Self::Apply(_, dtype, _)
-            | Self::Input(_, dtype)
-            | Self::Scalar(_, dtype) => dtype,
+            Self::Apply(op, dtype, _) => op.result(dtype),
+            Self::Address(..) => DType::I64,
+            Self::Input(_, dtype) | Self::Scalar(_, dtype) => dtype,
         }
     }
 }

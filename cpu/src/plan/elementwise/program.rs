@@ -101,6 +101,7 @@ impl<'a> Builder<'a> {
         for &term in &self.structure.terms {
             let lanes = match term {
                 Term::Input(operand, dtype) => self.load(operand.into(), dtype),
+                Term::Address(operand, dtype) => self.addresses(operand.into(), dtype),
                 Term::Scalar(index, _) => vec![self.scalars[usize::from(index)]; self.lanes],
                 Term::Apply(op, dtype, arguments) => (0..self.lanes)
                     .map(|lane| {
@@ -121,6 +122,15 @@ impl<'a> Builder<'a> {
         let [load, _] = elementwise::access(dtype.size(), width);
         let values: Vec<_> = addresses.iter().flat_map(|&address| self.program.run(load, &[address], width)).collect();
         values.into_iter().cycle().take(self.lanes).collect()
+    }
+
+    fn addresses(&mut self, operand: usize, dtype: DType) -> Vec<Value> {
+        let ((firsts, width), size) = (self.places(operand, dtype), self.program.constant(dtype.size()));
+        let address = |lane| {
+            let count = self.program.constant(lane % width);
+            self.program.advance(firsts[lane / width % firsts.len()], count, size)
+        };
+        (0..self.lanes).map(address).collect()
     }
 
     fn store(&mut self, operand: usize, dtype: DType, values: &[Value]) {
