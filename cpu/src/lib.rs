@@ -17,7 +17,7 @@ mod backend;
 mod device;
 pub mod driver;
 mod error;
-mod io;
+pub mod io;
 mod plan;
 mod tensor;
 

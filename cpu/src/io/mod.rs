@@ -1,15 +1,47 @@
-//! Files.
+//! Files of named tensors: `.npz` and safetensors. [`Tensor::load_npy`](crate::Tensor::load_npy) and
+//! [`Tensor::save_npy`](crate::Tensor::save_npy) are for files of one.
 
+mod archive;
+mod encoding;
 mod npy;
+mod npz;
+mod safetensors;
 
 use std::fs::{self, File};
-use std::io;
+use std::io::{self, Read};
 use std::path::Path;
+
+pub use archive::{Archive, save_npz, save_npz_compressed, save_safetensors};
 
 use crate::{Error, ErrorKind, Result};
 
+fn bad(message: impl Into<String>) -> Error {
+    Error::new(ErrorKind::Format, message)
+}
+
 fn io_error(error: io::Error) -> Error {
     Error::new(ErrorKind::Io, error.to_string())
+}
+
+/// Tells the system's errors from those that the file's contents caused.
+fn read_error(error: io::Error) -> Error {
+    match error.kind() {
+        io::ErrorKind::UnexpectedEof => bad("the file is cut short"),
+        _ if error.raw_os_error().is_some() => io_error(error),
+        _ => bad(format!("the file is damaged: {error}")),
+    }
+}
+
+fn read_exact(source: &mut impl Read, buffer: &mut [u8]) -> Result<()> {
+    source.read_exact(buffer).map_err(read_error)
+}
+
+fn loading(path: &Path) -> impl Fn(Error) -> Error {
+    move |error| error.during(format_args!("cannot load {}", path.display()))
+}
+
+fn saving(path: &Path) -> impl Fn(Error) -> Error {
+    move |error| error.during(format_args!("cannot save {}", path.display()))
 }
 
 /// Writes a file whole or not at all: `write` fills a new one, which then takes the old one's place. A device or a pipe

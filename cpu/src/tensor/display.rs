@@ -20,8 +20,8 @@ impl Tensor {
         self.len() > THRESHOLD && self.shape()[axis] > 2 * EDGE
     }
 
-    /// The elements that are printed. Only those leave the device.
-    fn shown(&self) -> Result<Vec<f64>> {
+    /// The view of the elements that are printed. Only those leave the device.
+    fn shown(&self) -> Self {
         let (mut shape, mut strides) = (Shape::new(), Strides::new());
         for (axis, (&len, &stride)) in self.shape().iter().zip(self.strides()).enumerate() {
             if self.is_shortened(axis) {
@@ -32,7 +32,7 @@ impl Tensor {
                 strides.push(stride);
             }
         }
-        self.viewed(|view| (view.shape, view.strides) = (shape, strides)).to_dtype(DType::F64)?.to_vec()
+        self.viewed(|view| (view.shape, view.strides) = (shape, strides))
     }
 
     /// Appends one bracketed block along `axis`.
@@ -93,17 +93,21 @@ fn parts(value: f64, dtype: DType, scientific: bool) -> (String, String, i32) {
     }
 }
 
-/// The values as words of one width, with their points in line.
-fn words(values: &[f64], dtype: DType) -> Vec<String> {
-    let finite = || values.iter().copied().filter(|value| value.is_finite());
-    let sizes = || finite().map(f64::abs).filter(|&size| size > 0.0);
-    let (least, most) = (sizes().fold(f64::INFINITY, f64::min), sizes().fold(0.0, f64::max));
-    let large = match dtype {
+/// The size from which values are written with an exponent.
+fn large(dtype: DType) -> f64 {
+    match dtype {
         DType::F64 => 1e8,
         DType::F32 => 1e6,
         _ => 1e3,
-    };
-    let scientific = most >= large || shortest(least, dtype) < 1e-4 || most / least > 1000.0;
+    }
+}
+
+/// The values as words whose points are in line when their ends are.
+fn float_words(values: &[f64], dtype: DType) -> Vec<String> {
+    let finite = || values.iter().copied().filter(|value| value.is_finite());
+    let sizes = || finite().map(f64::abs).filter(|&size| size > 0.0);
+    let (least, most) = (sizes().fold(f64::INFINITY, f64::min), sizes().fold(0.0, f64::max));
+    let scientific = most >= large(dtype) || shortest(least, dtype) < 1e-4 || most / least > 1000.0;
     let all: Vec<_> = finite().map(|value| parts(value, dtype, scientific)).collect();
     let widest = |width: fn(&(String, String, i32)) -> usize| all.iter().map(width).max().unwrap_or(0);
     let (before, after) = (widest(|parts| parts.0.len()), widest(|parts| parts.1.len()));
@@ -118,9 +122,18 @@ fn words(values: &[f64], dtype: DType) -> Vec<String> {
         }
         (whole, fraction, _) => format!("{whole:>before$}.{fraction:<after$}"),
     };
-    let words: Vec<_> = values.iter().map(word).collect();
-    let width = words.iter().map(String::len).max().unwrap_or(0);
-    words.iter().map(|word| format!("{word:>width$}")).collect()
+    values.iter().map(word).collect()
+}
+
+/// The value of a tensor without axes, with all the digits that tell it from its neighbours.
+fn lone_float(value: f64, dtype: DType) -> String {
+    let (short, large) = (shortest(value, dtype), if dtype == DType::F64 { 1e16 } else { large(dtype) });
+    if !value.is_finite() || value == 0.0 || (1e-4..large).contains(&value.abs()) {
+        return format!("{short:?}").to_lowercase();
+    }
+    let text = format!("{short:e}");
+    let (digits, exponent) = text.split_once('e').unwrap_or_default();
+    format!("{digits}e{:+03}", exponent.parse::<i32>().unwrap_or_default())
 }
 
 impl Tensor {
@@ -130,11 +143,18 @@ impl Tensor {
         if self.is_empty() {
             return Ok("[]".to_owned());
         }
-        let (values, mut text) = (self.shown()?, String::new());
+        let (shown, dtype, mut text) = (self.shown(), self.dtype(), String::new());
+        let mut words: Vec<String> = match dtype {
+            DType::Bool => shown.to_vec()?.iter().map(|&value| if value { " True" } else { "False" }.into()).collect(),
+            _ if !dtype.is_float() => shown.to_dtype(DType::I64)?.to_vec()?.iter().map(i64::to_string).collect(),
+            _ if self.ndim() == 0 => vec![lone_float(shown.item()?, dtype)],
+            _ => float_words(&shown.to_dtype(DType::F64)?.to_vec()?, dtype),
+        };
         if self.ndim() == 0 {
-            return Ok(format!("{:?}", shortest(values[0], self.dtype())).to_lowercase());
+            return Ok(words.remove(0).trim_start().to_owned());
         }
-        self.layout(0, &mut words(&values, self.dtype()).into_iter(), &mut text);
+        let width = words.iter().map(String::len).max().unwrap_or(0);
+        self.layout(0, &mut words.iter().map(|word| format!("{word:>width$}")), &mut text);
         Ok(text)
     }
 }

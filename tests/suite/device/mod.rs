@@ -1,11 +1,13 @@
 //! The tests that run on every device.
 
+mod archives;
 mod blas;
 mod expressions;
 mod formulas;
 mod large;
 mod matmul;
 mod npy;
+mod printing;
 mod split;
 mod tensors;
 
@@ -17,5 +19,7 @@ pub const ALL: &[(&str, crate::DeviceTests)] = &[
     ("split", split::TESTS),
     ("blas", blas::TESTS),
     ("npy", npy::TESTS),
+    ("archives", archives::TESTS),
+    ("printing", printing::TESTS),
     ("large", large::TESTS),
 ];

@@ -11,16 +11,17 @@ pub const TESTS: DeviceTests = named![
     every_layout_survives_a_round_trip,
     saves_the_bytes_that_numpy_does,
     reads_every_version_order_and_spelling,
+    integers_and_booleans_keep_their_values,
     bad_files_are_refused_with_the_reason,
     a_failed_save_loses_nothing,
 ];
 
-fn file(version: u8, header: &str, data: &[u8]) -> Vec<u8> {
+pub fn file(version: u8, header: &str, data: &[u8]) -> Vec<u8> {
     let length = (header.len() as u32).to_le_bytes();
     [b"\x93NUMPY", &[version, 0][..], &length[..if version == 1 { 2 } else { 4 }], header.as_bytes(), data].concat()
 }
 
-fn header(descr: &str, fortran_order: &str, shape: &str) -> String {
+pub fn header(descr: &str, fortran_order: &str, shape: &str) -> String {
     format!("{{'descr': {descr}, 'fortran_order': {fortran_order}, 'shape': {shape}, }}  \n")
 }
 
@@ -86,6 +87,34 @@ fn reads_every_version_order_and_spelling(device: &Device) -> Result {
     Ok(())
 }
 
+fn integers_and_booleans_keep_their_values(device: &Device) -> Result {
+    let (path, data) = (tempfile::NamedTempFile::new()?.into_temp_path(), [0xfe, 0xff, 0xff, 0xff, 1, 0, 0, 0]);
+    let cases: [(&str, DType, &[i64]); 10] = [
+        ("|b1", DType::Bool, &[1, 1, 1, 1, 1, 0, 0, 0]),
+        ("|u1", DType::U8, &[254, 255, 255, 255, 1, 0, 0, 0]),
+        ("|i1", DType::I8, &[-2, -1, -1, -1, 1, 0, 0, 0]),
+        ("<i4", DType::I32, &[-2, 1]),
+        ("<u4", DType::U32, &[0xffff_fffe, 1]),
+        ("<i8", DType::I64, &[0x1_ffff_fffe]),
+        (">i8", DType::I64, &[-0x100_0000_ff00_0000]),
+        ("<i2", DType::I32, &[-2, -1, 1, 0]),
+        (">i2", DType::I32, &[-257, -1, 256, 0]),
+        ("<u2", DType::U32, &[65534, 65535, 1, 0]),
+    ];
+    for (case, (descr, dtype, values)) in cases.into_iter().enumerate() {
+        let text = header(&format!("'{descr}'"), "False", &format!("({},)", values.len()));
+        let bytes = file(1, &format!("{:117}\n", text.trim_end()), &data);
+        let x = load(&bytes, device)??;
+        assert_eq!((x.dtype(), &x.to_dtype(DType::I64)?.to_vec::<i64>()?[..]), (dtype, values), "{descr}");
+        x.save_npy(&path)?;
+        assert_eq!(fs::read(&path)? == bytes, (1..6).contains(&case), "{descr}");
+    }
+    let many: Vec<i32> = (0..600_001).map(|i| i % 60_001 - 30_000).collect();
+    let data: Vec<u8> = many.iter().flat_map(|&value| (value as i16).to_le_bytes()).collect();
+    assert!(load(&file(1, &header("'<i2'", "False", "(600001,)"), &data), device)??.to_vec::<i32>()? == many);
+    Ok(())
+}
+
 fn bad_files_are_refused_with_the_reason(device: &Device) -> Result {
     let with = |descr, shape: &str| file(1, &header(descr, "False", shape), &[0; 24]);
     let files = [
@@ -97,7 +126,10 @@ fn bad_files_are_refused_with_the_reason(device: &Device) -> Result {
         (with("'<f4'", &"(".repeat(4000)), "header is damaged"),
         (with("'<f4'", &format!("({}1,)", "-".repeat(9001))), "header is damaged"),
         (with("'|O'", "(1,)"), "pickled Python objects"),
-        (with("'<i8'", "(3,)"), "integers (\"<i8\")"),
+        (with("'<u8'", "(3,)"), "64-bit unsigned integers (\"<u8\")"),
+        (with("'<c8'", "(3,)"), "complex numbers"),
+        (with("'<M8[ns]'", "(3,)"), "dates or durations"),
+        (with("'<i2'", "(13,)"), "i16 of shape [13] takes 26 bytes"),
         (with("[('a', '<f4')]", "(3,)"), "records"),
         (file(2, &" ".repeat(20_000), &[]), "the limit is 10000"),
         (file(9, "", &[]), "version, 9.0"),

@@ -1,0 +1,147 @@
+//! Files of named tensors.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+use std::fs::File;
+use std::io::{Read, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
+
+use zip::CompressionMethod;
+
+use super::{bad, io_error, loading, npy, npz, safetensors, saving};
+use crate::error::invalid;
+use crate::{Device, Result, Tensor};
+
+/// An open `.npz` or safetensors file. Opening it reads the names; each tensor is read when it is asked for.
+///
+/// ```
+/// use ironwarp::io::{Archive, save_npz};
+/// use ironwarp::{Device, Tensor};
+///
+/// # let folder = tempfile::tempdir().unwrap();
+/// # let (path, device) = (folder.path().join("model.npz"), Device::cpu());
+/// save_npz(&path, [("bias", &Tensor::from_slice(&[1i32, 2], [2], &device)?)])?;
+/// let mut archive = Archive::open(&path)?;
+/// assert_eq!(archive.load("bias", &device)?.to_vec::<i32>()?, [1, 2]);
+/// # Ok::<(), ironwarp::Error>(())
+/// ```
+pub struct Archive {
+    path: PathBuf,
+    reader: Reader,
+    names: BTreeSet<String>,
+    metadata: BTreeMap<String, String>,
+}
+
+enum Reader {
+    Npz(npz::Reader),
+    Safetensors(safetensors::Reader),
+}
+
+impl Archive {
+    /// Opens a file of either format, which its contents tell.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        Self::read_names(path.as_ref()).map_err(loading(path.as_ref()))
+    }
+
+    fn read_names(path: &Path) -> Result<Self> {
+        let (mut file, mut start) = (File::open(path).map_err(io_error)?, Vec::new());
+        (&file).take(9).read_to_end(&mut start).map_err(io_error)?;
+        let bytes = file.seek(SeekFrom::End(0)).map_err(io_error)?;
+        let (reader, names, metadata) = match start.split_first_chunk() {
+            Some((&length, b"{")) => {
+                file.seek(SeekFrom::Start(8)).map_err(io_error)?;
+                let reader = safetensors::Reader::open(file, u64::from_le_bytes(length), bytes)?;
+                let (names, metadata) = (reader.header.offset_keys(), reader.header.metadata().clone());
+                (Reader::Safetensors(reader), names, metadata)
+            }
+            _ if start.starts_with(b"PK") => {
+                let (reader, names) = npz::Reader::open(file, bytes)?;
+                (Reader::Npz(reader), names, None)
+            }
+            _ if start.is_empty() => return Err(bad("the file is empty")),
+            _ if start.starts_with(npy::MAGIC) => {
+                return Err(bad("it is a .npy file, which holds one array without a name"));
+            }
+            _ if start.starts_with(b"version h") => {
+                return Err(bad("it is a Git LFS pointer: fetch the file with `git lfs pull`"));
+            }
+            _ => return Err(bad("it is neither an .npz nor a safetensors file")),
+        };
+        let (names, metadata) = (names.into_iter().collect(), metadata.into_iter().flatten().collect());
+        Ok(Self { path: path.to_owned(), reader, names, metadata })
+    }
+
+    /// The tensors' names, sorted.
+    pub fn names(&self) -> impl ExactSizeIterator<Item = &str> {
+        self.names.iter().map(String::as_str)
+    }
+
+    /// The free text of a safetensors file. An `.npz` file has none.
+    pub fn metadata(&self) -> &BTreeMap<String, String> {
+        &self.metadata
+    }
+
+    /// Reads one tensor, to `device`, a megabyte at a time.
+    pub fn load(&mut self, name: &str, device: &Device) -> Result<Tensor> {
+        let tensor = match &mut self.reader {
+            _ if !self.names.contains(name) => {
+                let (some, count) = (self.names.iter().take(10).collect::<Vec<_>>(), self.names.len());
+                Err(invalid!("it is not among the file's {count} names, which start with {some:?}"))
+            }
+            Reader::Npz(reader) => reader.load(name, device),
+            Reader::Safetensors(reader) => reader.load(name, device),
+        };
+        tensor.map_err(|error| error.during(format_args!("cannot load {name:?} from {}", self.path.display())))
+    }
+
+    /// Reads every tensor.
+    pub fn load_all(&mut self, device: &Device) -> Result<BTreeMap<String, Tensor>> {
+        self.names.clone().into_iter().map(|name| self.load(&name, device).map(|tensor| (name, tensor))).collect()
+    }
+}
+
+impl fmt::Debug for Archive {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Archive({}, {} tensors)", self.path.display(), self.names.len())
+    }
+}
+
+/// Gives the tensors to `write`, if their names differ.
+fn save<'a>(
+    path: &Path,
+    tensors: impl IntoIterator<Item = (impl AsRef<str>, &'a Tensor)>,
+    write: impl FnOnce(&Path, Vec<(String, &Tensor)>) -> Result<()>,
+) -> Result<()> {
+    let tensors: Vec<_> = tensors.into_iter().map(|(name, tensor)| (name.as_ref().to_owned(), tensor)).collect();
+    let mut seen = BTreeSet::new();
+    match tensors.iter().find(|(name, _)| !seen.insert(name)) {
+        Some((name, _)) => Err(invalid!("two tensors are named {name:?}")),
+        None => write(path, tensors),
+    }
+    .map_err(saving(path))
+}
+
+/// Writes an `.npz` file as `numpy.savez` does, whole or not at all.
+pub fn save_npz<'a>(
+    path: impl AsRef<Path>,
+    tensors: impl IntoIterator<Item = (impl AsRef<str>, &'a Tensor)>,
+) -> Result<()> {
+    save(path.as_ref(), tensors, |path, tensors| npz::save(path, &tensors, CompressionMethod::Stored))
+}
+
+/// Writes an `.npz` file as `numpy.savez_compressed` does, whole or not at all.
+pub fn save_npz_compressed<'a>(
+    path: impl AsRef<Path>,
+    tensors: impl IntoIterator<Item = (impl AsRef<str>, &'a Tensor)>,
+) -> Result<()> {
+    save(path.as_ref(), tensors, |path, tensors| npz::save(path, &tensors, CompressionMethod::Deflated))
+}
+
+/// Writes a safetensors file, whole or not at all. `metadata` is free text for its header.
+pub fn save_safetensors<'a>(
+    path: impl AsRef<Path>,
+    tensors: impl IntoIterator<Item = (impl AsRef<str>, &'a Tensor)>,
+    metadata: &BTreeMap<String, String>,
+) -> Result<()> {
+    save(path.as_ref(), tensors, |path, tensors| safetensors::save(path, tensors, metadata))
+}
