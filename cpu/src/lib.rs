@@ -28,4 +28,4 @@ pub use ironwarp_gpu::math::{DType, Norm};
 pub use plan::Tier;
 pub use plan::layout::MAX_DIMS;
 pub use plan::matmul::Precision;
-pub use tensor::{Element, Expr, Tensor};
+pub use tensor::{Axes, Element, Expr, Tensor};

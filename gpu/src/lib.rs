@@ -29,6 +29,11 @@ extern crate self as ironwarp_gpu;
 #[cfg(not(target_arch = "nvptx64"))]
 extern crate std;
 
+/// Marks each function `#[inline(always)]`: ptxas does not inline calls.
+macro_rules! inlined {
+    ($($function:item)*) => { $(#[inline(always)] $function)* };
+}
+
 pub mod device;
 #[cfg(feature = "kernels")]
 #[doc(hidden)]

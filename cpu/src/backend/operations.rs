@@ -4,23 +4,35 @@
 //! strides reach. `shared` says that other threads may have the output too.
 
 use ironwarp_gpu::kernels::Kernel;
-use ironwarp_gpu::math::Norm;
+use ironwarp_gpu::kernels::reduce::{Fold, Output};
+use ironwarp_gpu::math::{DType, Divisor};
+use smallvec::smallvec;
 
 use super::{Buffer, Engine, host};
-use crate::plan::elementwise::Loops;
+use crate::plan::elementwise::{Filling, Graph, Loops, Term};
 use crate::plan::layout::View;
 use crate::plan::matmul::{MAX_WORKSPACE, Plan, Product};
+use crate::plan::reduce::Span;
 use crate::plan::{self, Grid, Launcher, Target, TensorMap};
 use crate::{Device, ErrorKind, Result};
 
 /// Launches kernels on a GPU or the emulator.
-struct Kernels<'a>(&'a Device);
+pub(super) struct Kernels<'a>(pub &'a Device);
 
 impl Launcher for Kernels<'_> {
     fn launch<P: Copy>(&self, kernel: Kernel<P>, grid: Grid, parameters: P, maps: &[TensorMap]) -> Result<()> {
         match &self.0.backend.engine {
             Engine::Cuda(gpu) => gpu.launch(self.0.tier, kernel, grid, parameters, maps),
             Engine::Emulator(emulator) => emulator.launch(kernel, grid, parameters),
+            Engine::Host => unreachable!("the CPU has loops of its own"),
+        }
+    }
+
+    fn spliced<P: Copy>(&self, kernel: Kernel<P>, grid: Grid, parameters: P, filling: &Filling) -> Result<()> {
+        plan::log(format_args!("{filling}, {} blocks", grid.blocks));
+        match &self.0.backend.engine {
+            Engine::Cuda(gpu) => gpu.spliced(self.0.tier, kernel, grid, parameters, filling),
+            Engine::Emulator(emulator) => emulator.spliced(kernel, grid, parameters, filling),
             Engine::Host => unreachable!("the CPU has loops of its own"),
         }
     }
@@ -41,20 +53,15 @@ impl Device {
         host::locked(shared, work)
     }
 
-    pub(crate) unsafe fn elementwise(&self, loops: &Loops, shared: bool) -> Result<()> {
-        let planned = || {
-            let launch = loops.launch();
-            plan::log(format_args!("{:?} {launch}", loops.output.shape));
-            launch
-        };
+    pub(crate) unsafe fn elementwise(&self, graph: &Graph, output: &View, shared: bool) -> Result<()> {
+        let loops = Loops::filling_memory(graph, output);
         match &self.backend.engine {
-            Engine::Cuda(gpu) => match loops.as_copy() {
-                Some(from) => gpu.copy(loops.output.address, from, loops.output.len() * loops.output.dtype.size()),
-                None => gpu.elementwise(self.tier, &planned()),
-            },
-            Engine::Emulator(emulator) => emulator.elementwise(&planned()),
+            Engine::Cuda(gpu) if let Some(from) = loops.as_copy() => {
+                gpu.copy(output.address, from, output.len() * output.dtype.size())
+            }
             // SAFETY: the caller vouches for the operands, and the lock keeps writers off them.
-            Engine::Host => host::locked(shared, || unsafe { host::elementwise(loops) }),
+            Engine::Host => host::locked(shared, || unsafe { host::elementwise(&loops) }),
+            _ => loops.launch(&Kernels(self)),
         }
     }
 
@@ -92,15 +99,37 @@ impl Device {
         plan.launch(&Kernels(self), &self.target(), workspace)
     }
 
-    /// Writes the norm of a view with one axis to `result`.
-    pub(crate) unsafe fn norm(&self, vector: &View, norm: Norm, result: u64) -> Result<()> {
-        if let Engine::Host = self.backend.engine {
+    /// Reduces the values of `loops`, which have a dtype that `fold` takes.
+    pub(crate) unsafe fn reduce(&self, fold: Fold, loops: &Loops, span: Span, output: Output) -> Result<()> {
+        let on_host = matches!(self.backend.engine, Engine::Host);
+        let cut = if on_host { host::cut(span) } else { span.cut_for(&self.target()) };
+        let output = Output { results: Divisor::new(cut.chunks() as u64), ..output };
+        let pass = |output| match on_host {
             // SAFETY: as above.
-            let vector = vector.clone();
-            return self.on_host(false, move || unsafe { host::norm(&vector, norm, result) });
+            true => host::locked(false, || unsafe { host::reduce(fold, loops, cut, output) }),
+            false => cut.launch(&Kernels(self), fold, loops, output),
+        };
+        if cut.chunks() == 1 {
+            return pass(output);
         }
-        let plan = plan::norm::Plan::new(vector, norm, &self.target());
-        let workspace = self.allocate(plan.workspace())?;
-        plan.launch(&Kernels(self), workspace.address(), result)
+        let (next, dtype) = (Span { len: cut.chunks(), ..span }, loops.dtype());
+        let (count, dtype) = (next.outer * next.len * next.inner, if dtype.is_float() { DType::F64 } else { dtype });
+        let workspace = self.allocate(count * if fold == Fold::ArgMax { 16 } else { 8 })?;
+        let (values, positions) = (workspace.address(), workspace.address() + 8 * count as u64);
+        pass(Output { values, dtype, reversed: false, root: false, divisor: 1.0, positions, ..output })?;
+
+        let totals = View { address: values, dtype, shape: smallvec![count], strides: smallvec![1] };
+        let graph = Graph { terms: smallvec![Term::Input(0, dtype)], inputs: smallvec![&totals], ..Graph::default() };
+        let (earlier, chunks) = (positions, next.len as u64);
+        // SAFETY: the workspace outlives the call.
+        unsafe {
+            self.reduce(fold, &Loops::new(&graph, &[count], &[0], None), next, Output { earlier, chunks, ..output })
+        }
+    }
+
+    /// Of each `len` consecutive elements of dense views, at most [`plan::reduce::longest_softmax`]. Not on the CPU.
+    pub(crate) unsafe fn softmax(&self, input: &View, output: &View, len: usize) -> Result<()> {
+        plan::log(format_args!("softmax {:?} {}", input.shape, input.dtype));
+        plan::reduce::launch_softmax(&Kernels(self), input, output, len)
     }
 }

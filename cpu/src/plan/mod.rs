@@ -3,7 +3,7 @@
 pub(crate) mod elementwise;
 pub(crate) mod layout;
 pub(crate) mod matmul;
-pub(crate) mod norm;
+pub(crate) mod reduce;
 
 use std::fmt;
 use std::str::FromStr;
@@ -12,6 +12,7 @@ use std::sync::LazyLock;
 use ironwarp_gpu::kernels::{COMBINE_BYTES, Kernel};
 use ironwarp_gpu::math::DType;
 
+use self::elementwise::Filling;
 use crate::error::invalid;
 use crate::{Error, Result};
 
@@ -89,6 +90,13 @@ pub(crate) struct TensorMap {
 pub(crate) trait Launcher {
     /// Starts `kernel`. If there are `maps`, they are its second parameter.
     fn launch<P: Copy>(&self, kernel: Kernel<P>, grid: Grid, parameters: P, maps: &[TensorMap]) -> Result<()>;
+
+    /// Starts `kernel` with its holes filled.
+    fn spliced<P: Copy>(&self, kernel: Kernel<P>, grid: Grid, parameters: P, filling: &Filling) -> Result<()>;
+}
+
+pub(crate) fn knob(name: &str, default: u32) -> u32 {
+    std::env::var(format!("KNOB_{name}")).ok().and_then(|text| text.parse().ok()).unwrap_or(default)
 }
 
 /// Prints a plan to stderr if `IRONWARP_LOG` is `plan`.

@@ -2,7 +2,7 @@
 
 use super::{Expr, Tensor};
 use crate::error::invalid;
-use crate::{DType, Norm, Precision, Result};
+use crate::{DType, Precision, Result};
 
 impl Tensor {
     /// The elements in the type that sums of them are kept in.
@@ -54,13 +54,5 @@ impl Tensor {
         self.check_float("scal")?;
         self.check_writable("scal")?;
         self.assign(self.widened() * alpha)
-    }
-
-    /// The norm of all the elements as one vector, as a tensor with no axes. It is summed in f64, is NaN if any element
-    /// is, and is zero if there are none.
-    pub fn norm(&self, norm: Norm) -> Result<Self> {
-        let (vector, result) = (self.as_vector()?, Self::row_major(&[], self.dtype(), &self.device)?);
-        // SAFETY: both tensors are alive and on this device.
-        unsafe { self.device.norm(&vector.view, norm, result.view.address) }.map(|()| result)
     }
 }

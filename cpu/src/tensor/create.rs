@@ -147,7 +147,10 @@ impl Tensor {
 
     /// An integer of this tensor that is not in `range`, if there is one.
     fn outside(&self, range: std::ops::Range<i64>) -> Result<Option<i64>> {
-        let values = self.to_dtype(DType::I64)?.to_vec::<i64>()?;
-        Ok(values.into_iter().find(|value| !range.contains(value)))
+        if self.is_empty() {
+            return Ok(None);
+        }
+        let ends = Self::stack(&[self.min(..)?, self.max(..)?], 0)?.to_dtype(DType::I64)?;
+        Ok(ends.to_vec::<i64>()?.into_iter().find(|value| !range.contains(value)))
     }
 }

@@ -4,7 +4,6 @@ use super::Tensor;
 use super::expr::{Expr, Kind};
 use super::flat::Flat;
 use crate::error::invalid;
-use crate::plan::elementwise::Loops;
 use crate::plan::layout;
 use crate::{DType, Result};
 
@@ -16,7 +15,7 @@ impl Flat<'_> {
             return Ok(());
         }
         // SAFETY: the tensors are borrowed, so alive, and were checked to be on this device.
-        unsafe { output.device.elementwise(&Loops::new(&self.graph, output.operand()), shared) }
+        unsafe { output.device.elementwise(&self.graph, output.operand(), shared) }
     }
 }
 

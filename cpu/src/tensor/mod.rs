@@ -7,12 +7,14 @@ mod eval;
 mod expr;
 mod flat;
 mod matmul;
+mod reduce;
 mod transfer;
 mod view;
 
 use std::sync::Arc;
 
 pub use expr::Expr;
+pub use reduce::Axes;
 pub use transfer::Element;
 
 use crate::backend::Buffer;

@@ -5,7 +5,7 @@ use std::ops::{Bound, RangeBounds};
 use super::Tensor;
 use crate::Result;
 use crate::error::invalid;
-use crate::plan::layout::{self, Nest, Shape, Strides, View};
+use crate::plan::layout::{self, Shape, Strides, View};
 
 impl Tensor {
     /// Another view of the same storage. It must reach no element that this one does not.
@@ -157,16 +157,5 @@ impl Tensor {
         }
         let strides = layout::dense_strides(shape, 0..shape.len());
         Ok(self.contiguous()?.viewed(|view| (view.shape, view.strides) = (Shape::from_slice(shape), strides)))
-    }
-
-    /// All the elements along one axis, in any order, without a copy if they are evenly spaced.
-    pub(super) fn as_vector(&self) -> Result<Self> {
-        let nest = Nest::new(self.shape(), &self.view.memory_order(), 1, |_, axis| self.strides()[axis]);
-        match nest.lens[..] {
-            [len] => Ok(self.viewed(|view| {
-                (view.shape, view.strides) = (Shape::from_slice(&[len]), Strides::from_slice(&[nest.stride(0, 0)]))
-            })),
-            _ => self.reshape([self.len()]),
-        }
     }
 }

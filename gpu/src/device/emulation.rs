@@ -23,7 +23,7 @@ pub trait Machine {
     /// The host address of these bytes of global memory.
     fn global(&self, address: u64, bytes: usize) -> *mut u8;
     /// Runs the code that is spliced into a hole of the kernel.
-    fn splice(&self, hole: u32, index: u64);
+    fn splice(&self, hole: u32, index: u64, results: &mut [u64]);
 }
 
 std::thread_local! {
@@ -42,6 +42,13 @@ pub fn run<R>(machine: &dyn Machine, body: impl FnOnce() -> R) -> R {
     let machine = unsafe { core::mem::transmute::<&dyn Machine, *const dyn Machine>(machine) };
     let _restore = Restore(MACHINE.replace(Some(machine)));
     body()
+}
+
+/// The host address of these bytes of global memory. The CPU's loops share formulas with the kernels, and have no machine.
+#[cfg(feature = "kernels")]
+#[inline]
+pub(crate) fn global(address: u64, bytes: usize) -> *mut u8 {
+    if MACHINE.get().is_some() { with(|machine| machine.global(address, bytes)) } else { address as *mut u8 }
 }
 
 pub(crate) fn with<R>(call: impl FnOnce(&dyn Machine) -> R) -> R {

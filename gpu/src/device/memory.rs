@@ -73,7 +73,7 @@ impl<T: Copy> Global<T> {
 
     #[cfg(not(target_arch = "nvptx64"))]
     fn on_host(self) -> *mut T {
-        emulation::with(|machine| machine.global(self.0, size_of::<T>()).cast())
+        emulation::global(self.0, size_of::<T>()).cast()
     }
 
     #[inline(always)]

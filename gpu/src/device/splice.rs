@@ -1,10 +1,13 @@
 //! The joints between a compiled loop and the compiled pieces that the host splices into it.
 //!
 //! A piece reads the 64-bit registers `%in0`, `%in1`… and writes `%out0`, `%out1`…. A loop marks each hole with a line
-//! `splice HOLE, INDEX;`. None of these are PTX: the host replaces them all before the driver sees the text.
+//! `splice HOLE, INDEX, RESULTS…;`. None of these are PTX: the host replaces them all before the driver sees the text.
 
 #[cfg(target_arch = "nvptx64")]
 use core::arch::asm;
+use core::mem::transmute_copy;
+
+use crate::math::Scalar;
 
 /// Runs what the host put into hole number `HOLE`, for the element at `index`.
 ///
@@ -14,8 +17,39 @@ use core::arch::asm;
 pub(crate) unsafe fn hole<const HOLE: u32>(index: u64) {
     on! {
         gpu: asm!("splice {}, {};", const HOLE, in(reg64) index),
-        host: super::emulation::with(|machine| machine.splice(HOLE, index)),
+        host: super::emulation::with(|machine| machine.splice(HOLE, index, &mut [])),
     }
+}
+
+/// The four values that hole 0 computes from `index` on.
+///
+/// # Safety
+/// As for [`hole`].
+#[inline(always)]
+pub(crate) unsafe fn packet_hole<T: Scalar>(index: u64) -> [T; 4] {
+    let mut bits = [0u64; 4];
+    on! {
+        gpu: asm!(
+            "splice 0, {}, {}, {}, {}, {};",
+            in(reg64) index, out(reg64) bits[0], out(reg64) bits[1], out(reg64) bits[2], out(reg64) bits[3]
+        ),
+        host: super::emulation::with(|machine| machine.splice(0, index, &mut bits)),
+    }
+    bits.map(|bits| transmute_copy(&bits))
+}
+
+/// The value that hole 1 computes for `index`.
+///
+/// # Safety
+/// As for [`hole`].
+#[inline(always)]
+pub(crate) unsafe fn single_hole<T: Scalar>(index: u64) -> T {
+    let mut bits = [0u64];
+    on! {
+        gpu: asm!("splice 1, {}, {};", in(reg64) index, out(reg64) bits[0]),
+        host: super::emulation::with(|machine| machine.splice(1, index, &mut bits)),
+    }
+    transmute_copy(&bits)
 }
 
 /// Where a piece takes its inputs from, and puts its outputs, in order.

@@ -5,11 +5,10 @@ use core::ops::Range;
 
 use super::THREADS;
 use crate::device::memory::Shared;
-use crate::math::Real;
 use crate::{thread, warp};
 
 /// The shared memory that [`combine`] needs.
-pub const COMBINE_BYTES: u32 = THREADS * 8;
+pub const COMBINE_BYTES: u32 = THREADS * 16;
 
 /// The thread's index in the grid.
 #[inline(always)]
@@ -21,17 +20,17 @@ pub(super) fn global_index() -> u64 {
 /// both powers of two. All of them get the result, and the order is the same in every run.
 ///
 /// # Safety
-/// The whole block must call it.
+/// The whole block must call it. `W` has 4, 8 or 16 bytes, and no padding.
 #[inline(always)]
-pub(super) unsafe fn combine<W: Real>(mut value: W, distances: Range<u32>, join: impl Fn(W, W) -> W) -> W {
+pub(super) unsafe fn combine<W: Copy>(mut value: W, distances: Range<u32>, join: impl Fn(W, W) -> W) -> W {
     let (slots, thread) = (Shared::<W>::start(), thread::thread_idx_x());
     let mut distance = distances.start;
     while distance < distances.end.min(32) {
-        let other = if size_of::<W>() == 4 {
-            transmute_copy(&warp::swap(transmute_copy(&value), distance))
-        } else {
-            let [low, high]: [u32; 2] = transmute_copy(&value);
-            transmute_copy(&[warp::swap(low, distance), warp::swap(high, distance)])
+        let swap = |word| warp::swap(word, distance);
+        let other = match size_of::<W>() {
+            4 => transmute_copy(&swap(transmute_copy(&value))),
+            8 => transmute_copy(&transmute_copy::<W, [u32; 2]>(&value).map(swap)),
+            _ => transmute_copy(&transmute_copy::<W, [u32; 4]>(&value).map(swap)),
         };
         value = join(value, other);
         distance *= 2;

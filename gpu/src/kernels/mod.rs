@@ -42,10 +42,23 @@ macro_rules! entry_per_dtype {
     };
 }
 
+/// Repeats `$body` for each index below `$count`, at most 16. An array stays in registers only if every index into it
+/// is a constant, and LLVM does not unroll a long loop by itself.
+macro_rules! unrolled {
+    ($count:expr, |$index:ident| $body:expr) => { unrolled!($count, $index, $body, 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15) };
+    ($count:expr, $index:ident, $body:expr, $($n:literal)*) => {{
+        $(if const { $n < $count } {
+            let $index: usize = $n % $count;
+            $body;
+        })*
+    }};
+}
+
 mod block;
 pub mod elementwise;
 pub mod matmul;
-pub mod norm;
+pub mod reduce;
+pub mod softmax;
 
 pub use block::COMBINE_BYTES;
 

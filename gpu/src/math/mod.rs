@@ -19,7 +19,6 @@ mod hyperbolic;
 mod hypot;
 mod log;
 mod logistic;
-#[allow(missing_docs, reason = "only `Norm` is for users")]
 mod norm;
 #[allow(missing_docs, reason = "it is hidden")]
 mod number;
@@ -37,8 +36,6 @@ pub use dtype::DType;
 pub use element::{Bf16, Element, F16, Real};
 pub use functions::*;
 pub use norm::Norm;
-#[doc(hidden)]
-pub use norm::Tally;
 #[doc(hidden)]
 pub use number::{Integer, Number};
 #[doc(hidden)]

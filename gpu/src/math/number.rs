@@ -165,10 +165,5 @@ macro_rules! floats {
     )*};
 }
 
-/// The GPU has no calls between pieces.
-macro_rules! inlined {
-    ($($function:item)*) => { $(#[inline(always)] $function)* };
-}
-
 integers!(i32, u32, i64);
 floats!(f32, f64);

@@ -8,6 +8,7 @@ mod large;
 mod matmul;
 mod npy;
 mod printing;
+mod reductions;
 mod split;
 mod tensors;
 
@@ -15,6 +16,7 @@ pub const ALL: &[(&str, crate::DeviceTests)] = &[
     ("tensors", tensors::TESTS),
     ("expressions", expressions::TESTS),
     ("formulas", formulas::TESTS),
+    ("reductions", reductions::TESTS),
     ("matmul", matmul::TESTS),
     ("split", split::TESTS),
     ("blas", blas::TESTS),

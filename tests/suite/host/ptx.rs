@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
-use ironwarp::{Device, Tensor};
+use ironwarp::{DType, Device, Tensor};
 use ironwarp_builder::ptx::Module;
 use ironwarp_builder::{Arch, CudaBuilder, CudaBuilderError, snapshot};
 
@@ -69,7 +69,7 @@ fn every_kernel_assembles_and_keeps_to_its_registers() -> Result {
             !ptx.contains(".local") && !ptx.contains("call"),
             "{name} for {tier:?} has an array in memory, or a call"
         );
-        if name != "elementwise" {
+        if !ptx.contains("splice ") {
             let report = assemble(&ptxas, ptx, tier)?;
             let spilled: u32 =
                 report.split(" bytes stack frame").next().unwrap().split_whitespace().last().unwrap().parse()?;
@@ -98,6 +98,20 @@ fn use_every_piece() -> Result {
     for (from, to) in DTYPES.into_iter().flat_map(|from| DTYPES.map(|to| (from, to))) {
         let x = Tensor::zeros([9, 9], from, &Device::cuda(0)?)?;
         ((-&x + x.t() - x.select(0, 1)?).exp() * 2.0 / &x).cast(to).eval()?;
+    }
+    for dtype in [DType::I32, DType::U32, DType::I64, DType::F32, DType::F64] {
+        let x = Tensor::zeros([16, 16], dtype, &Device::cuda(0)?)?;
+        let y = (x.floor_div(x.t()) % &x).fmod(&x).pow(&x).sign().abs().clip(0, &x);
+        y.less(&x).where_(&x, 1).eval()?;
+        if dtype.is_float() {
+            let z = x.sin().cos().tan().asin().acos().atan().sinh().cosh().tanh().erf().sigmoid().softplus().expm1();
+            z.log().log1p().log2().log10().sqrt().atan2(&x).hypot(&x).logaddexp(&x).copysign(&x).round().eval()?;
+        } else {
+            (!(&x << &x >> &x) & &x | &x ^ 1).eval()?;
+        }
+        for axis in [0, 1] {
+            [x.sum(axis), x.prod(axis), x.min(axis), x.argmax(axis)].into_iter().try_for_each(|x| x.map(drop))?;
+        }
     }
     Ok(())
 }
@@ -153,7 +167,8 @@ fn no_barrier_is_duplicated() -> Result {
             ["fma", _] | ["gemv", "rows"] => 2,
             ["reduce", _] => 2 * lanes.min(4),
             ["gemv", _] => 2 * (lanes + 1),
-            ["norm", _] => 2 * 3,
+            ["rows" | "columns", _] => 2,
+            ["softmax", _] => 2 * 2,
             ["mma", _] => 2 * 4,
             ["wgmma", "planes"] => 0,
             ["wgmma", "split"] => 2 + 3,

@@ -16,13 +16,12 @@ use cust::event::{Event, EventFlags};
 use cust::stream::{Stream, StreamFlags};
 use foldhash::HashMap;
 use ironwarp_gpu::kernels::Kernel;
-use ironwarp_gpu::kernels::elementwise::LOOP;
 use parking_lot::Mutex;
 
 use self::function::{EncodedMaps, Function};
 use self::info::GpuInfo;
 use self::status::{check, check_code};
-use crate::plan::elementwise::{Launch, Program, Structure};
+use crate::plan::elementwise::{Filling, Program, Structure};
 use crate::plan::{Grid, TensorMap, Tier};
 use crate::{ErrorKind, Result};
 
@@ -132,19 +131,30 @@ impl Gpu {
         }
     }
 
-    pub fn elementwise(&self, tier: Tier, launch: &Launch) -> Result<()> {
+    pub fn spliced<P>(
+        &self,
+        tier: Tier,
+        kernel: Kernel<P>,
+        grid: Grid,
+        parameters: P,
+        filling: &Filling,
+    ) -> Result<()> {
         let (stream, mut expressions) = (self.enter()?, self.expressions[tier as usize].lock());
-        let parameters = [(&raw const launch.extent).cast(), launch.arguments.as_ptr().cast()];
+        let parameters = [(&raw const parameters).cast(), filling.arguments.as_ptr().cast()];
         // SAFETY: the arguments are the ones that the structure's programs read, and come from a plan over live buffers.
-        let run = |function: &mut Function| unsafe { function.launch(stream, launch.grid(), LOOP.threads, parameters) };
-        if let Some(function) = expressions.get_mut(&launch.structure) {
+        let run = |function: &mut Function| unsafe { function.launch(stream, grid, kernel.threads, parameters) };
+        if let Some(function) = expressions.get_mut(&filling.structure) {
             return run(function);
         }
         if expressions.len() >= MAX_EXPRESSIONS {
             self.synchronize()?;
             expressions.clear();
         }
-        let function = Function::compile(tier, LOOP.name, ptx::spliced(tier, &Program::for_holes(&launch.structure)))?;
-        run(expressions.entry(launch.structure.clone()).or_insert(function))
+        let function = Function::compile(
+            tier,
+            kernel.name,
+            ptx::spliced(tier, kernel.name, &Program::for_holes(&filling.structure)),
+        )?;
+        run(expressions.entry(filling.structure.clone()).or_insert(function))
     }
 }

@@ -3,8 +3,6 @@
 use std::fmt::Write;
 use std::ops::Range;
 
-use ironwarp_gpu::kernels::elementwise::LOOP;
-
 use crate::plan::Tier;
 use crate::plan::elementwise::{Program, Step};
 
@@ -53,26 +51,30 @@ pub(super) fn kernel(tier: Tier, name: &str) -> String {
     module.preamble(&[name]) + &module.item(name).text()
 }
 
-/// The elementwise loop with its holes filled, and the programs' arguments as its second parameter.
+/// The kernel `name` with its holes filled, and the programs' arguments as its second parameter.
 ///
 /// ptxas does not inline calls, so each piece's body is pasted into a scope of its own.
-pub(super) fn spliced(tier: Tier, programs: &[Program; 2]) -> String {
+pub(super) fn spliced(tier: Tier, name: &str, programs: &[Program; 2]) -> String {
     let (module, mut bodies) = (&MODULES[tier as usize], Vec::new());
     let parameter = format!(",\n\t.param .align 8 .b8 arguments[{}]\n)\n", 8 * programs[0].arguments);
     let mut kernel = String::new();
-    for line in module.item(LOOP.name).text().replacen("\n)\n", &parameter, 1).lines() {
+    for line in module.item(name).text().replacen("\n)\n", &parameter, 1).lines() {
         match line.trim().strip_prefix("splice ").and_then(|operands| operands.split_once(", ")) {
-            Some((hole, index)) => kernel += &fill(module, &programs[usize::from(hole == "1")], index, &mut bodies),
+            Some((hole, registers)) => {
+                kernel += &fill(module, &programs[usize::from(hole == "1")], registers, &mut bodies)
+            }
             None => kernel.extend([line, "\n"]),
         }
     }
-    let users: Vec<&str> = bodies.iter().map(|(name, _)| *name).chain([LOOP.name]).collect();
+    let users: Vec<&str> = bodies.iter().map(|(name, _)| *name).chain([name]).collect();
     module.preamble(&users) + &kernel
 }
 
-/// The text of a program. `index` is the register with its index, and a semicolon.
-fn fill(module: &Module, program: &Program, index: &str, bodies: &mut Vec<(&'static str, String)>) -> String {
-    let mut text = format!("{{\n.reg .b64 %v<{}>;\nmov.b64 %v0, {index}\n", program.values);
+/// The text of a program. `registers` lists those for its index and its results.
+fn fill(module: &Module, program: &Program, registers: &str, bodies: &mut Vec<(&'static str, String)>) -> String {
+    let mut registers = registers.trim_end_matches(';').split(", ");
+    let index = registers.next().unwrap_or_default();
+    let mut text = format!("{{\n.reg .b64 %v<{}>;\nmov.b64 %v0, {index};\n", program.values);
     for step in &program.steps {
         let _ = match step {
             Step::Constant { bits, output } => writeln!(text, "mov.b64 %v{output}, {bits};"),
@@ -91,6 +93,7 @@ fn fill(module: &Module, program: &Program, index: &str, bodies: &mut Vec<(&'sta
             }
         };
     }
+    text.extend(registers.zip(&program.results).map(|(register, value)| format!("mov.b64 {register}, %v{value};\n")));
     text + "}\n"
 }
 

@@ -27,7 +27,7 @@ struct Block<'a> {
     grid: Grid,
     threads: u32,
     buffers: &'a BTreeMap<u64, usize>,
-    fill: &'a dyn Fn(u32, u64),
+    fill: &'a dyn Fn(u32, u64, &mut [u64]),
     shared: Vec<Cell<u128>>,
     /// What each thread has put up for a shuffle.
     offers: Vec<Cell<u32>>,
@@ -47,7 +47,7 @@ pub(super) fn run(
     grid: Grid,
     threads: u32,
     buffers: &BTreeMap<u64, usize>,
-    fill: &dyn Fn(u32, u64),
+    fill: &dyn Fn(u32, u64, &mut [u64]),
     body: &dyn Fn(),
 ) -> Result<(), String> {
     thread_local!(static STACKS: RefCell<Vec<DefaultStack>> = const { RefCell::new(Vec::new()) });
@@ -166,8 +166,8 @@ impl Machine for Block<'_> {
         address as *mut u8
     }
 
-    fn splice(&self, hole: u32, index: u64) {
-        (self.fill)(hole, index);
+    fn splice(&self, hole: u32, index: u64, results: &mut [u64]) {
+        (self.fill)(hole, index, results);
     }
 }
 
@@ -178,7 +178,7 @@ mod tests {
     use super::*;
 
     fn outcome(body: impl Fn()) -> Result<(), String> {
-        run(Grid { blocks: 2, shared_bytes: 256, cluster: 1 }, 64, &BTreeMap::new(), &|_, _| (), &body)
+        run(Grid { blocks: 2, shared_bytes: 256, cluster: 1 }, 64, &BTreeMap::new(), &|_, _, _| (), &body)
     }
 
     #[test]

@@ -6,12 +6,11 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 
 use ironwarp_gpu::kernels::Kernel;
-use ironwarp_gpu::kernels::elementwise::LOOP;
 use parking_lot::RwLock;
 
 use super::host;
 use crate::plan::Grid;
-use crate::plan::elementwise::{Launch, Program, Step};
+use crate::plan::elementwise::{Filling, Program, Step};
 use crate::{Error, ErrorKind, Result};
 
 /// What fresh memory is filled with: NaN in every dtype, so that a value that nothing wrote shows.
@@ -39,18 +38,26 @@ impl Emulator {
     }
 
     pub fn launch<P: Copy>(&self, kernel: Kernel<P>, grid: Grid, parameters: P) -> Result<()> {
-        self.run(kernel, grid, parameters, &|hole, _| block::fault(format!("nothing fills hole {hole}")))
+        self.run(kernel, grid, parameters, &|hole, _, _| block::fault(format!("nothing fills hole {hole}")))
     }
 
-    pub fn elementwise(&self, launch: &Launch) -> Result<()> {
-        let programs = Program::for_holes(&launch.structure);
+    pub fn spliced<P: Copy>(&self, kernel: Kernel<P>, grid: Grid, parameters: P, filling: &Filling) -> Result<()> {
+        let programs = Program::for_holes(&filling.structure);
         let values = RefCell::new(vec![0; programs[0].values.max(programs[1].values)]);
-        let fill =
-            |hole: u32, index| interpret(&programs[hole as usize], index, &launch.arguments, &mut values.borrow_mut());
-        self.run(LOOP, launch.grid(), launch.extent, &fill)
+        self.run(kernel, grid, parameters, &|hole, index, results| {
+            let (program, mut values) = (&programs[hole as usize], values.borrow_mut());
+            interpret(program, index, &filling.arguments, &mut values);
+            results.iter_mut().zip(&program.results).for_each(|(result, &value)| *result = values[value]);
+        })
     }
 
-    fn run<P: Copy>(&self, kernel: Kernel<P>, grid: Grid, parameters: P, fill: &dyn Fn(u32, u64)) -> Result<()> {
+    fn run<P: Copy>(
+        &self,
+        kernel: Kernel<P>,
+        grid: Grid,
+        parameters: P,
+        fill: &dyn Fn(u32, u64, &mut [u64]),
+    ) -> Result<()> {
         let outcome = match kernel.body {
             Some(body) => host::locked(true, || {
                 // SAFETY: the emulator checks each access, and the lock keeps other threads off the memory.

@@ -6,16 +6,18 @@ use std::ops::Range;
 
 use ironwarp_gpu::kernels::elementwise::{self, Formula, Piece, Visitor};
 use ironwarp_gpu::math::{Bool, Scalar};
-use rayon::prelude::*;
 use smallvec::SmallVec;
 
 use crate::Result;
 use crate::plan::elementwise::{Loops, Term};
 
 /// The elements that go through all terms together.
-const CHUNK: usize = 1024;
+pub(super) const CHUNK: usize = 1024;
 /// The elements that are worth another thread.
-const TASK: usize = 32 * CHUNK;
+pub(super) const TASK: usize = 32 * CHUNK;
+
+/// The width of a tile, for inputs that lie across the output.
+const STRIP: usize = 128;
 
 /// Applies a formula to `len` elements of each argument. The output may be one of them.
 type Loop = unsafe fn(arguments: [u64; 3], output: u64, len: usize);
@@ -82,7 +84,7 @@ unsafe fn copy(size: usize, from: (u64, isize), to: (u64, isize), len: usize) {
 /// Calls `visit` with each run of an operand's elements in `chunk`: its address and stride, the elements of the chunk
 /// that come before it, and its length.
 fn runs(loops: &Loops, operand: usize, chunk: Range<usize>, mut visit: impl FnMut((u64, isize), usize, usize)) {
-    let (nest, view) = (&loops.nest, loops.inputs.get(operand).unwrap_or(&loops.output));
+    let (nest, view) = (&loops.nest, loops.operands().nth(operand).expect("the loops have it"));
     let (run, stride, size) = (nest.lens[nest.innermost()], nest.stride(operand, nest.innermost()), view.dtype.size());
     let mut index = chunk.start;
     while index < chunk.end {
@@ -93,53 +95,79 @@ fn runs(loops: &Loops, operand: usize, chunk: Range<usize>, mut visit: impl FnMu
     }
 }
 
-/// Computes the elements `range`. `scratch` has a chunk's room for each term.
-unsafe fn compute(loops: &Loops, range: Range<usize>, scratch: &mut [[u64; CHUNK]]) {
-    let (output, last) = (loops.output, loops.terms.len() - 1);
-    let slot = |term: usize, scratch: &mut [[u64; CHUNK]]| scratch[term].as_mut_ptr() as u64;
-    let dense_output = loops.nest.is_dense(loops.inputs.len());
-    let mut values: SmallVec<[u64; 16]> = SmallVec::new();
-    for first in range.clone().step_by(CHUNK) {
-        let chunk = first..range.end.min(first + CHUNK);
-        let in_output = output.address + (first * output.dtype.size()) as u64;
-        values.clear();
+/// Computes chunks of an expression, in this thread's scratch memory.
+pub(super) struct Chunks<'a> {
+    loops: &'a Loops<'a>,
+    /// A chunk's room for each term.
+    scratch: &'a mut [[u64; CHUNK]],
+}
+
+impl Chunks<'_> {
+    pub fn with(loops: &Loops, work: impl FnOnce(&mut Chunks)) {
+        thread_local!(static SCRATCH: RefCell<Vec<[u64; CHUNK]>> = const { RefCell::new(Vec::new()) });
+        SCRATCH.with_borrow_mut(|scratch| {
+            scratch.resize(scratch.len().max(loops.terms.len()), [0; CHUNK]);
+            for (term, slot) in loops.terms.iter().zip(&mut *scratch) {
+                if let &Term::Scalar(scalar, dtype) = term {
+                    let (from, to) = (&raw const loops.scalars[usize::from(scalar)] as u64, slot.as_mut_ptr() as u64);
+                    // SAFETY: a slot holds a chunk of any dtype.
+                    unsafe { copy(dtype.size(), (from, 0), (to, 1), CHUNK.min(loops.len())) };
+                }
+            }
+            work(&mut Chunks { loops, scratch });
+        });
+    }
+
+    /// The address of the elements `chunk`, until the next call. It is `wanted` if the last term is an operation.
+    ///
+    /// # Safety
+    /// The inputs must be live host memory that no other thread writes to.
+    pub unsafe fn compute(&mut self, chunk: Range<usize>, wanted: Option<u64>) -> u64 {
+        let (loops, mut values) = (self.loops, SmallVec::<[u64; 16]>::new());
         for (index, &term) in loops.terms.iter().enumerate() {
-            let (size, mut place) = (term.dtype().size(), slot(index, scratch));
+            let (size, mut place) = (term.dtype().size(), self.scratch[index].as_mut_ptr() as u64);
             // SAFETY: the caller vouches for the operands, and a slot holds a chunk of any dtype.
             unsafe {
                 match term {
                     Term::Input(input, _) if loops.nest.is_dense(input.into()) => {
-                        place = loops.inputs[usize::from(input)].address + (first * size) as u64;
+                        place = loops.inputs[usize::from(input)].address + (chunk.start * size) as u64;
                     }
-                    Term::Input(input, _) => {
-                        runs(loops, input.into(), chunk.clone(), |run, at, len| {
-                            copy(size, run, (place + (at * size) as u64, 1), len)
-                        });
-                    }
+                    Term::Input(input, _) => runs(loops, input.into(), chunk.clone(), |run, at, len| {
+                        copy(size, run, (place + (at * size) as u64, 1), len)
+                    }),
                     Term::Address(input, dtype) => {
                         runs(loops, input.into(), chunk.clone(), |(first, stride), at, len| {
                             let (addresses, step) = ((place as *mut u64).add(at), stride as i64 * dtype.size() as i64);
                             (0..len).for_each(|i| addresses.add(i).write(first.wrapping_add_signed(i as i64 * step)));
                         })
                     }
-                    Term::Scalar(scalar, _) if first == range.start => {
-                        copy(size, (&raw const loops.scalars[usize::from(scalar)] as u64, 0), (place, 1), chunk.len());
-                    }
                     Term::Scalar(..) => {}
                     Term::Apply(op, dtype, arguments) => {
                         let arguments = from_fn(|i| values[usize::from(arguments[i])]);
-                        place = if index == last && dense_output { in_output } else { place };
+                        place = wanted.filter(|_| index + 1 == loops.terms.len()).unwrap_or(place);
                         elementwise::with_formula(op, dtype, Looped)(arguments, place, chunk.len());
                     }
                 }
             }
             values.push(place);
         }
-        if !(dense_output && values[last] == in_output) {
-            let size = output.dtype.size();
-            // SAFETY: as above.
-            let store = |run, at, len| unsafe { copy(size, (values[last] + (at * size) as u64, 1), run, len) };
-            runs(loops, loops.inputs.len(), chunk, store);
+        values[values.len() - 1]
+    }
+
+    /// Computes the elements `range` into the output.
+    unsafe fn store(&mut self, range: Range<usize>) {
+        let (loops, size, operand) = (self.loops, self.loops.dtype().size(), self.loops.inputs.len());
+        let dense = loops.output.filter(|_| loops.nest.is_dense(operand));
+        for first in range.clone().step_by(CHUNK) {
+            let chunk = first..range.end.min(first + CHUNK);
+            let wanted = dense.map(|output| output.address + (first * size) as u64);
+            // SAFETY: the caller vouches for the operands.
+            unsafe {
+                let values = self.compute(chunk.clone(), wanted);
+                if Some(values) != wanted {
+                    runs(loops, operand, chunk, |run, at, len| copy(size, (values + (at * size) as u64, 1), run, len));
+                }
+            }
         }
     }
 }
@@ -147,18 +175,18 @@ unsafe fn compute(loops: &Loops, range: Range<usize>, scratch: &mut [[u64; CHUNK
 /// # Safety
 /// The operands must be live host memory that no other thread writes to.
 pub(in crate::backend) unsafe fn elementwise(loops: &Loops) -> Result<()> {
-    thread_local!(static SCRATCH: RefCell<Vec<[u64; CHUNK]>> = const { RefCell::new(Vec::new()) });
-    let len = loops.output.len();
-    let task = |task: usize| {
-        SCRATCH.with_borrow_mut(|scratch| {
-            scratch.resize(scratch.len().max(loops.terms.len()), [0; CHUNK]);
-            // SAFETY: the caller vouches for the operands, and tasks write distinct elements.
-            unsafe { compute(loops, task * TASK..len.min((task + 1) * TASK), scratch) }
-        });
-    };
-    if len <= TASK {
-        task(0);
-        return Ok(());
+    let (len, columns) = (loops.len(), loops.nest.lens[loops.nest.innermost()]);
+    // SAFETY: the caller vouches for the operands, and tasks write distinct elements.
+    let store = |chunks: &mut Chunks, range| unsafe { chunks.store(range) };
+    if loops.crossing_size().is_none() || columns < 2 * STRIP {
+        let task = |task: usize| Chunks::with(loops, |chunks| store(chunks, task * TASK..len.min((task + 1) * TASK)));
+        return super::each_task(len.div_ceil(TASK), task);
     }
-    super::in_parallel(|| (0..len.div_ceil(TASK)).into_par_iter().for_each(task))
+    // An input lies across the rows, so they go strip by strip, while its lines are in the cache.
+    let (rows, strips, band) = (len / columns, columns.div_ceil(STRIP), TASK / STRIP);
+    super::each_task(rows.div_ceil(band) * strips, |task| {
+        let (top, left) = (task / strips * band, task % strips * STRIP);
+        let strip = |row: usize| row * columns + left..row * columns + columns.min(left + STRIP);
+        Chunks::with(loops, |chunks| (top..rows.min(top + band)).for_each(|row| store(chunks, strip(row))));
+    })
 }

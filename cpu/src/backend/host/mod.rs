@@ -32,7 +32,7 @@ macro_rules! with_simd {
 
 mod elementwise;
 mod matmul;
-mod norm;
+mod reduce;
 
 use std::alloc::{self, Layout};
 use std::sync::LazyLock;
@@ -40,9 +40,10 @@ use std::sync::LazyLock;
 pub(super) use elementwise::elementwise;
 use ironwarp_gpu::kernels::PACKET;
 pub(super) use matmul::multiply;
-pub(super) use norm::norm;
 use parking_lot::RwLock;
+use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
+pub(super) use reduce::{cut, reduce};
 
 use crate::{Error, ErrorKind, Result};
 
@@ -86,6 +87,15 @@ pub(super) fn locked<R>(writes: bool, operation: impl FnOnce() -> R) -> R {
     static MEMORY: RwLock<()> = RwLock::new(());
     let _guards = (writes.then(|| MEMORY.write()), (!writes).then(|| MEMORY.read()));
     operation()
+}
+
+/// Runs `task` for each number below `count`, on all cores if there are several.
+fn each_task(count: usize, task: impl Fn(usize) + Send + Sync) -> Result<()> {
+    if count > 1 {
+        return in_parallel(|| (0..count).into_par_iter().for_each(task));
+    }
+    (0..count).for_each(task);
+    Ok(())
 }
 
 /// Runs `work` with rayon's parallel iterators on our own threads.

@@ -1,16 +1,16 @@
-//! From an expression and its operands to one launch of the elementwise loop.
+//! From an expression and its operands to what fills the holes of a kernel.
 
+mod launch;
 mod program;
 
 use std::fmt;
 
-use ironwarp_gpu::kernels::elementwise::{Extent, Op};
-use ironwarp_gpu::kernels::{PACKET, THREADS};
+use ironwarp_gpu::kernels::PACKET;
+use ironwarp_gpu::kernels::elementwise::Op;
 use ironwarp_gpu::math::{DType, Divisor};
 pub(crate) use program::{Program, Step, piece};
 use smallvec::SmallVec;
 
-use super::Grid;
 use super::layout::{Nest, View};
 
 /// One value of an expression. It refers to earlier terms, inputs and scalars by their positions.
@@ -61,6 +61,10 @@ pub(crate) enum Access {
 /// All that a kernel's code depends on. Sizes, addresses and scalars are its arguments.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Structure {
+    /// The kernel that has the holes.
+    pub kernel: &'static str,
+    /// Whether there is an output. If not, the values go to the kernel.
+    pub stores: bool,
     pub terms: Terms,
     /// For each input, then for the output.
     pub accesses: SmallVec<[Access; 8]>,
@@ -75,39 +79,42 @@ pub(crate) struct Loops<'a> {
     pub terms: &'a Terms,
     pub inputs: &'a [&'a View],
     pub scalars: &'a [u64],
-    pub output: &'a View,
+    pub output: Option<&'a View>,
     pub nest: Nest,
 }
 
-pub(crate) struct Launch {
+/// An expression as a kernel takes it.
+pub(crate) struct Filling {
     pub structure: Structure,
-    pub extent: Extent,
     /// The scalars; each level's [`Divisor`] but the outermost's; each operand's address and, unless it is dense, its
     /// step in bytes at each level.
     pub arguments: SmallVec<[u64; 16]>,
 }
 
 impl<'a> Loops<'a> {
-    /// The loops follow the output through memory. It is not empty, and the inputs broadcast to its shape.
-    pub fn new(graph: &'a Graph, output: &'a View) -> Self {
-        let stride = |i: usize, axis| graph.inputs.get(i).unwrap_or(&output).broadcast_stride(axis, output.shape.len());
-        let nest = Nest::new(&output.shape, &output.memory_order(), graph.inputs.len() + 1, stride);
+    /// The loops over the axes `order` of `shape`. That is not empty, and the inputs broadcast to it.
+    pub fn new(graph: &'a Graph, shape: &[usize], order: &[usize], output: Option<&'a View>) -> Self {
+        let operands: SmallVec<[&View; 8]> = graph.inputs.iter().copied().chain(output).collect();
+        let nest = Nest::new(shape, order, operands.len(), |i, axis| operands[i].broadcast_stride(axis, shape.len()));
         Self { terms: &graph.terms, inputs: &graph.inputs, scalars: &graph.scalars, output, nest }
     }
 
+    pub fn len(&self) -> usize {
+        self.nest.lens.iter().product()
+    }
+
+    /// The dtype of the values.
+    pub fn dtype(&self) -> DType {
+        self.terms[self.terms.len() - 1].dtype()
+    }
+
     pub fn operands(&self) -> impl Iterator<Item = &'a View> {
-        self.inputs.iter().copied().chain([self.output])
+        self.inputs.iter().copied().chain(self.output)
     }
 
-    /// The source, if this only copies one block of memory.
-    pub fn as_copy(&self) -> Option<u64> {
-        let copies = matches!(self.terms[..], [Term::Input(..)]) && self.nest.is_dense(0) && self.nest.is_dense(1);
-        copies.then(|| self.inputs[0].address)
-    }
-
-    pub fn launch(&self) -> Launch {
+    /// For `kernel`, whose hole 0 takes `lanes` elements.
+    pub fn filling(&self, kernel: &'static str, lanes: usize) -> Filling {
         let nest = &self.nest;
-        let lanes = PACKET as usize / self.operands().map(|view| view.dtype.size()).max().unwrap_or(1);
         let whole_packets = nest.innermost() == 0 || nest.lens[nest.innermost()].is_multiple_of(lanes);
         let mut arguments = SmallVec::from_slice(self.scalars);
         for &len in &nest.lens[1..] {
@@ -116,7 +123,7 @@ impl<'a> Loops<'a> {
         }
         let mut accesses = SmallVec::new();
         for (i, view) in self.operands().enumerate() {
-            let aligned = view.address.is_multiple_of((lanes * view.dtype.size()) as u64);
+            let aligned = view.address.is_multiple_of((lanes * view.dtype.size()).min(PACKET as usize) as u64);
             let outer = || (0..nest.innermost()).map(|level| nest.stride(i, level));
             let access = match nest.stride(i, nest.innermost()) {
                 _ if aligned && nest.is_dense(i) => Access::Dense,
@@ -132,26 +139,16 @@ impl<'a> Loops<'a> {
                 );
             }
         }
-        let (len, levels) = (self.output.len(), nest.lens.len() as u8);
-        Launch {
-            structure: Structure { terms: self.terms.clone(), accesses, lanes: lanes as u8, levels, whole_packets },
-            extent: Extent { packets: (len / lanes) as u64, lanes: lanes as u32, tail: (len % lanes) as u32 },
-            arguments,
-        }
+        let (terms, stores, levels) = (self.terms.clone(), self.output.is_some(), nest.lens.len() as u8);
+        let structure = Structure { kernel, stores, terms, accesses, lanes: lanes as u8, levels, whole_packets };
+        Filling { structure, arguments }
     }
 }
 
-impl Launch {
-    pub fn grid(&self) -> Grid {
-        let threads = self.extent.packets + u64::from(self.extent.tail);
-        Grid { shared_bytes: 0, ..Grid::of(threads.div_ceil(THREADS.into())) }
-    }
-}
-
-impl fmt::Display for Launch {
+impl fmt::Display for Filling {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Structure { terms, accesses, lanes, levels, .. } = &self.structure;
+        let Structure { kernel, terms, accesses, lanes, levels, .. } = &self.structure;
         let operations = terms.iter().filter(|term| matches!(term, Term::Apply(..))).count();
-        write!(f, "elementwise: {operations} operations, {lanes} lanes, {levels} loops, operands {accesses:?}")
+        write!(f, "{kernel}: {operations} operations, {lanes} lanes, {levels} loops, operands {accesses:?}")
     }
 }

@@ -1,7 +1,8 @@
-//! Which compiled pieces fill a hole of the elementwise loop, and how they are wired.
+//! Which compiled pieces fill a hole of a kernel, and how they are wired.
 
 use std::ops::Range;
 
+use ironwarp_gpu::kernels::PACKET;
 use ironwarp_gpu::kernels::elementwise::{self, ADVANCE, DIVIDE, Formula, Op, Piece, Visitor};
 use ironwarp_gpu::math::{DType, Scalar};
 
@@ -18,11 +19,13 @@ pub(crate) enum Step {
 }
 
 /// Straight-line code in which every value is written once.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(crate) struct Program {
     pub steps: Vec<Step>,
     pub values: usize,
     pub arguments: usize,
+    /// What it hands to the kernel, if it stores nothing.
+    pub results: Vec<Value>,
 }
 
 /// The piece that computes `op` of values of `dtype`.
@@ -88,7 +91,7 @@ struct Builder<'a> {
 
 impl<'a> Builder<'a> {
     fn new(structure: &'a Structure, lanes: usize) -> Self {
-        let (mut program, levels) = (Program { steps: Vec::new(), values: 1, arguments: 0 }, structure.levels.into());
+        let (mut program, levels) = (Program { values: 1, ..Program::default() }, structure.levels.into());
         let scalars = program.arguments(structure.terms.iter().filter(|term| matches!(term, Term::Scalar(..))).count());
         let divisors = (1..levels).map(|_| program.arguments(3)).collect();
         let words = structure.accesses.iter().map(|&access| if access == Access::Dense { 1 } else { 1 + levels });
@@ -113,7 +116,11 @@ impl<'a> Builder<'a> {
             results.push(lanes);
         }
         let last = results.len() - 1;
-        self.store(self.operands.len() - 1, self.structure.terms[last].dtype(), &results[last]);
+        if self.structure.stores {
+            self.store(self.operands.len() - 1, self.structure.terms[last].dtype(), &results[last]);
+        } else {
+            self.program.results = results.swap_remove(last);
+        }
         self.program
     }
 
@@ -146,9 +153,13 @@ impl<'a> Builder<'a> {
         match self.structure.accesses[operand] {
             Access::Dense => {
                 let size = self.program.constant(dtype.size());
-                (vec![self.program.advance(self.operands[operand][0], 0, size)], self.lanes)
+                let first = self.program.advance(self.operands[operand][0], 0, size);
+                self.packets(first, dtype)
             }
-            Access::Packet => (vec![self.address(operand, 0)], self.lanes),
+            Access::Packet => {
+                let first = self.address(operand, 0);
+                self.packets(first, dtype)
+            }
             Access::Splat => (vec![self.address(operand, 0)], 1),
             Access::Lanes if self.structure.whole_packets => {
                 let (first, step) =
@@ -161,6 +172,16 @@ impl<'a> Builder<'a> {
             }
             Access::Lanes => ((0..self.lanes).map(|lane| self.address(operand, lane)).collect(), 1),
         }
+    }
+
+    /// The places of consecutive elements from `first` on.
+    fn packets(&mut self, first: Value, dtype: DType) -> (Vec<Value>, usize) {
+        let width = self.lanes.min(PACKET as usize / dtype.size());
+        let further = |packet| {
+            let (count, step) = (self.program.constant(packet), self.program.constant(PACKET as usize));
+            self.program.advance(first, count, step)
+        };
+        ([first].into_iter().chain((1..self.lanes / width).map(further)).collect(), width)
     }
 
     fn address(&mut self, operand: usize, lane: usize) -> Value {

@@ -139,6 +139,16 @@ fn without_workspace_f32_falls_back_to_plain_arithmetic() {
 struct Limits(Target);
 
 impl Launcher for Limits {
+    fn spliced<P: Copy>(
+        &self,
+        kernel: ironwarp_gpu::kernels::Kernel<P>,
+        _: Grid,
+        _: P,
+        _: &crate::plan::Filling,
+    ) -> Result<()> {
+        panic!("a product launched {}", kernel.name)
+    }
+
     fn launch<P: Copy>(&self, _: ironwarp_gpu::kernels::Kernel<P>, grid: Grid, _: P, maps: &[TensorMap]) -> Result<()> {
         assert!((1..1 << 31).contains(&grid.blocks) && grid.blocks.is_multiple_of(grid.cluster), "{grid:?}");
         assert!(grid.shared_bytes <= self.0.shared_bytes, "{grid:?}");

@@ -1,0 +1,119 @@
+//! The passes of a reduction, and the launch of a softmax.
+
+use ironwarp_gpu::kernels::reduce::{self, Fold, LANES, Output, Pass, Reducer, Visitor};
+use ironwarp_gpu::kernels::softmax::{self, HELD, Rows};
+use ironwarp_gpu::kernels::{Kernel, THREADS};
+use ironwarp_gpu::math::{DType, Divisor};
+
+use super::elementwise::Loops;
+use super::layout::View;
+use super::{Grid, Launcher, Target, knob};
+use crate::Result;
+
+/// The elements of some loops, numbered as `[outer, len, inner]`. The middle axis is reduced. None is empty.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Span {
+    pub outer: usize,
+    pub len: usize,
+    pub inner: usize,
+}
+
+/// One pass: it reduces each `chunk` elements to one.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Cut {
+    pub span: Span,
+    pub chunk: usize,
+    team: usize,
+}
+
+/// The most values that one compensated sum may take. Its error grows with the square of their number times the square
+/// of the precision, and so stays below one rounding.
+pub(crate) const MAX_CHAIN: usize = 2048;
+
+impl Span {
+    fn lanes(&self) -> usize {
+        if self.inner == 1 || self.inner.is_multiple_of(LANES as usize) { LANES as usize } else { 1 }
+    }
+
+    /// For a GPU: threads that have enough to do, and enough of them.
+    pub fn cut_for(self, target: &Target) -> Cut {
+        let (threads, lanes) = (THREADS as usize, self.lanes());
+        // A step is what a thread loads at once.
+        let (steps, tasks, per_step, largest_team) = match self.inner {
+            1 => (self.len.div_ceil(lanes), self.outer, lanes, threads),
+            inner => {
+                let width = (inner / lanes).next_power_of_two().min(knob("WIDTH", 32) as usize);
+                (self.len, self.outer * inner / lanes, 1, threads / width)
+            }
+        };
+        let resident = target.multiprocessors as usize * 2048;
+        let busy = (steps * tasks / resident).clamp(2, knob("BUSY", 32) as usize);
+        let team = (steps / busy).max(if self.inner == 1 && steps > 1 { knob("PAIR", 2) as usize } else { 1 });
+        let team = 1 << team.min(largest_team).ilog2();
+        // A second pass is worth it only if one would leave much of the GPU idle, or a few long blocks at the end.
+        let chain = steps.div_ceil(team);
+        let waves = tasks * team / resident;
+        let alone = chain <= (4 * busy).max(16) || (waves >= 8 && chain * per_step <= MAX_CHAIN);
+        let chunks = if alone { 1 } else { chain.div_ceil(busy.max(8)) };
+        Cut { span: self, chunk: chain.div_ceil(chunks).next_multiple_of(2) * team * per_step, team }
+    }
+
+    /// For the CPU.
+    pub fn cut_every(self, chunk: usize) -> Cut {
+        Cut { span: self, chunk, team: 1 }
+    }
+}
+
+impl Cut {
+    pub fn chunks(&self) -> usize {
+        self.span.len.div_ceil(self.chunk)
+    }
+
+    pub fn launch(&self, launcher: &impl Launcher, fold: Fold, loops: &Loops, output: Output) -> Result<()> {
+        struct Kernels;
+        impl Visitor for Kernels {
+            type Output = [Kernel<Pass>; 2];
+            fn visit<R: Reducer>(self, kernels: Self::Output) -> Self::Output {
+                kernels
+            }
+        }
+        let (Span { outer, len, inner }, lanes) = (self.span, self.span.lanes());
+        let kernel = reduce::with_reducer(fold, loops.dtype(), Kernels)[usize::from(inner > 1)];
+        let tasks = outer * self.chunks() * inner.div_ceil(lanes);
+        let pass = Pass {
+            output,
+            tasks: tasks as u64,
+            len: len as u64,
+            inner: inner as u64,
+            chunks: Divisor::new(self.chunks() as u64),
+            across: Divisor::new(inner.div_ceil(lanes) as u64),
+            chunk: self.chunk as u32,
+            team_bits: self.team.ilog2(),
+            lanes: lanes as u32,
+        };
+        let grid = Grid::of((tasks * self.team).div_ceil(THREADS as usize) as u64);
+        launcher.spliced(kernel, grid, pass, &loops.filling(kernel.name, LANES as usize))
+    }
+}
+
+/// The longest row of `dtype` that [`launch_softmax`] takes.
+pub(crate) fn longest_softmax(dtype: DType) -> usize {
+    (THREADS * HELD[usize::from(dtype != DType::F64)]) as usize
+}
+
+/// Of each `len` consecutive elements of two dense views.
+pub(crate) fn launch_softmax(launcher: &impl Launcher, input: &View, output: &View, len: usize) -> Result<()> {
+    let (rows, large) = (input.len() / len, len > (THREADS * HELD[0]) as usize);
+    let team = len.div_ceil(HELD[usize::from(large)] as usize).next_power_of_two();
+    let aligned = |view: &View| view.address.is_multiple_of(4 * view.dtype.size() as u64);
+    let parameters = Rows {
+        input: input.address,
+        output: output.address,
+        rows: rows as u64,
+        len: len as u32,
+        team_bits: team.ilog2(),
+        packed: len.is_multiple_of(4) && aligned(input) && aligned(output),
+    };
+    let grid = Grid::of((rows * team).div_ceil(THREADS as usize) as u64);
+    launcher.launch(softmax::kernel(input.dtype, large), grid, parameters, &[])
+}

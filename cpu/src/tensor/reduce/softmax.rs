@@ -1,0 +1,43 @@
+//! Softmax: one kernel for rows that fit a block's registers, and otherwise three trips.
+
+use super::Reduction;
+use crate::plan::reduce::longest_softmax;
+use crate::tensor::expr::Kind;
+use crate::{DeviceKind, Expr, Result, Tensor};
+
+impl Expr {
+    /// eˣ divided by the sum of eˣ along `axis`, with no overflow on the way. Integers give f64. A line with a NaN or +∞
+    /// in it, or with nothing but −∞, gives NaN.
+    pub fn softmax(&self, axis: usize) -> Result<Tensor> {
+        let of = Reduction::new("softmax", self, axis.into())?;
+        let dtype = of.float_dtype();
+        if of.first.device.kind() == DeviceKind::Cpu || !of.is_innermost(axis) || of.count() > longest_softmax(dtype) {
+            let peak = Expr::from(of.peak(of.floats())?);
+            return ((of.floats() - &peak).exp() / of.exponentials(&peak)?).cast(dtype).eval();
+        }
+        let output = Tensor::empty(&of.shape, &of.order, dtype, &of.first.device)?;
+        let input = match &of.input.0.kind {
+            Kind::Tensor(input) if input.dtype() == dtype && input.view.is_dense_in(of.order.iter().copied()) => input,
+            _ => output.fill_fresh(of.input.clone()).map(|()| &output)?,
+        };
+        if !output.is_empty() {
+            // SAFETY: both tensors are alive and on this device.
+            unsafe { output.device.softmax(input.operand(), output.operand(), of.count()) }?;
+        }
+        Ok(output)
+    }
+}
+
+impl Reduction {
+    /// Whether the elements along `axis` are neighbours in memory.
+    fn is_innermost(&self, axis: usize) -> bool {
+        self.order.iter().rev().take_while(|&&other| other != axis).all(|&other| self.shape[other] == 1)
+    }
+}
+
+impl Tensor {
+    /// The softmax along `axis`, as [`Expr::softmax`] gives it.
+    pub fn softmax(&self, axis: usize) -> Result<Self> {
+        Expr::from(self).softmax(axis)
+    }
+}
