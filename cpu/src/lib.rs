@@ -17,12 +17,14 @@ mod backend;
 mod device;
 pub mod driver;
 mod error;
+mod graph;
 pub mod io;
 mod plan;
 mod tensor;
 
 pub use device::{Device, DeviceKind};
 pub use error::{Error, ErrorKind, Result};
+pub use graph::Graph;
 pub use half::{bf16, f16};
 pub use ironwarp_gpu::math::{DType, Norm};
 pub use plan::Tier;

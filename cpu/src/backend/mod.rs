@@ -5,15 +5,18 @@ mod emulator;
 mod host;
 mod operations;
 mod pool;
+pub(crate) mod recording;
 
 use std::collections::BTreeMap;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, Weak};
 
 use parking_lot::Mutex;
 
 use self::cuda::Gpu;
 use self::emulator::Emulator;
 use self::pool::{Block, Pool};
+use self::recording::Arena;
+use crate::error::invalid;
 use crate::plan::{Target, Tier};
 use crate::{Error, ErrorKind, Result};
 
@@ -36,6 +39,8 @@ pub(crate) struct Backend {
 pub(crate) struct Buffer {
     backend: &'static Backend,
     block: Block,
+    /// Where it goes instead, if it was born in a recording that still lives.
+    arena: Weak<Arena>,
 }
 
 impl Buffer {
@@ -47,11 +52,10 @@ impl Buffer {
 
 impl Drop for Buffer {
     fn drop(&mut self) {
-        if self.block.bytes > 0 {
-            if let Engine::Emulator(emulator) = &self.backend.engine {
-                emulator.forget(self.block.address);
-            }
-            self.backend.pool.put(self.block, |block| self.backend.free(block));
+        match self.arena.upgrade() {
+            _ if self.block.bytes == 0 => {}
+            Some(arena) => arena.put(self.block),
+            None => self.backend.recycle(self.block),
         }
     }
 }
@@ -93,18 +97,28 @@ impl Backend {
 
     /// Memory with unspecified contents.
     pub fn allocate(&'static self, bytes: usize) -> Result<Buffer> {
+        let arena = recording::arena(self);
         if bytes == 0 {
-            return Ok(Buffer { backend: self, block: Block { address: 0, bytes: 0 } });
+            return Ok(Buffer { backend: self, block: Block { address: 0, bytes: 0 }, arena });
         }
-        let block = match self.pool.take(bytes) {
+        let block = match arena.upgrade().and_then(|arena| arena.take(bytes)).or_else(|| self.pool.take(bytes)) {
             Some(block) => block,
             None => self.allocate_new(bytes)?,
         };
         if let Engine::Emulator(emulator) = &self.engine {
+            // A recording's steps may use one block at several sizes.
+            let bytes = if arena.strong_count() > 0 { block.bytes } else { bytes };
             // SAFETY: the block is host memory of at least this size, and nothing else has it.
             unsafe { emulator.adopt(block.address, bytes) };
         }
-        Ok(Buffer { backend: self, block })
+        Ok(Buffer { backend: self, block, arena })
+    }
+
+    fn recycle(&self, block: Block) {
+        if let Engine::Emulator(emulator) = &self.engine {
+            emulator.forget(block.address);
+        }
+        self.pool.put(block, |block| self.free(block));
     }
 
     fn allocate_new(&self, wanted: usize) -> Result<Block> {
@@ -139,6 +153,9 @@ impl Backend {
     pub unsafe fn upload(&self, to: u64, bytes: &[u8]) -> Result<()> {
         match self.gpu() {
             _ if bytes.is_empty() => {}
+            _ if recording::is_open() => {
+                return Err(invalid!("record: a graph cannot hold data from the host; make that tensor before"));
+            }
             Some(gpu) => gpu.upload(to, bytes)?,
             // SAFETY: the caller vouches for the destination, and the lock keeps other threads off it.
             None => host::locked(true, || unsafe { (to as *mut u8).copy_from(bytes.as_ptr(), bytes.len()) }),

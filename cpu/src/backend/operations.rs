@@ -3,38 +3,52 @@
 //! Every address given here must lie in a live [`Buffer`](super::Buffer) of that device, with all the elements that its
 //! strides reach. `shared` says that other threads may have the output too.
 
+use std::sync::Arc;
+
 use ironwarp_gpu::kernels::Kernel;
 use ironwarp_gpu::kernels::reduce::{Fold, Output};
 use ironwarp_gpu::math::{DType, Divisor};
 use smallvec::smallvec;
 
-use super::{Buffer, Engine, host};
+use super::{Buffer, Engine, host, recording};
 use crate::plan::elementwise::{Filling, Graph, Loops, Term};
 use crate::plan::layout::View;
 use crate::plan::matmul::{MAX_WORKSPACE, Plan, Product};
 use crate::plan::reduce::Span;
-use crate::plan::{self, Grid, Launcher, Target, TensorMap};
+use crate::plan::{self, Grid, Launcher, Parameters, Target, TensorMap};
 use crate::{Device, ErrorKind, Result};
 
 /// Launches kernels on a GPU or the emulator.
 pub(super) struct Kernels<'a>(pub &'a Device);
 
 impl Launcher for Kernels<'_> {
-    fn launch<P: Copy>(&self, kernel: Kernel<P>, grid: Grid, parameters: P, maps: &[TensorMap]) -> Result<()> {
-        match &self.0.backend.engine {
-            Engine::Cuda(gpu) => gpu.launch(self.0.tier, kernel, grid, parameters, maps),
+    fn launch<P: Parameters>(&self, kernel: Kernel<P>, grid: Grid, parameters: P, maps: &[TensorMap]) -> Result<()> {
+        let (backend, tier) = (self.0.backend, self.0.tier);
+        let run = move |maps: &[TensorMap]| match &backend.engine {
+            Engine::Cuda(gpu) => gpu.launch(tier, kernel, grid, parameters, maps),
             Engine::Emulator(emulator) => emulator.launch(kernel, grid, parameters),
             Engine::Host => unreachable!("the CPU has loops of its own"),
-        }
+        };
+        let again = || {
+            let maps = maps.to_vec();
+            move || run(&maps)
+        };
+        recording::step(backend, || run(maps), again)
     }
 
-    fn spliced<P: Copy>(&self, kernel: Kernel<P>, grid: Grid, parameters: P, filling: &Filling) -> Result<()> {
+    fn spliced<P: Parameters>(&self, kernel: Kernel<P>, grid: Grid, parameters: P, filling: &Filling) -> Result<()> {
         plan::log(format_args!("{filling}, {} blocks", grid.blocks));
-        match &self.0.backend.engine {
-            Engine::Cuda(gpu) => gpu.spliced(self.0.tier, kernel, grid, parameters, filling),
+        let (backend, tier) = (self.0.backend, self.0.tier);
+        let run = move |filling: &Filling| match &backend.engine {
+            Engine::Cuda(gpu) => gpu.spliced(tier, kernel, grid, parameters, filling),
             Engine::Emulator(emulator) => emulator.spliced(kernel, grid, parameters, filling),
             Engine::Host => unreachable!("the CPU has loops of its own"),
-        }
+        };
+        let again = || {
+            let filling = filling.clone();
+            move || run(&filling)
+        };
+        recording::step(backend, || run(filling), again)
     }
 }
 
@@ -48,19 +62,37 @@ impl Device {
         self.backend.allocate(bytes)
     }
 
-    /// Runs an operation on host memory.
+    /// Runs an operation on host memory. When it is replayed, other threads may have its output in any case.
     pub(crate) fn on_host(&self, shared: bool, work: impl Fn() -> Result<()> + Send + Sync + 'static) -> Result<()> {
-        host::locked(shared, work)
+        let work = Arc::new(work);
+        let again = || {
+            let work = work.clone();
+            move || host::locked(true, &*work)
+        };
+        recording::step(self.backend, || host::locked(shared, &*work), again)
+    }
+
+    /// As [`Self::on_host`], for work on an expression.
+    fn loops_on_host(
+        &self,
+        shared: bool,
+        loops: &Loops,
+        work: impl Fn(&Loops) -> Result<()> + Copy + Send + Sync + 'static,
+    ) -> Result<()> {
+        let again = || loops.owned(move |loops| host::locked(true, || work(loops)));
+        recording::step(self.backend, || host::locked(shared, || work(loops)), again)
     }
 
     pub(crate) unsafe fn elementwise(&self, graph: &Graph, output: &View, shared: bool) -> Result<()> {
         let loops = Loops::filling_memory(graph, output);
         match &self.backend.engine {
             Engine::Cuda(gpu) if let Some(from) = loops.as_copy() => {
-                gpu.copy(output.address, from, output.len() * output.dtype.size())
+                let (to, bytes) = (output.address, output.len() * output.dtype.size());
+                let copy = move || gpu.copy(to, from, bytes);
+                recording::step(self.backend, copy, || copy)
             }
             // SAFETY: the caller vouches for the operands, and the lock keeps writers off them.
-            Engine::Host => host::locked(shared, || unsafe { host::elementwise(&loops) }),
+            Engine::Host => self.loops_on_host(shared, &loops, |loops| unsafe { host::elementwise(loops) }),
             _ => loops.launch(&Kernels(self)),
         }
     }
@@ -68,8 +100,9 @@ impl Device {
     /// On the CPU, the dtype must be f32 or f64.
     pub(crate) unsafe fn multiply(&self, product: &Product, shared: bool) -> Result<()> {
         if let Engine::Host = self.backend.engine {
+            let product = *product;
             // SAFETY: as above.
-            return host::locked(shared, || unsafe { host::multiply(product) });
+            return self.on_host(shared, move || unsafe { host::multiply(&product) });
         }
         // All workspace is taken before the first launch, so that a product is either done or not begun.
         let mut limit = MAX_WORKSPACE;
@@ -106,7 +139,7 @@ impl Device {
         let output = Output { results: Divisor::new(cut.chunks() as u64), ..output };
         let pass = |output| match on_host {
             // SAFETY: as above.
-            true => host::locked(false, || unsafe { host::reduce(fold, loops, cut, output) }),
+            true => self.loops_on_host(false, loops, move |loops| unsafe { host::reduce(fold, loops, cut, output) }),
             false => cut.launch(&Kernels(self), fold, loops, output),
         };
         if cut.chunks() == 1 {

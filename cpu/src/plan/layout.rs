@@ -110,7 +110,7 @@ impl View {
 }
 
 /// Nested loops that walk several operands together, with as few levels as their strides allow.
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Nest {
     /// Outermost first. There is at least one.
     pub lens: Shape,

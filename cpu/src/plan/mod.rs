@@ -86,13 +86,18 @@ pub(crate) struct TensorMap {
     pub box_shape: [u32; 2],
 }
 
+/// What a kernel takes: plain data.
+pub(crate) trait Parameters: Copy + Send + Sync + 'static {}
+
+impl<P: Copy + Send + Sync + 'static> Parameters for P {}
+
 /// A device that runs kernels.
 pub(crate) trait Launcher {
     /// Starts `kernel`. If there are `maps`, they are its second parameter.
-    fn launch<P: Copy>(&self, kernel: Kernel<P>, grid: Grid, parameters: P, maps: &[TensorMap]) -> Result<()>;
+    fn launch<P: Parameters>(&self, kernel: Kernel<P>, grid: Grid, parameters: P, maps: &[TensorMap]) -> Result<()>;
 
     /// Starts `kernel` with its holes filled.
-    fn spliced<P: Copy>(&self, kernel: Kernel<P>, grid: Grid, parameters: P, filling: &Filling) -> Result<()>;
+    fn spliced<P: Parameters>(&self, kernel: Kernel<P>, grid: Grid, parameters: P, filling: &Filling) -> Result<()>;
 }
 
 pub(crate) fn knob(name: &str, default: u32) -> u32 {

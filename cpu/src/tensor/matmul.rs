@@ -62,12 +62,12 @@ impl Factors {
         [alpha, beta]: [f64; 2],
         visit: &mut impl FnMut(Product) -> Result<()>,
     ) -> Result<()> {
-        let (rank, mut output) = (self.full_shape.len(), c.view.clone());
+        let (rank, mut output) = (self.full_shape.len(), c.operand().clone());
         for axis in (rank - 2..rank).filter(|axis| self.vectors[axis + 2 - rank]) {
             output.shape.insert(axis, 1);
             output.strides.insert(axis, 0);
         }
-        let (views, batch_axes) = ([&self.a.view, &self.b.view, &output], (0..rank - 2).collect::<Shape>());
+        let (views, batch_axes) = ([self.a.operand(), self.b.operand(), &output], (0..rank - 2).collect::<Shape>());
         let nest = Nest::new(&self.full_shape, &batch_axes, 3, |i, axis| views[i].broadcast_stride(axis, rank));
         let level = (0..nest.lens.len()).max_by_key(|&level| nest.lens[level]).unwrap_or_default();
         let (batch, inner) = (nest.lens[level], nest.lens[level + 1..].iter().product::<usize>());

@@ -17,7 +17,7 @@ pub use expr::Expr;
 pub use reduce::Axes;
 pub use transfer::Element;
 
-use crate::backend::Buffer;
+use crate::backend::{Buffer, recording};
 use crate::error::invalid;
 use crate::plan::layout::{self, Shape, View};
 use crate::{DType, Device, Result};
@@ -29,7 +29,6 @@ use crate::{DType, Device, Result};
 #[derive(Clone)]
 pub struct Tensor {
     /// Holds every element that `view` reaches.
-    #[expect(dead_code, reason = "it is only kept alive")]
     storage: Arc<Buffer>,
     device: Device,
     view: View,
@@ -96,8 +95,9 @@ impl Tensor {
         self.view.address
     }
 
-    /// The view, for work on the device to read or write.
-    fn operand(&self) -> &View {
+    /// The view, for work on the device to read or write. A graph that is being recorded keeps the storage.
+    pub(crate) fn operand(&self) -> &View {
+        recording::keep(&self.storage);
         &self.view
     }
 

@@ -68,6 +68,7 @@ driver! {
     cuCtxSetCurrent() { 0 }
     cuStreamCreateWithPriority(stream: *mut usize) { give(stream, 1) }
     cuStreamSynchronize() { 0 }
+    cuStreamDestroy_v2() { 0 }
     cuMemGetInfo_v2(free: *mut u64, total: *mut u64) { give(free, free_memory()) + give(total, setting("memory", 80 << 30)) }
     cuMemAlloc_v2(address: *mut u64, bytes: u64) {
         if bytes > free_memory() {

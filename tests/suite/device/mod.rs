@@ -4,6 +4,7 @@ mod archives;
 mod blas;
 mod expressions;
 mod formulas;
+mod graphs;
 mod large;
 mod matmul;
 mod npy;
@@ -17,6 +18,7 @@ pub const ALL: &[(&str, crate::DeviceTests)] = &[
     ("expressions", expressions::TESTS),
     ("formulas", formulas::TESTS),
     ("reductions", reductions::TESTS),
+    ("graphs", graphs::TESTS),
     ("matmul", matmul::TESTS),
     ("split", split::TESTS),
     ("blas", blas::TESTS),

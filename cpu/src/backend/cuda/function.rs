@@ -2,11 +2,12 @@
 
 use std::ffi::{CStr, CString, c_void};
 use std::ptr;
+use std::sync::Arc;
 
 use ironwarp_gpu::math::DType;
 
 use super::status::{UNSUPPORTED_PTX_VERSION, check_code};
-use super::{info, ptx, symbols};
+use super::{graph, info, ptx, symbols};
 use crate::plan::{Grid, TensorMap, Tier};
 use crate::{Error, ErrorKind, Result};
 
@@ -35,8 +36,10 @@ struct LaunchConfig {
     attribute_count: u32,
 }
 
+pub(super) struct Module(*mut c_void);
+
 pub(super) struct Function {
-    module: *mut c_void,
+    module: Arc<Module>,
     function: *mut c_void,
     name: &'static str,
     tier: Tier,
@@ -46,6 +49,10 @@ pub(super) struct Function {
 
 // SAFETY: the driver's handles may be used from any thread.
 unsafe impl Send for Function {}
+// SAFETY: as above.
+unsafe impl Send for Module {}
+// SAFETY: it has no methods.
+unsafe impl Sync for Module {}
 
 impl Function {
     /// Compiles the kernel `name` of `ptx` in the current context.
@@ -63,7 +70,7 @@ impl Function {
         let code = unsafe {
             symbols::cuModuleGetFunction((&raw mut function).cast(), module, symbol.as_ptr().cast_mut().cast())
         };
-        let compiled = Self { module, function, name, tier, shared_bytes: 48 << 10 };
+        let compiled = Self { module: Arc::new(Module(module)), function, name, tier, shared_bytes: 48 << 10 };
         check_code(name, code).map(|()| compiled)
     }
 
@@ -85,10 +92,13 @@ impl Function {
             })?;
             self.shared_bytes = shared_bytes;
         }
+        let captured = graph::captures(&self.module);
         let code = if self.tier == Tier::Sm90a {
-            // Every kernel of this tier waits for those before it by itself, so it may be started early.
+            // Every kernel of this tier waits for those before it by itself, so it may be started early. Graphs know
+            // that from CUDA 12.3 on.
+            let early = !captured || info::version()? >= info::Version { major: 12, minor: 3 };
             let attributes = [
-                (LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION, 1),
+                (LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION, early.into()),
                 (LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, cluster),
             ]
             .map(|(id, x)| LaunchAttribute {
@@ -128,11 +138,11 @@ impl Function {
     }
 }
 
-/// The context must be current, and no launch of the function still queued.
-impl Drop for Function {
+/// The context must be current, and no launch of its kernel still queued.
+impl Drop for Module {
     fn drop(&mut self) {
         // SAFETY: the module is loaded, and nothing else has it.
-        unsafe { symbols::cuModuleUnload(self.module) };
+        unsafe { symbols::cuModuleUnload(self.0) };
     }
 }
 

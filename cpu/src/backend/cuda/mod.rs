@@ -1,6 +1,7 @@
 //! A GPU, through `cust` and a driver that is opened at run time.
 
 mod function;
+mod graph;
 pub(crate) mod info;
 mod loader;
 mod ptx;
@@ -19,6 +20,7 @@ use ironwarp_gpu::kernels::Kernel;
 use parking_lot::Mutex;
 
 use self::function::{EncodedMaps, Function};
+pub(crate) use self::graph::Executable;
 use self::info::GpuInfo;
 use self::status::{check, check_code};
 use crate::plan::elementwise::{Filling, Program, Structure};
@@ -46,8 +48,10 @@ impl Gpu {
     }
 
     /// Makes the context current, as every call must: any thread may be the caller, and other libraries change it.
+    /// Returns the stream for this thread's work.
     pub fn enter(&self) -> Result<*mut c_void> {
-        check("selecting the GPU", CurrentContext::set_current(&self.context)).map(|()| self.stream.as_inner().cast())
+        check("selecting the GPU", CurrentContext::set_current(&self.context))?;
+        Ok(graph::capturing_stream().unwrap_or(self.stream.as_inner().cast()))
     }
 
     pub fn synchronize(&self) -> Result<()> {

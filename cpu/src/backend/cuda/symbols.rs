@@ -81,9 +81,12 @@ forward! {
     cuGraphCreate(P, u32);
     cuGraphDebugDotPrint(P, P, u32);
     cuGraphDestroy(P);
+    cuGraphExecDestroy(P);
     cuGraphGetEdges(P, P, P, P);
     cuGraphGetNodes(P, P, P);
+    cuGraphInstantiateWithFlags(P, P, u64);
     cuGraphKernelNodeGetParams(P, P);
+    cuGraphLaunch(P, P);
     cuGraphNodeGetType(P, P);
     cuImportExternalMemory(P, P);
     cuInit(u32);
@@ -128,8 +131,10 @@ forward! {
     cuOccupancyAvailableDynamicSMemPerBlock(P, P, i32, i32);
     cuOccupancyMaxActiveBlocksPerMultiprocessor(P, P, i32, usize);
     cuOccupancyMaxPotentialBlockSize(P, P, P, P, usize, i32);
+    cuStreamBeginCapture_v2(P, u32);
     cuStreamCreateWithPriority(P, u32, i32);
     cuStreamDestroy_v2(P);
+    cuStreamEndCapture(P, P);
     cuStreamGetFlags(P, P);
     cuStreamGetPriority(P, P);
     cuStreamSynchronize(P);

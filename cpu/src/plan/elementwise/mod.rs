@@ -12,6 +12,7 @@ pub(crate) use program::{Program, Step, piece};
 use smallvec::SmallVec;
 
 use super::layout::{Nest, View};
+use crate::Result;
 
 /// One value of an expression. It refers to earlier terms, inputs and scalars by their positions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -84,6 +85,7 @@ pub(crate) struct Loops<'a> {
 }
 
 /// An expression as a kernel takes it.
+#[derive(Clone)]
 pub(crate) struct Filling {
     pub structure: Structure,
     /// The scalars; each level's [`Divisor`] but the outermost's; each operand's address and, unless it is dense, its
@@ -101,6 +103,22 @@ impl<'a> Loops<'a> {
 
     pub fn len(&self) -> usize {
         self.nest.lens.iter().product()
+    }
+
+    /// A function that lends these loops to `work` for as long as it lives.
+    pub fn owned<W: Fn(&Loops) -> Result<()>>(&self, work: W) -> impl Fn() -> Result<()> + use<W> {
+        let (terms, scalars, nest) = (self.terms.clone(), self.scalars.to_vec(), self.nest.clone());
+        let (inputs, output) = (self.inputs.iter().copied().cloned().collect::<Vec<_>>(), self.output.cloned());
+        move || {
+            let inputs: SmallVec<[&View; 4]> = inputs.iter().collect();
+            work(&Loops {
+                terms: &terms,
+                inputs: &inputs,
+                scalars: &scalars,
+                output: output.as_ref(),
+                nest: nest.clone(),
+            })
+        }
     }
 
     /// The dtype of the values.

@@ -139,7 +139,7 @@ fn without_workspace_f32_falls_back_to_plain_arithmetic() {
 struct Limits(Target);
 
 impl Launcher for Limits {
-    fn spliced<P: Copy>(
+    fn spliced<P>(
         &self,
         kernel: ironwarp_gpu::kernels::Kernel<P>,
         _: Grid,
@@ -149,7 +149,7 @@ impl Launcher for Limits {
         panic!("a product launched {}", kernel.name)
     }
 
-    fn launch<P: Copy>(&self, _: ironwarp_gpu::kernels::Kernel<P>, grid: Grid, _: P, maps: &[TensorMap]) -> Result<()> {
+    fn launch<P>(&self, _: ironwarp_gpu::kernels::Kernel<P>, grid: Grid, _: P, maps: &[TensorMap]) -> Result<()> {
         assert!((1..1 << 31).contains(&grid.blocks) && grid.blocks.is_multiple_of(grid.cluster), "{grid:?}");
         assert!(grid.shared_bytes <= self.0.shared_bytes, "{grid:?}");
         for map in maps {
