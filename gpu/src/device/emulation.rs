@@ -16,8 +16,10 @@ pub trait Machine {
     fn special(&self, register: Special) -> [u32; 3];
     /// Returns when every thread of the block has called it.
     fn sync_threads(&self);
-    /// Offers `value` to the warp and, once all of it has, returns what `lane` offered.
-    fn exchange(&self, value: u32, lane: u32) -> u32;
+    /// Returns when every thread of the warp has called it.
+    fn sync_warp(&self);
+    /// Offers `value` to the warp and, once all of it has, returns what each lane offered.
+    fn exchange(&self, value: u32) -> [u32; 32];
     /// The host address of these bytes of shared memory.
     fn shared(&self, offset: u32, bytes: usize) -> *mut u8;
     /// The host address of these bytes of global memory.

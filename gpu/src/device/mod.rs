@@ -20,6 +20,8 @@ pub mod thread;
 pub mod warp;
 
 #[cfg(feature = "kernels")]
+pub(crate) mod atomic;
+#[cfg(feature = "kernels")]
 pub(crate) mod grid;
 #[cfg(feature = "kernels")]
 pub(crate) mod memory;

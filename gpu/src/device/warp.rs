@@ -25,10 +25,11 @@ pub fn lane_id() -> u32 {
 unsafe extern "unadjusted" {
     #[link_name = "llvm.nvvm.shfl.sync.bfly.i32"]
     fn shuffle_butterfly(mask: u32, value: u32, distance: u32, last_lane: u32) -> u32;
+    #[link_name = "llvm.nvvm.shfl.sync.up.i32"]
+    fn shuffle_up(mask: u32, value: u32, distance: u32, first_lane: u32) -> u32;
     #[cfg(target_feature = "sm_90a")]
     #[link_name = "llvm.nvvm.shfl.sync.idx.i32"]
     fn shuffle_from(mask: u32, value: u32, lane: u32, last_lane: u32) -> u32;
-    #[cfg(target_feature = "sm_90a")]
     #[link_name = "llvm.nvvm.bar.warp.sync"]
     fn warp_barrier(mask: u32);
 }
@@ -42,7 +43,50 @@ unsafe extern "unadjusted" {
 pub(crate) unsafe fn swap(value: u32, distance: u32) -> u32 {
     on! {
         gpu: shuffle_butterfly(u32::MAX, value, distance, 31),
-        host: super::emulation::with(|machine| machine.exchange(value, lane_id() ^ distance)),
+        host: super::emulation::with(|machine| machine.exchange(value)[(lane_id() ^ distance) as usize]),
+    }
+}
+
+/// The `value` of the lane `distance` below. A lane that has none gets its own.
+///
+/// # Safety
+/// The whole warp must call it.
+#[cfg(feature = "kernels")]
+#[inline(always)]
+pub(crate) unsafe fn below(value: u32, distance: u32) -> u32 {
+    on! {
+        gpu: shuffle_up(u32::MAX, value, distance, 0),
+        host: {
+            let offers = super::emulation::with(|machine| machine.exchange(value));
+            lane_id().checked_sub(distance).map_or(value, |lane| offers[lane as usize])
+        },
+    }
+}
+
+/// A bit for each lane that has the same `byte`. It takes a vote per bit, as `match.any` takes a turn per value.
+///
+/// # Safety
+/// The whole warp must call it.
+#[cfg(feature = "kernels")]
+#[inline(always)]
+pub(crate) unsafe fn peers(byte: u32) -> u32 {
+    on! {
+        gpu: {
+            let mut peers = u32::MAX;
+            for bit in 0..8 {
+                let agreeing: u32;
+                core::arch::asm!(
+                    "{{ .reg .pred p; setp.ne.u32 p, {1}, 0; vote.sync.ballot.b32 {0}, p, -1; @!p not.b32 {0}, {0}; }}",
+                    out(reg32) agreeing, in(reg32) byte & 1 << bit,
+                );
+                peers &= agreeing;
+            }
+            peers
+        },
+        host: {
+            let offers = super::emulation::with(|machine| machine.exchange(byte));
+            offers.iter().rev().fold(0, |peers, &other| peers << 1 | u32::from(other as u8 == byte as u8))
+        },
     }
 }
 
@@ -60,10 +104,13 @@ pub(crate) unsafe fn uniform(value: u32) -> u32 {
 ///
 /// # Safety
 /// The whole warp must call it.
-#[cfg(all(feature = "kernels", target_feature = "sm_90a"))]
+#[cfg(feature = "kernels")]
 #[inline(always)]
 pub(crate) unsafe fn converge() {
-    warp_barrier(u32::MAX);
+    on! {
+        gpu: warp_barrier(u32::MAX),
+        host: super::emulation::with(|machine| machine.sync_warp()),
+    }
 }
 
 /// True in one lane of the warp. ptxas knows that code behind this test runs once, and puts it on the uniform datapath.

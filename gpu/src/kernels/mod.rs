@@ -46,6 +46,9 @@ mod block;
 pub mod elementwise;
 pub mod matmul;
 pub mod norm;
+pub mod random;
+pub mod scan;
+pub mod sort;
 
 pub use block::COMBINE_BYTES;
 

@@ -5,6 +5,8 @@
 
 mod arc;
 #[doc(hidden)]
+pub mod distribution;
+#[doc(hidden)]
 mod divisor;
 mod dtype;
 #[allow(missing_docs, reason = "it is hidden")]
@@ -15,6 +17,7 @@ mod fit;
 mod float;
 mod fmod;
 mod functions;
+mod gauss;
 mod hyperbolic;
 mod hypot;
 mod log;
@@ -23,7 +26,10 @@ mod logistic;
 mod norm;
 #[allow(missing_docs, reason = "it is hidden")]
 mod number;
+#[doc(hidden)]
+pub mod order;
 mod pair;
+mod philox;
 mod pow;
 mod quadrant;
 #[allow(missing_docs, reason = "it is hidden")]
@@ -39,6 +45,7 @@ pub use functions::*;
 pub use norm::Norm;
 #[doc(hidden)]
 pub use norm::Tally;
+pub use philox::philox;
 #[doc(hidden)]
 pub use number::{Integer, Number};
 #[doc(hidden)]

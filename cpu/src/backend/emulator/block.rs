@@ -144,14 +144,19 @@ impl Machine for Block<'_> {
         self.wait(Wait::Block);
     }
 
-    fn exchange(&self, value: u32, lane: u32) -> u32 {
+    fn sync_warp(&self) {
+        self.wait(Wait::Warp);
+    }
+
+    fn exchange(&self, value: u32) -> [u32; 32] {
         let thread = self.thread.get();
         self.offers[thread as usize].set(value);
         self.wait(Wait::Warp);
-        let other = self.offers[(thread / 32 * 32 + lane) as usize].get();
+        let warp = &self.offers[thread as usize / 32 * 32..][..32];
+        let offers = std::array::from_fn(|lane| warp[lane].get());
         // No lane may make its next offer before all have read this one.
         self.wait(Wait::Warp);
-        other
+        offers
     }
 
     fn shared(&self, offset: u32, bytes: usize) -> *mut u8 {
