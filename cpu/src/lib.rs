@@ -19,6 +19,7 @@ pub mod driver;
 mod error;
 pub mod io;
 mod plan;
+pub mod random;
 mod tensor;
 
 pub use device::{Device, DeviceKind};

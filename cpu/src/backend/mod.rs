@@ -5,6 +5,7 @@ mod emulator;
 mod host;
 mod operations;
 mod pool;
+mod sequences;
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;

@@ -14,7 +14,7 @@ use crate::plan::{self, Grid, Launcher, Target, TensorMap};
 use crate::{Device, ErrorKind, Result};
 
 /// Launches kernels on a GPU or the emulator.
-struct Kernels<'a>(&'a Device);
+pub(super) struct Kernels<'a>(pub &'a Device);
 
 impl Launcher for Kernels<'_> {
     fn launch<P: Copy>(&self, kernel: Kernel<P>, grid: Grid, parameters: P, maps: &[TensorMap]) -> Result<()> {

@@ -4,6 +4,10 @@ pub(crate) mod elementwise;
 pub(crate) mod layout;
 pub(crate) mod matmul;
 pub(crate) mod norm;
+pub(crate) mod random;
+pub(crate) mod rows;
+pub(crate) mod scan;
+pub(crate) mod sort;
 
 use std::fmt;
 use std::str::FromStr;
@@ -99,3 +103,4 @@ pub(crate) fn log(plan: fmt::Arguments) {
         let _ = writeln!(std::io::stderr(), "ironwarp: {plan}");
     }
 }
+pub(crate) fn knob(name: &str, default: u64) -> u64 { std::env::var(name).map_or(default, |v| v.parse().unwrap()) } // KNOB

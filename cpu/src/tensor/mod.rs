@@ -7,6 +7,7 @@ mod eval;
 mod expr;
 mod flat;
 mod matmul;
+mod sort;
 mod transfer;
 mod view;
 

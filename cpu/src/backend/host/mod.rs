@@ -33,6 +33,9 @@ macro_rules! with_simd {
 mod elementwise;
 mod matmul;
 mod norm;
+mod random;
+mod scan;
+mod sort;
 
 use std::alloc::{self, Layout};
 use std::sync::LazyLock;
@@ -42,7 +45,10 @@ use ironwarp_gpu::kernels::PACKET;
 pub(super) use matmul::multiply;
 pub(super) use norm::norm;
 use parking_lot::RwLock;
+pub(super) use random::draw;
 use rayon::{ThreadPool, ThreadPoolBuilder};
+pub(super) use scan::cumsum;
+pub(super) use sort::sort;
 
 use crate::{Error, ErrorKind, Result};
 

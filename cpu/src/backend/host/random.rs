@@ -1,0 +1,48 @@
+//! Random fills on the CPU.
+
+use std::slice;
+
+use ironwarp_gpu::kernels::random::Draw;
+use ironwarp_gpu::math::distribution::Distribution;
+use ironwarp_gpu::math::philox;
+use rayon::prelude::*;
+
+use crate::Result;
+
+/// The groups of one thread's task.
+const TASK: usize = 1 << 13;
+
+/// Fills `values`, which start at the group `first`.
+#[inline(always)]
+fn fill<D: Distribution>(values: &mut [D::Value], draw: &Draw, stream: u64, first: u64) {
+    let (whole, mut groups) = ((values.len() / D::GROUP) as u64, values.chunks_exact_mut(D::GROUP));
+    for (index, group) in groups.by_ref().enumerate() {
+        group.copy_from_slice(D::sample(philox(draw.seed, stream, first + index as u64), draw.interval).as_ref());
+    }
+    let (rest, last) = (groups.into_remainder(), D::sample(philox(draw.seed, stream, first + whole), draw.interval));
+    rest.copy_from_slice(&last.as_ref()[..rest.len()]);
+}
+
+/// # Safety
+/// The output and the stream's number must be live host memory that no other thread uses.
+pub(in crate::backend) unsafe fn draw<D: Distribution>(draw: Draw) -> Result<()> {
+    // SAFETY: the caller vouches for it.
+    let stream = unsafe { &mut *(draw.stream as *mut u64) };
+    if draw.len > 0 {
+        // SAFETY: the caller vouches for it, and host memory is never uninitialised.
+        let values = unsafe { slice::from_raw_parts_mut(draw.output as *mut D::Value, draw.len as usize) };
+        let task = |(task, values): (usize, &mut [D::Value])| {
+            // SAFETY: `SIMD` names what the processor has.
+            #[allow(unused_unsafe, reason = "only x86 has a choice of instructions")]
+            unsafe {
+                with_simd!(fill::<D>(values, &draw, *stream, (task * TASK) as u64))
+            }
+        };
+        match values.len() <= TASK * D::GROUP {
+            true => task((0, values)),
+            false => super::in_parallel(|| values.par_chunks_mut(TASK * D::GROUP).enumerate().for_each(task))?,
+        }
+    }
+    *stream = stream.wrapping_add(1);
+    Ok(())
+}

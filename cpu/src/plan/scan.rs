@@ -1,0 +1,52 @@
+//! The launches of a cumulative sum.
+
+use std::fmt;
+
+use ironwarp_gpu::kernels::scan::{self, Scan};
+use ironwarp_gpu::kernels::{PACKET, THREADS};
+use ironwarp_gpu::math::{DType, Divisor};
+
+use super::rows::Rows;
+use super::{Grid, Launcher};
+use crate::Result;
+
+/// The dtype of the sums of elements of `dtype`.
+pub(crate) fn result_dtype(dtype: DType) -> DType {
+    if dtype.is_float() { dtype } else { DType::I64 }
+}
+
+/// The running sums of rows. The output may be the input, if their dtypes agree.
+pub(crate) struct Plan(Scan);
+
+impl Plan {
+    pub fn new(rows: Rows) -> Self {
+        let tile_len = scan::TILE_BYTES as usize / result_dtype(rows.dtype).size();
+        let tiles = rows.total().div_ceil(tile_len) as u32;
+        let levels = if tiles == 1 || tile_len.is_multiple_of(rows.len) { 0 } else { scan::levels(tiles) };
+        let (Rows { input, output, dtype, .. }, row_len) = (rows, Divisor::new(rows.len as u64));
+        Self(Scan { input, output, total: rows.total() as u64, row_len, mailboxes: 0, tiles, levels, dtype })
+    }
+
+    fn mailboxes(&self) -> u32 {
+        if self.0.levels == 0 { 0 } else { scan::mailboxes(self.0.tiles) }
+    }
+
+    pub fn workspace(&self) -> usize {
+        self.mailboxes() as usize * PACKET as usize
+    }
+
+    pub fn launch(&self, launcher: &impl Launcher, workspace: u64) -> Result<()> {
+        let scan = Scan { mailboxes: workspace, ..self.0 };
+        if scan.levels > 0 {
+            launcher.launch(scan::CLEAR, Grid::of(self.mailboxes().div_ceil(THREADS).into()), scan, &[])?;
+        }
+        let grid = Grid { blocks: scan.tiles, shared_bytes: scan::SHARED_BYTES, cluster: 1 };
+        launcher.launch(scan::kernel(scan.dtype), grid, scan, &[])
+    }
+}
+
+impl fmt::Display for Plan {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} tiles, {} levels of carries", self.0.tiles, self.0.levels)
+    }
+}

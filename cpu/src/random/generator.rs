@@ -1,0 +1,133 @@
+//! Draws tensors on a device.
+
+use std::fmt;
+use std::ops::{Bound, RangeBounds, RangeInclusive};
+
+use ironwarp_gpu::kernels::random::{Draw, Drawn};
+use ironwarp_gpu::math::distribution::{Bernoulli, Integers, Interval, Normal, Uniform, WideIntegers};
+use ironwarp_gpu::math::{Bf16, F16};
+use parking_lot::Mutex;
+
+use crate::error::invalid;
+use crate::plan::layout::Shape;
+use crate::{DType, Device, Result, Tensor};
+
+/// [`Device::draw`] for one distribution.
+type Sampler = unsafe fn(&Device, Draw) -> Result<()>;
+
+/// A seeded source of random tensors on one device.
+///
+/// An element depends only on the seed, the number of draws before this one, and its place in row-major order. That
+/// number is kept on the device, so a recorded draw gives new values each time it is replayed. Threads may share a
+/// generator: no two of their draws are the same. It is not for cryptography.
+pub struct Generator {
+    seed: u64,
+    device: Device,
+    /// One i64: the draws so far, and so the next one's stream. The lock keeps a fill and its count together.
+    draws: Mutex<Tensor>,
+}
+
+impl Generator {
+    /// A generator that has drawn nothing yet.
+    pub fn new(seed: u64, device: &Device) -> Result<Self> {
+        Ok(Self { seed, device: device.clone(), draws: Mutex::new(Tensor::zeros([], DType::I64, device)?) })
+    }
+
+    /// A generator that goes on where one with this seed, on any device, was after this many [`draws`](Self::draws).
+    pub fn resume(seed: u64, draws: u64, device: &Device) -> Result<Self> {
+        let draws = Tensor::from_slice(&[draws.cast_signed()], [], device)?;
+        Ok(Self { seed, device: device.clone(), draws: Mutex::new(draws) })
+    }
+
+    /// The number of tensors drawn so far, replays included. It waits for the device.
+    pub fn draws(&self) -> Result<u64> {
+        Ok(self.draws.lock().to_vec::<i64>()?[0].cast_unsigned())
+    }
+
+    /// Where it puts its tensors.
+    pub fn device(&self) -> &Device {
+        &self.device
+    }
+
+    /// Floats from 0 up to, but never, 1.
+    pub fn uniform(&self, shape: impl AsRef<[usize]>, dtype: DType) -> Result<Tensor> {
+        let sampler = for_float::<Uniform<F16>, Uniform<Bf16>, Uniform<f32>, Uniform<f64>>("uniform", dtype)?;
+        self.draw("uniform", shape.as_ref(), dtype, sampler, Interval::default())
+    }
+
+    /// Normally distributed floats, with mean 0 and variance 1.
+    pub fn normal(&self, shape: impl AsRef<[usize]>, dtype: DType) -> Result<Tensor> {
+        let sampler = for_float::<Normal<F16>, Normal<Bf16>, Normal<f32>, Normal<f64>>("normal", dtype)?;
+        self.draw("normal", shape.as_ref(), dtype, sampler, Interval::default())
+    }
+
+    /// Booleans that are true with `probability`, which is rounded to a multiple of 2⁻³².
+    pub fn bernoulli(&self, shape: impl AsRef<[usize]>, probability: f64) -> Result<Tensor> {
+        if !(0.0..=1.0).contains(&probability) {
+            return Err(invalid!("bernoulli: the probability is {probability}, and must be from 0 to 1"));
+        }
+        let interval = Interval { first: 0, last: (probability * 2f64.powi(32)).round() as u64 };
+        self.draw("bernoulli", shape.as_ref(), DType::Bool, Device::draw::<Bernoulli>, interval)
+    }
+
+    /// Integers from `range`, all equally likely. An open end is that of `dtype`.
+    pub fn integers(&self, shape: impl AsRef<[usize]>, range: impl RangeBounds<i64>, dtype: DType) -> Result<Tensor> {
+        let interval = interval(range.start_bound().cloned(), range.end_bound().cloned(), dtype)?;
+        let sampler: Sampler = match dtype.size() {
+            1 => Device::draw::<Integers<u8>>,
+            4 => Device::draw::<Integers<u32>>,
+            _ if interval.last <= u32::MAX.into() => Device::draw::<Integers<i64>>,
+            _ => Device::draw::<WideIntegers>,
+        };
+        self.draw("integers", shape.as_ref(), dtype, sampler, interval)
+    }
+
+    /// The sampler's values must have the size of `dtype`.
+    fn draw(&self, name: &str, shape: &[usize], dtype: DType, sampler: Sampler, interval: Interval) -> Result<Tensor> {
+        let order: Shape = (0..shape.len()).collect();
+        let tensor = Tensor::empty(shape, &order, dtype, &self.device).map_err(|error| error.during(name))?;
+        let (draws, output, len) = (self.draws.lock(), tensor.raw_address(), tensor.len() as u64);
+        let draw = Draw { output, len, seed: self.seed, stream: draws.raw_address(), interval };
+        // SAFETY: both tensors are alive and on this device, and the lock keeps other draws off the count.
+        unsafe { sampler(&self.device, draw) }.map(|()| tensor)
+    }
+}
+
+impl fmt::Debug for Generator {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Generator").field("seed", &self.seed).field("device", &self.device).finish_non_exhaustive()
+    }
+}
+
+fn for_float<Half: Drawn, Brain: Drawn, Single: Drawn, Double: Drawn>(name: &str, dtype: DType) -> Result<Sampler> {
+    match dtype {
+        DType::F16 => Ok(Device::draw::<Half>),
+        DType::BF16 => Ok(Device::draw::<Brain>),
+        DType::F32 => Ok(Device::draw::<Single>),
+        DType::F64 => Ok(Device::draw::<Double>),
+        _ => Err(invalid!("{name}: it draws floats, not {dtype}; for that use `integers`")),
+    }
+}
+
+fn interval(start: Bound<i64>, end: Bound<i64>, dtype: DType) -> Result<Interval> {
+    let bits = 8 * dtype.size();
+    let held: RangeInclusive<i128> = match dtype {
+        DType::Bool => 0..=1,
+        DType::U8 | DType::U32 => 0..=(1 << bits) - 1,
+        DType::I8 | DType::I32 | DType::I64 => -(1 << (bits - 1))..=(1 << (bits - 1)) - 1,
+        _ => return Err(invalid!("integers: it draws integers, not {dtype}; for that use `uniform`")),
+    };
+    let included = |bound: Bound<i64>, inward: i128, open: i128| match bound {
+        Bound::Included(value) => value.into(),
+        Bound::Excluded(value) => i128::from(value) + inward,
+        Bound::Unbounded => open,
+    };
+    let (first, last) = (included(start, 1, *held.start()), included(end, -1, *held.end()));
+    if first > last {
+        return Err(invalid!("integers: the range {first}..{} is empty", last + 1));
+    }
+    if !held.contains(&first) || !held.contains(&last) {
+        return Err(invalid!("integers: the range {first}..={last} is not within {held:?}, which {dtype} holds"));
+    }
+    Ok(Interval { first: first as i64, last: (last - first) as u64 })
+}
