@@ -44,7 +44,8 @@ impl Plan {
             rows.len * if count >= 8 * aligned { count / aligned * aligned } else { count }
         } else {
             let tile_len = long::tile_len(size) as usize;
-            tile_len * (rows.total() / (tile_len * 4 * resident)).clamp(1, super::knob("CHUNK", CHUNK_TILES as u64) as usize)
+            tile_len
+                * (rows.total() / (tile_len * 4 * resident)).clamp(1, super::knob("CHUNK", CHUNK_TILES as u64) as usize)
         };
         Self { rows, indices, block_len }
     }
@@ -93,12 +94,13 @@ impl Plan {
         let Self { rows: rows @ Rows { input, output, dtype, .. }, indices, block_len } = *self;
         let (total, row_len, tile_len) = (rows.total() as u64, rows.len as u32, block_len as u32);
         let parameters = short::Rows { input, output, total, order: Order::of(dtype), row_len, tile_len, indices };
-        let grid = Grid { shared_bytes: short::shared_bytes(dtype.size()), ..Grid::of(total.div_ceil(tile_len.into())) };
+        let grid =
+            Grid { shared_bytes: short::shared_bytes(dtype.size()), ..Grid::of(total.div_ceil(tile_len.into())) };
         launcher.launch(short::kernel(dtype.size()), grid, parameters, &[])
     }
 
     fn launch_long(&self, launcher: &impl Launcher, workspace: u64) -> Result<()> {
-        let (Self { rows, indices, block_len }, buffers) = (*self, self.buffers());
+        let (&Self { rows, indices, block_len }, buffers) = (self, self.buffers());
         let (size, sums) = (rows.dtype.size(), scan::Plan::new(self.table(workspace)));
         let ([count, scatter], at) = (long::kernels(size), |offset: usize| workspace + offset as u64);
         let grid = |shared_bytes| Grid { shared_bytes, ..Grid::of((rows.count * self.chunks()) as u64) };

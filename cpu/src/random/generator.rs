@@ -30,12 +30,12 @@ pub struct Generator {
 impl Generator {
     /// A generator that has drawn nothing yet.
     pub fn new(seed: u64, device: &Device) -> Result<Self> {
-        Ok(Self { seed, device: device.clone(), draws: Mutex::new(Tensor::zeros([], DType::I64, device)?) })
+        Self::resume(seed, 0, device)
     }
 
     /// A generator that goes on where one with this seed, on any device, was after this many [`draws`](Self::draws).
     pub fn resume(seed: u64, draws: u64, device: &Device) -> Result<Self> {
-        let draws = Tensor::from_slice(&[draws.cast_signed()], [], device)?;
+        let draws = Tensor::full([], draws.cast_signed(), DType::I64, device)?;
         Ok(Self { seed, device: device.clone(), draws: Mutex::new(draws) })
     }
 
@@ -86,8 +86,8 @@ impl Generator {
     fn draw(&self, name: &str, shape: &[usize], dtype: DType, sampler: Sampler, interval: Interval) -> Result<Tensor> {
         let order: Shape = (0..shape.len()).collect();
         let tensor = Tensor::empty(shape, &order, dtype, &self.device).map_err(|error| error.during(name))?;
-        let (draws, output, len) = (self.draws.lock(), tensor.raw_address(), tensor.len() as u64);
-        let draw = Draw { output, len, seed: self.seed, stream: draws.raw_address(), interval };
+        let (draws, output, len) = (self.draws.lock(), tensor.operand().address, tensor.len() as u64);
+        let draw = Draw { output, len, seed: self.seed, stream: draws.operand().address, interval };
         // SAFETY: both tensors are alive and on this device, and the lock keeps other draws off the count.
         unsafe { sampler(&self.device, draw) }.map(|()| tensor)
     }

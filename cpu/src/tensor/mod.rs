@@ -7,7 +7,7 @@ mod eval;
 mod expr;
 mod flat;
 mod matmul;
-mod sort;
+mod sequences;
 mod transfer;
 mod view;
 
@@ -96,7 +96,7 @@ impl Tensor {
     }
 
     /// The view, for work on the device to read or write.
-    fn operand(&self) -> &View {
+    pub(crate) fn operand(&self) -> &View {
         &self.view
     }
 

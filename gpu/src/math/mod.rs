@@ -45,8 +45,8 @@ pub use functions::*;
 pub use norm::Norm;
 #[doc(hidden)]
 pub use norm::Tally;
-pub use philox::philox;
 #[doc(hidden)]
 pub use number::{Integer, Number};
+pub use philox::philox;
 #[doc(hidden)]
 pub use scalar::{Bool, Exact, Scalar, cast};

@@ -2,12 +2,18 @@
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use ironwarp::random::Generator;
 use ironwarp::{DType, Device, DeviceKind, Norm, Precision, Tensor};
 
 use crate::support::*;
 use crate::{DeviceTests, Result};
 
-pub const TESTS: DeviceTests = named![more_elements_than_31_bits_count, a_product_past_the_workspace_cap];
+pub const TESTS: DeviceTests = named![
+    more_elements_than_31_bits_count,
+    a_product_past_the_workspace_cap,
+    a_random_fill_past_31_bits,
+    sums_and_sorts_past_31_bits
+];
 
 fn reserve(device: &Device) -> Result<MutexGuard<'static, ()>> {
     static TURN: Mutex<()> = Mutex::new(());
@@ -48,4 +54,53 @@ fn a_product_past_the_workspace_cap(device: &Device) -> Result {
     assert!(plan.lines().count() > 1 || plan.starts_with("fma"), "{plan}");
     assert_eq!((c - rows * cols * k as f64).eval()?.norm(Norm::Max)?.item()?, 0.0);
     Ok(())
+}
+
+fn a_random_fill_past_31_bits(device: &Device) -> Result {
+    let (_turn, len) = (reserve(device)?, (1 << 31) + 1);
+    let draw = |device: &Device| Generator::new(1, device)?.integers([len], 1..=255, DType::U8);
+    let (drawn, expected) = (draw(device)?, draw(&Device::cpu())?);
+    for start in (0..len).step_by(1 << 26) {
+        let part = |tensor: &Tensor| tensor.slice(0, start..len.min(start + (1 << 26)))?.to_vec::<u8>();
+        assert!(part(&drawn)? == part(&expected)?, "the values from {start} on differ from the CPU's");
+    }
+
+    // Both make an element from the word at its index, and this one has more than 2³² bytes.
+    drop(drawn);
+    let uniform = Generator::new(1, device)?.uniform([len], DType::F32)?;
+    let below_half = Generator::new(1, device)?.bernoulli([len], 0.5)?;
+    uniform.assign(uniform.less(0.5).not_equal(below_half))?;
+    assert_eq!(uniform.norm(Norm::Max)?.item()?, 0.0);
+    Ok(())
+}
+
+fn sums_and_sorts_past_31_bits(device: &Device) -> Result {
+    let (_turn, len) = (reserve(device)?, (1 << 31) + 1);
+    let count = |ones: ironwarp::Expr| ones.cast(DType::F16).eval()?.norm(Norm::L1)?.item();
+    let x = Tensor::full([len], 7, DType::U8, device)?;
+    x.select(0, 0)?.assign(9)?;
+    x.select(0, len - 1)?.assign(2)?;
+    let sorted = x.sort(0)?;
+    assert_eq!(sorted.slice_step(0, .., 1 << 30)?.to_vec::<u8>()?, [2, 7, 9]);
+    assert_eq!(count(sorted.not_equal(7))?, 2.0);
+
+    drop(sorted);
+    let rises_by = |values: &Tensor, step: i64| -> Result {
+        for start in (1..len - 2).step_by(1 << 28) {
+            let end = (len - 2).min(start + (1 << 28));
+            assert_eq!(
+                count((values.slice(0, start + 1..end + 1)? - values.slice(0, start..end)?).not_equal(step))?,
+                0.0
+            );
+        }
+        Ok(())
+    };
+    let indices = x.argsort(0)?;
+    assert_eq!(indices.slice_step(0, .., 1 << 30)?.to_vec::<i64>()?, [1 << 31, 1 << 30, 0]);
+    rises_by(&indices, 1)?;
+
+    drop(indices);
+    let sums = x.cumsum(0)?;
+    assert_eq!(sums.slice_step(0, .., 1 << 30)?.to_vec::<i64>()?, [9, 9 + (7 << 30), 4 + (7 << 31)]);
+    rises_by(&sums, 7)
 }

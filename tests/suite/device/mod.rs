@@ -8,6 +8,9 @@ mod large;
 mod matmul;
 mod npy;
 mod printing;
+mod random;
+mod scan;
+mod sort;
 mod split;
 mod tensors;
 
@@ -18,6 +21,9 @@ pub const ALL: &[(&str, crate::DeviceTests)] = &[
     ("matmul", matmul::TESTS),
     ("split", split::TESTS),
     ("blas", blas::TESTS),
+    ("random", random::TESTS),
+    ("scan", scan::TESTS),
+    ("sort", sort::TESTS),
     ("npy", npy::TESTS),
     ("archives", archives::TESTS),
     ("printing", printing::TESTS),

@@ -158,6 +158,10 @@ fn no_barrier_is_duplicated() -> Result {
             ["wgmma", "planes"] => 0,
             ["wgmma", "split"] => 2 + 3,
             ["wgmma", _] => 2,
+            ["scan", "clear"] => 0,
+            ["scan", _] | ["sort", "count"] => 2,
+            ["sort", "scatter"] => 6,
+            ["sort", "short"] => 8,
             _ => 0,
         };
         assert_eq!(barriers(ptx), expected, "{name} for {tier:?}");

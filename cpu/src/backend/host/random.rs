@@ -1,6 +1,7 @@
 //! Random fills on the CPU.
 
 use std::slice;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use ironwarp_gpu::kernels::random::Draw;
 use ironwarp_gpu::math::distribution::Distribution;
@@ -24,10 +25,10 @@ fn fill<D: Distribution>(values: &mut [D::Value], draw: &Draw, stream: u64, firs
 }
 
 /// # Safety
-/// The output and the stream's number must be live host memory that no other thread uses.
+/// The output and the stream's number must be live host memory. Other threads may use the number only to draw.
 pub(in crate::backend) unsafe fn draw<D: Distribution>(draw: Draw) -> Result<()> {
-    // SAFETY: the caller vouches for it.
-    let stream = unsafe { &mut *(draw.stream as *mut u64) };
+    // SAFETY: the caller vouches for it, and a buffer is aligned to a packet.
+    let stream = unsafe { AtomicU64::from_ptr(draw.stream as *mut u64) }.fetch_add(1, Ordering::Relaxed);
     if draw.len > 0 {
         // SAFETY: the caller vouches for it, and host memory is never uninitialised.
         let values = unsafe { slice::from_raw_parts_mut(draw.output as *mut D::Value, draw.len as usize) };
@@ -35,7 +36,7 @@ pub(in crate::backend) unsafe fn draw<D: Distribution>(draw: Draw) -> Result<()>
             // SAFETY: `SIMD` names what the processor has.
             #[allow(unused_unsafe, reason = "only x86 has a choice of instructions")]
             unsafe {
-                with_simd!(fill::<D>(values, &draw, *stream, (task * TASK) as u64))
+                with_simd!(fill::<D>(values, &draw, stream, (task * TASK) as u64))
             }
         };
         match values.len() <= TASK * D::GROUP {
@@ -43,6 +44,5 @@ pub(in crate::backend) unsafe fn draw<D: Distribution>(draw: Draw) -> Result<()>
             false => super::in_parallel(|| values.par_chunks_mut(TASK * D::GROUP).enumerate().for_each(task))?,
         }
     }
-    *stream = stream.wrapping_add(1);
     Ok(())
 }

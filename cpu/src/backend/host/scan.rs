@@ -19,7 +19,6 @@ trait Sum: Copy + Send + Sync {
 
     fn plus(self, term: Self::Term) -> Self;
     fn value(self) -> Self::Term;
-
 }
 
 impl Sum for i64 {
@@ -91,7 +90,9 @@ unsafe fn typed<T: Scalar, S: Sum, R: Scalar>(rows: &Rows) -> Result<()> {
         return Ok(());
     }
     if rows.len <= TASK {
-        return super::in_parallel(|| (0..rows.count).into_par_iter().with_min_len(TASK / rows.len).for_each(whole_row));
+        return super::in_parallel(|| {
+            (0..rows.count).into_par_iter().with_min_len(TASK / rows.len).for_each(whole_row)
+        });
     }
     // SAFETY: the index is that of an element, and the row's sums are all taken before any result is written.
     let add = |sum: S, index| sum.plus(cast(unsafe { (rows.input as *const T).add(index).read() }));

@@ -59,7 +59,9 @@ unsafe fn paired<K: Bits, P: Pair, R: Send>(rows: &Rows, result: impl Fn(&[K], u
     };
     match rows.total() <= TASK {
         true => task((input, output)),
-        false => super::in_parallel(|| input.par_chunks(task_len).zip(output.par_chunks_mut(task_len)).try_for_each(task))?,
+        false => {
+            super::in_parallel(|| input.par_chunks(task_len).zip(output.par_chunks_mut(task_len)).try_for_each(task))?
+        }
     }
 }
 

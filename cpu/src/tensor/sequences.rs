@@ -1,11 +1,18 @@
 //! Operations that take each line of elements along an axis as a sequence: cumulative sums and sorts.
 
-use super::Tensor;
+use super::{Expr, Tensor};
 use crate::error::invalid;
 use crate::plan::layout::Shape;
 use crate::plan::rows::Rows;
 use crate::plan::{scan, sort};
 use crate::{DType, Result};
+
+impl Expr {
+    /// Evaluates the expression, and takes its [`Tensor::cumsum`].
+    pub fn cumsum(&self, axis: usize) -> Result<Tensor> {
+        self.eval()?.cumsum(axis)
+    }
+}
 
 impl Tensor {
     /// The running sums along `axis`. Floats keep their dtype. Integers and booleans give i64, which wraps.
@@ -73,7 +80,7 @@ impl Tensor {
             } else {
                 self.permute(&order)?.copy()?
             };
-            let (from, to) = (input.view.address, output.view.address);
+            let (from, to) = (input.operand().address, output.operand().address);
             run(Rows { input: from, output: to, dtype: self.dtype(), count: self.len() / len, len }).map(|()| output)
         };
         fill().map_err(|error| error.during(operation))
