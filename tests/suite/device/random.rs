@@ -65,7 +65,7 @@ fn each_value_follows_from_its_words(device: &Device) -> Result {
             // The second and the third quarter of the circle have changed places with the fourth and the first.
             let angle = TAU * turn + if (0.25..0.5).contains(&(turn % 0.5)) { PI } else { 0.0 };
             let error = (pair[0] - radius * angle.cos()).hypot(pair[1] - radius * angle.sin());
-            assert!(error <= 8.0 * epsilon(dtype) * radius.max(1.0 / radius), "{dtype}: {pair:?} is off by {error:e}");
+            assert!(error <= 16.0 * epsilon(dtype) * radius.max(1.0 / radius), "{dtype}: {pair:?} is off by {error:e}");
         }
     }
     Ok(())

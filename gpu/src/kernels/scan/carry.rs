@@ -55,7 +55,7 @@ impl<'a> Tree<'a> {
         if sibling < own && sibling >= self.row_tile >> (LEVEL_BITS * level) && self.row_tile < self.tile {
             sum = S::with_bits(self.node(level, sibling).receive());
         }
-        for distance in [1, 2, 4, 8, 16] {
+        for distance in (0..5).map(|step| 1 << step) {
             sum = sum.plus(sum.shuffled(|word| warp::swap(word, distance)));
         }
         sum

@@ -120,7 +120,7 @@ unsafe fn scan<T: Summed>(p: &Scan) {
     warp::converge();
 
     let mut sum = run.sum(slab, None);
-    for distance in [1, 2, 4, 8, 16] {
+    for distance in (0..5).map(|step| 1 << step) {
         let earlier = sum.shuffled(|word| warp::below(word, distance));
         if lane >= distance && run.through > distance * run_len {
             sum = earlier.plus(sum);

@@ -24,7 +24,7 @@ unsafe fn for_each<T: Copy, const BATCH: usize>(from: Global<T>, len: u32, visit
         let (from, left) = (from.offset(first.into()), len - first);
         let step = |i: usize| i as u32 * THREADS;
         let values: [T; BATCH] = core::array::from_fn(|i| from.offset(step(i).into()).read_or_zero(step(i) < left));
-        for (i, value) in values.into_iter().enumerate() {
+        for (i, &value) in values.iter().enumerate() {
             if step(i) < left {
                 visit(first + step(i), value);
             }

@@ -60,7 +60,7 @@ impl<F: Fn(u32) -> (u32, u32)> Pass<F> {
         let counts: [u32; WARPS as usize] = core::array::from_fn(|warp| counter(warp).read());
         let len = counts.iter().sum();
         let mut end = len;
-        for distance in [1, 2, 4, 8, 16] {
+        for distance in (0..5).map(|step| 1 << step) {
             let earlier = warp::below(end, distance);
             end += if lane >= distance { earlier } else { 0 };
         }
@@ -71,7 +71,7 @@ impl<F: Fn(u32) -> (u32, u32)> Pass<F> {
 
         let start = (0..own / 32).fold(end - len, |start, warp| start + warp_sums.offset(warp).read());
         let mut next = start;
-        for (warp, count) in counts.into_iter().enumerate() {
+        for (warp, count) in counts.iter().enumerate() {
             counter(warp).write(next);
             next += count;
         }
