@@ -14,15 +14,12 @@ use crate::Result;
 /// The longest row whose indices can be sorted. They are u32 until the last pass.
 pub(crate) const MAX_INDEXED_LEN: u64 = 1 << 32;
 
-/// The most tiles in a chunk. More make the table smaller, and fewer leave less work for the last blocks to finish.
-const CHUNK_TILES: usize = 4;
-
 /// The stable sort of rows.
 pub(crate) struct Plan {
     rows: Rows,
     /// Whether the output is i64 indices, and not the elements.
     indices: bool,
-    /// The elements that a block takes: whole short rows, or a chunk of a long one.
+    /// The elements that a block takes: whole short rows, or a tile of a long one.
     block_len: usize,
 }
 
@@ -43,9 +40,7 @@ impl Plan {
             let count = (TILE as usize / rows.len).min(rows.count.div_ceil(resident).max(DIGITS as usize / rows.len));
             rows.len * if count >= 8 * aligned { count / aligned * aligned } else { count }
         } else {
-            let tile_len = long::tile_len(size) as usize;
-            tile_len
-                * (rows.total() / (tile_len * 4 * resident)).clamp(1, super::knob("CHUNK", CHUNK_TILES as u64) as usize)
+            long::tile_len(size) as usize
         };
         Self { rows, indices, block_len }
     }
@@ -55,13 +50,13 @@ impl Plan {
     }
 
     /// Per row.
-    fn chunks(&self) -> usize {
+    fn tiles(&self) -> usize {
         self.rows.len.div_ceil(self.block_len)
     }
 
-    /// Each row's count of each digit in each chunk, summed in place.
+    /// Each row's count of each digit in each tile, summed in place.
     fn table(&self, address: u64) -> Rows {
-        let len = DIGITS as usize * self.chunks();
+        let len = DIGITS as usize * self.tiles();
         Rows { input: address, output: address, dtype: DType::I64, count: self.rows.count, len }
     }
 
@@ -100,10 +95,10 @@ impl Plan {
     }
 
     fn launch_long(&self, launcher: &impl Launcher, workspace: u64) -> Result<()> {
-        let (&Self { rows, indices, block_len }, buffers) = (self, self.buffers());
+        let (&Self { rows, indices, .. }, buffers) = (self, self.buffers());
         let (size, sums) = (rows.dtype.size(), scan::Plan::new(self.table(workspace)));
         let ([count, scatter], at) = (long::kernels(size), |offset: usize| workspace + offset as u64);
-        let grid = |shared_bytes| Grid { shared_bytes, ..Grid::of((rows.count * self.chunks()) as u64) };
+        let grid = |shared_bytes| Grid { shared_bytes, ..Grid::of((rows.count * self.tiles()) as u64) };
         let mut step = long::Step {
             input: rows.input,
             output: 0,
@@ -112,8 +107,7 @@ impl Plan {
             table: workspace,
             row_len: rows.len as u64,
             order: Order::of(rows.dtype),
-            chunks: self.chunks() as u32,
-            chunk_len: block_len as u32,
+            tiles: self.tiles() as u32,
             byte: 0,
         };
         for passes_left in (0..size).rev() {
@@ -136,7 +130,7 @@ impl fmt::Display for Plan {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.is_short() {
             true => write!(f, "in shared memory, {} rows to a block", self.block_len / self.rows.len),
-            false => write!(f, "{} passes, {} chunks to a row", self.rows.dtype.size(), self.chunks()),
+            false => write!(f, "{} passes, {} tiles to a row", self.rows.dtype.size(), self.tiles()),
         }
     }
 }

@@ -160,7 +160,7 @@ fn no_barrier_is_duplicated() -> Result {
             ["wgmma", _] => 2,
             ["scan", "clear"] => 0,
             ["scan", _] | ["sort", "count"] => 2,
-            ["sort", "scatter"] => 6,
+            ["sort", "scatter"] => 5,
             ["sort", "short"] => 8,
             _ => 0,
         };

@@ -14,12 +14,6 @@ const WARPS: u32 = THREADS / 32;
 /// What it takes from the start of shared memory: the counters, and a sum per warp.
 pub(super) const BYTES: u32 = (WARPS * DIGITS + WARPS) * 4;
 
-/// Where the elements with one digit lie in the new order.
-pub(super) struct Bucket {
-    pub start: u32,
-    pub len: u32,
-}
-
 /// `F` takes a place in the old order to the element's place in the tile, and its digit.
 pub(super) struct Pass<F> {
     element: F,
@@ -37,12 +31,12 @@ impl<F: Fn(u32) -> (u32, u32)> Pass<F> {
         Self { element, start, end: len.min(start + share), counters }
     }
 
-    /// Counts the digits, and returns the bucket of the digit that is this thread's index.
+    /// Counts the digits, and returns where the digit that is this thread's index starts in the new order.
     ///
     /// # Safety
     /// The whole block must call it.
     #[inline(always)]
-    pub unsafe fn count(&self) -> Bucket {
+    pub unsafe fn count(&self) -> u32 {
         let (own, lane) = (thread::thread_idx_x(), warp::lane_id());
         for packet in 0..DIGITS / 128 {
             self.counters.cast().offset(32 * packet + lane).write([0u32; 4]);
@@ -76,7 +70,7 @@ impl<F: Fn(u32) -> (u32, u32)> Pass<F> {
             next += count;
         }
         thread::sync_threads();
-        Bucket { start, len }
+        start
     }
 
     /// Writes the new order, in which elements with one digit keep their old one.
