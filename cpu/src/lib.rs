@@ -20,6 +20,7 @@ mod error;
 mod graph;
 pub mod io;
 mod plan;
+pub mod random;
 mod tensor;
 
 pub use device::{Device, DeviceKind};

@@ -6,6 +6,7 @@ mod host;
 mod operations;
 mod pool;
 pub(crate) mod recording;
+mod sequences;
 
 use std::collections::BTreeMap;
 use std::sync::{LazyLock, Weak};

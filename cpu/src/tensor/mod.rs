@@ -8,6 +8,7 @@ mod expr;
 mod flat;
 mod matmul;
 mod reduce;
+mod sequences;
 mod transfer;
 mod view;
 

@@ -59,6 +59,9 @@ pub mod elementwise;
 pub mod matmul;
 pub mod reduce;
 pub mod softmax;
+pub mod random;
+pub mod scan;
+pub mod sort;
 
 pub use block::COMBINE_BYTES;
 

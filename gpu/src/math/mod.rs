@@ -5,6 +5,8 @@
 
 mod arc;
 #[doc(hidden)]
+pub mod distribution;
+#[doc(hidden)]
 mod divisor;
 mod dtype;
 #[allow(missing_docs, reason = "it is hidden")]
@@ -15,6 +17,7 @@ mod fit;
 mod float;
 mod fmod;
 mod functions;
+mod gauss;
 mod hyperbolic;
 mod hypot;
 mod log;
@@ -22,7 +25,10 @@ mod logistic;
 mod norm;
 #[allow(missing_docs, reason = "it is hidden")]
 mod number;
+#[doc(hidden)]
+pub mod order;
 mod pair;
+mod philox;
 mod pow;
 mod quadrant;
 #[allow(missing_docs, reason = "it is hidden")]
@@ -38,5 +44,6 @@ pub use functions::*;
 pub use norm::Norm;
 #[doc(hidden)]
 pub use number::{Integer, Number};
+pub use philox::philox;
 #[doc(hidden)]
 pub use scalar::{Bool, Exact, Scalar, cast};

@@ -10,6 +10,9 @@ mod matmul;
 mod npy;
 mod printing;
 mod reductions;
+mod random;
+mod scan;
+mod sort;
 mod split;
 mod tensors;
 
@@ -22,6 +25,9 @@ pub const ALL: &[(&str, crate::DeviceTests)] = &[
     ("matmul", matmul::TESTS),
     ("split", split::TESTS),
     ("blas", blas::TESTS),
+    ("random", random::TESTS),
+    ("scan", scan::TESTS),
+    ("sort", sort::TESTS),
     ("npy", npy::TESTS),
     ("archives", archives::TESTS),
     ("printing", printing::TESTS),

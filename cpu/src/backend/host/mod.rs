@@ -33,6 +33,9 @@ macro_rules! with_simd {
 mod elementwise;
 mod matmul;
 mod reduce;
+mod random;
+mod scan;
+mod sort;
 
 use std::alloc::{self, Layout};
 use std::sync::LazyLock;
@@ -44,6 +47,9 @@ use parking_lot::RwLock;
 use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 pub(super) use reduce::{cut, reduce};
+pub(super) use random::draw;
+pub(super) use scan::cumsum;
+pub(super) use sort::sort;
 
 use crate::{Error, ErrorKind, Result};
 
