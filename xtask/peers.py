@@ -1,6 +1,6 @@
 """Times ironwarp beside the peers that `ironwarp bench` cannot open: PyTorch, NumPy and a bare CUDA context.
 
-usage: python peers.py PATH_TO_IRONWARP [launches] [start] [cpu]
+usage: python peers.py PATH_TO_IRONWARP [arrays] [launches] [start] [cpu]
 """
 
 import importlib
@@ -12,9 +12,13 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 ROUNDS = 5
+FUSED = "sigmoid(x*y+1)*exp(-x)"
+UNCACHED = {**os.environ, "CUDA_CACHE_DISABLE": "1"}
 
 # Prints how long the driver takes from nothing to a context. Python's own start is not counted.
 BARE_CONTEXT = """
@@ -44,13 +48,90 @@ def timed(work: Callable[[], object], repeats: int) -> float:
     return statistics.median(times[1:])
 
 
-def bench_row(program: str, device: str, row: str) -> float:
-    """The seconds of one row of `ironwarp bench`."""
+def bench_rows(program: str, device: str, *options: str) -> list[dict[str, Any]]:
+    """The rows of `ironwarp bench`, with the driver's cache of compiled kernels off."""
     with tempfile.TemporaryDirectory() as folder:
         report = Path(folder) / "bench.json"
-        command = [program, "bench", "--device", device, "--only", row, "--json", str(report)]
-        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-        return float(json.loads(report.read_text(encoding="utf-8"))["rows"][-1]["ironwarp"]["seconds"])
+        command = [program, "bench", "--device", device, *options, "--json", str(report)]
+        subprocess.run(command, check=True, stdout=subprocess.DEVNULL, env=UNCACHED)
+        return list(json.loads(report.read_text(encoding="utf-8"))["rows"])
+
+
+def bench_row(program: str, device: str, name: str) -> float:
+    """The seconds of the first row whose name has this text."""
+    return float(bench_rows(program, device, "--only", name)[0]["ironwarp"]["seconds"])
+
+
+def fused(library: Any, x: Any, y: Any) -> Any:
+    return library.sigmoid(x * y + 1) * library.exp(-x)
+
+
+def torch_rows(torch: Any) -> dict[str, Callable[[], object]]:
+    """PyTorch's side of each array row of `ironwarp bench`, by its name."""
+    x, y = torch.randn(16384, 16384, device="cuda"), torch.rand(16384, 16384, device="cuda")
+    halves, octets = [t.bfloat16() for t in (x, y)], [(t * 255).byte() for t in (y, 1 - y)]
+    row, column = y[0], y[0].view(-1, 1)
+    rows: dict[str, Callable[[], object]] = {
+        "exp": x.exp,
+        "log": y.log,
+        "tanh": x.tanh,
+        "sigmoid": x.sigmoid,
+        "add": lambda: x + y,
+        "multiply": lambda: x * y,
+        "add a row": lambda: x + row,
+        "add a column": lambda: x + column,
+        "add bf16": lambda: halves[0] + halves[1],
+        "add u8": lambda: octets[0] + octets[1],
+        FUSED: lambda: fused(torch, x, y),
+        "transposing copy": x.t().contiguous,
+        "argmax": x.argmax,
+        "argmax of rows": lambda: x.argmax(1),
+        "softmax of rows": lambda: x.softmax(1),
+        "uniform": lambda: torch.rand_like(x),
+        "normal": lambda: torch.randn_like(x),
+        "cumsum": lambda: y.view(-1).cumsum(0),
+        "sort": x.view(-1)[: 1 << 26].sort,
+        "compiled": partial(torch.compile(partial(fused, torch)), x, y),
+    }
+    for name, reduce in [("sum", torch.sum), ("max", torch.amax)]:
+        rows[name] = partial(reduce, x)
+        for shape, matrix in [("", x), (", tall", x.view(-1, 16)), (", wide", x.view(16, -1))]:
+            rows[f"{name} of rows{shape}"] = partial(reduce, matrix, 1)
+            rows[f"{name} of columns{shape}"] = partial(reduce, matrix, 0)
+    return rows
+
+
+def device_seconds(torch: Any, work: Callable[[], object]) -> float:
+    """As `ironwarp bench` times: the median of 16 bursts of about 10 ms, each queued behind other work."""
+
+    def burst(calls: int) -> float:
+        began, ended = (torch.cuda.Event(enable_timing=True) for _ in range(2))
+        work()
+        began.record()
+        for _ in range(calls):
+            work()
+        ended.record()
+        ended.synchronize()
+        return float(began.elapsed_time(ended)) / 1e3 / calls
+
+    calls = max(1, int(0.01 / burst(2)))
+    return statistics.median(burst(calls) for _ in range(16))
+
+
+def arrays(program: str) -> None:
+    torch = importlib.import_module("torch")
+    theirs = torch_rows(torch)
+    print("| work | µs | GB/s | of the copy | PyTorch, µs | ratio |\n| --- | ---: | ---: | ---: | ---: | ---: |")
+    for row in bench_rows(program, "cuda", "elementwise"):
+        name, ours = row["name"], row["ironwarp"]
+        if name.startswith("first use"):
+            print(f"\n{name}: {1e3 * ours['seconds']:.0f} ms")
+        peers = {FUSED: {name: FUSED, f"{name}, `torch.compile`": "compiled"}}.get(name, {name: name})
+        for label, peer in peers.items():
+            if peer in theirs:
+                seconds = device_seconds(torch, theirs[peer])
+                figures = f"{1e6 * ours['seconds']:.0f} | {ours['rate']:.0f} | {row['ratio']:.2f} | {1e6 * seconds:.0f}"
+                print(f"| {label} | {figures} | {seconds / ours['seconds']:.2f} |", flush=True)
 
 
 def launches(program: str) -> None:
@@ -60,24 +141,31 @@ def launches(program: str) -> None:
     def loop() -> None:
         for _ in range(1000):
             torch.exp(x)
-        torch.cuda.synchronize()
 
-    ours, theirs = in_turns(lambda: bench_row(program, "cuda", "launches"), lambda: timed(loop, 9))
-    print(f"Theano's loop: ironwarp {1e3 * ours:.2f} ms, PyTorch {1e3 * theirs:.2f} ms, ratio {theirs / ours:.2f}")
+    loop()
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        loop()
+
+    def peer(work: Callable[[], object]) -> Timer:
+        return lambda: timed(lambda: (work(), torch.cuda.synchronize()), 9)
+
+    for name, work in [("launches", loop), ("graph", graph.replay)]:
+        ours, theirs = in_turns(partial(bench_row, program, "cuda", name), peer(work))
+        print(f"Theano's loop, {name}: ironwarp {1e3 * ours:.2f} ms, PyTorch {1e3 * theirs:.2f} ms, {theirs / ours:.2f}")
 
 
 def start(program: str) -> None:
     numpy = importlib.import_module("numpy")
-    uncached = {**os.environ, "CUDA_CACHE_DISABLE": "1"}
 
     def bare() -> float:
-        return float(subprocess.check_output([sys.executable, "-c", BARE_CONTEXT], env=uncached))
+        return float(subprocess.check_output([sys.executable, "-c", BARE_CONTEXT], env=UNCACHED))
 
     def first_result(expression: str, file: Path) -> Timer:
         def timer() -> float:
             began = time.perf_counter()
             command = [program, "eval", "--device=cuda", expression, f"a={file}"]
-            with subprocess.Popen(command, stdout=subprocess.PIPE, env=uncached) as process:
+            with subprocess.Popen(command, stdout=subprocess.PIPE, env=UNCACHED) as process:
                 assert process.stdout is not None and process.stdout.readline()
                 return time.perf_counter() - began
 
@@ -96,18 +184,26 @@ def cpu(program: str) -> None:
     numpy = importlib.import_module("numpy")
     a, b, c = (numpy.random.randn(2048, 2048).astype("float32") for _ in range(3))
 
-    def peer() -> float:
-        seconds = timed(lambda: numpy.matmul(a, b.T, out=c), 5)
+    x, y = numpy.random.randn(4096, 4096).astype("float32"), numpy.random.rand(4096, 4096).astype("float32")
+
+    def peer(work: Callable[[], object]) -> float:
+        seconds = timed(work, 5)
         # Its threads spin for a while after the last call.
         time.sleep(0.5)
         return seconds
 
-    ours, theirs = in_turns(lambda: bench_row(program, "cpu", "f32 2048³"), peer)
-    print(f"CPU f32 2048³: ironwarp {1e3 * ours:.1f} ms, NumPy {1e3 * theirs:.1f} ms, ratio {theirs / ours:.2f}")
+    works: dict[str, Callable[[], object]] = {
+        "f32 2048³": lambda: numpy.matmul(a, b.T, out=c),
+        "exp": lambda: numpy.exp(x),
+        FUSED: lambda: numpy.exp(-x) / (1 + numpy.exp(-(x * y + 1))),
+    }
+    for name, work in works.items():
+        ours, theirs = in_turns(partial(bench_row, program, "cpu", name), partial(peer, work))
+        print(f"CPU {name}: ironwarp {1e3 * ours:.1f} ms, NumPy {1e3 * theirs:.1f} ms, ratio {theirs / ours:.2f}")
 
 
 def main() -> None:
-    comparisons = {"launches": launches, "start": start, "cpu": cpu}
+    comparisons = {"arrays": arrays, "launches": launches, "start": start, "cpu": cpu}
     if len(sys.argv) < 2 or not set(sys.argv[2:]) <= comparisons.keys():
         sys.exit(__doc__)
     for name in sys.argv[2:] or comparisons:

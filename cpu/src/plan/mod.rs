@@ -3,8 +3,8 @@
 pub(crate) mod elementwise;
 pub(crate) mod layout;
 pub(crate) mod matmul;
-pub(crate) mod reduce;
 pub(crate) mod random;
+pub(crate) mod reduce;
 pub(crate) mod rows;
 pub(crate) mod scan;
 pub(crate) mod sort;
@@ -104,7 +104,7 @@ pub(crate) trait Launcher {
     fn spliced<P: Parameters>(&self, kernel: Kernel<P>, grid: Grid, parameters: P, filling: &Filling) -> Result<()>;
 }
 
-pub(crate) fn knob(name: &str, default: u32) -> u32 {
+pub(crate) fn dial(name: &str, default: u32) -> u32 {
     std::env::var(format!("KNOB_{name}")).ok().and_then(|text| text.parse().ok()).unwrap_or(default)
 }
 

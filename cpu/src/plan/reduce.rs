@@ -7,7 +7,7 @@ use ironwarp_gpu::math::{DType, Divisor};
 
 use super::elementwise::Loops;
 use super::layout::View;
-use super::{Grid, Launcher, Target, knob};
+use super::{Grid, Launcher, Target, dial};
 use crate::Result;
 
 /// The elements of some loops, numbered as `[outer, len, inner]`. The middle axis is reduced. None is empty.
@@ -42,13 +42,13 @@ impl Span {
         let (steps, tasks, per_step, largest_team) = match self.inner {
             1 => (self.len.div_ceil(lanes), self.outer, lanes, threads),
             inner => {
-                let width = (inner / lanes).next_power_of_two().min(knob("WIDTH", 32) as usize);
+                let width = (inner / lanes).next_power_of_two().min(dial("WIDTH", 32) as usize);
                 (self.len, self.outer * inner / lanes, 1, threads / width)
             }
         };
         let resident = target.multiprocessors as usize * 2048;
-        let busy = (steps * tasks / resident).clamp(2, knob("BUSY", 32) as usize);
-        let team = (steps / busy).max(if self.inner == 1 && steps > 1 { knob("PAIR", 2) as usize } else { 1 });
+        let busy = (steps * tasks / resident).clamp(2, dial("BUSY", 32) as usize);
+        let team = (steps / busy).max(if self.inner == 1 && steps > 1 { dial("PAIR", 2) as usize } else { 1 });
         let team = 1 << team.min(largest_team).ilog2();
         // A second pass is worth it only if one would leave much of the GPU idle, or a few long blocks at the end.
         let chain = steps.div_ceil(team);

@@ -57,10 +57,10 @@ macro_rules! unrolled {
 mod block;
 pub mod elementwise;
 pub mod matmul;
-pub mod reduce;
-pub mod softmax;
 pub mod random;
+pub mod reduce;
 pub mod scan;
+pub mod softmax;
 pub mod sort;
 
 pub use block::COMBINE_BYTES;

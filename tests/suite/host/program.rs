@@ -146,12 +146,23 @@ fn query_reports_every_gpu() -> Result {
 fn bench_writes_its_rows() -> Result {
     let folder = tempfile::tempdir()?;
     let path = folder.path().join("bench.json");
-    let mut bench =
-        ironwarp(None, &["bench", "--device=emulator", "--only=memory", "--only=gemv and", "--only=f64", "--json"])?;
+    let mut bench = ironwarp(
+        None,
+        &[
+            "bench",
+            "--device=emulator",
+            "--only=add",
+            "--only=tall",
+            "--only=graph",
+            "--only=gemv and",
+            "--only=f64",
+            "--json",
+        ],
+    )?;
     expect(bench.arg(&path), 0, &["GB/s", "TFLOP/s", "geometric mean"])?;
     let report: Value = serde_json::from_slice(&fs::read(path)?)?;
     let rows = report["rows"].as_array().unwrap();
-    assert_eq!((rows.len(), &rows[0]["peer_name"]), (6, &json!("copy")));
+    assert_eq!((rows.len(), &rows[0]["peer_name"]), (14, &json!("copy")));
     assert!(
         rows.iter()
             .all(|row| row["ironwarp"]["rate"].as_f64() > Some(0.0) && row["ironwarp"]["error"].as_f64() < Some(1e-5))

@@ -32,8 +32,8 @@ macro_rules! with_simd {
 
 mod elementwise;
 mod matmul;
-mod reduce;
 mod random;
+mod reduce;
 mod scan;
 mod sort;
 
@@ -44,10 +44,10 @@ pub(super) use elementwise::elementwise;
 use ironwarp_gpu::kernels::PACKET;
 pub(super) use matmul::multiply;
 use parking_lot::RwLock;
+pub(super) use random::draw;
 use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 pub(super) use reduce::{cut, reduce};
-pub(super) use random::draw;
 pub(super) use scan::cumsum;
 pub(super) use sort::sort;
 

@@ -59,11 +59,11 @@ impl<'a> Loops<'a> {
         let (rows, packets) = (len / columns, columns.div_ceil(lanes));
         let bits = |count: usize| count.next_power_of_two().ilog2();
         // A warp reads whole sectors of 32 bytes, and a block writes at least as much of each row.
-        let warp_bits = crate::plan::knob("WARP", bits(32 / size).min(4));
+        let warp_bits = crate::plan::dial("WARP", bits(32 / size).min(4));
         let block_bits =
-            crate::plan::knob("BLOCK", 5).min(bits(rows)).max(THREADS.ilog2().saturating_sub(bits(packets)));
-        let tile_bits = crate::plan::knob("TILE", 7).min(bits(rows)).max(block_bits);
-        let wide_bits = crate::plan::knob("WIDE", 5).min(bits(packets)).max(THREADS.ilog2() - block_bits);
+            crate::plan::dial("BLOCK", 5).min(bits(rows)).max(THREADS.ilog2().saturating_sub(bits(packets)));
+        let tile_bits = crate::plan::dial("TILE", 7).min(bits(rows)).max(block_bits);
+        let wide_bits = crate::plan::dial("WIDE", 5).min(bits(packets)).max(THREADS.ilog2() - block_bits);
         let (across, group_bits) = (packets.div_ceil(1 << wide_bits), tile_bits + wide_bits - THREADS.ilog2());
         let tiles = Tiles {
             extent,

@@ -2,6 +2,8 @@
 
 use ironwarp::{DType, DeviceKind, Precision, Tier};
 
+use super::arrays::{TASKS, Task};
+
 #[derive(Clone, Copy)]
 pub struct Product {
     pub dtype: DType,
@@ -16,10 +18,13 @@ pub struct Product {
 
 #[derive(Clone, Copy)]
 pub enum Work {
-    Exp(usize),
-    Multiply(usize),
+    /// With the rows and columns of its square shape.
+    Array(Task, [usize; 2]),
     /// Theano's loop, by the wall clock.
     Launches(usize),
+    /// The same as a graph.
+    Replay(usize),
+    FirstUse,
     Product(Product),
     /// A square matrix of this side, and whether it is column-major.
     Gemv(usize, bool),
@@ -35,8 +40,9 @@ pub struct Case {
 impl Case {
     pub fn name(&self) -> String {
         match self.work {
-            Work::Exp(len) => format!("exp f32 2^{}", len.ilog2()),
-            Work::Multiply(len) => format!("multiply f32 2^{}", len.ilog2()),
+            Work::Array(task, _) => task.name.to_owned(),
+            Work::Replay(count) => format!("exp f32 230400, graph of {count}"),
+            Work::FirstUse => "first use of an expression".to_owned(),
             Work::Launches(count) => format!("exp f32 230400, {count} launches"),
             Work::Gemv(side, column_major) => {
                 format!("gemv f32 {side}² {}-major", if column_major { "column" } else { "row" })
@@ -63,10 +69,13 @@ fn shrinkage(kind: DeviceKind) -> usize {
     }
 }
 
-pub fn elementwise(kind: DeviceKind) -> Vec<Case> {
-    let (len, launches) = ((1 << 28) / shrinkage(kind).pow(2), if kind == DeviceKind::Emulator { 10 } else { 1000 });
-    let works = [("memory", Work::Exp(len)), ("memory", Work::Multiply(len)), ("launches", Work::Launches(launches))];
-    works.map(|(group, work)| Case { group, work }).into()
+/// `scale` multiplies the number of elements.
+pub fn arrays(kind: DeviceKind, scale: f64) -> Vec<Case> {
+    let (side, count) = (16384 / shrinkage(kind), if kind == DeviceKind::Emulator { 10 } else { 1000 });
+    let square = [(side as f64 * scale).ceil() as usize, side];
+    let arrays = TASKS.iter().map(|&task| Case { group: task.group, work: Work::Array(task, square) });
+    let overheads = [Work::Launches(count), Work::Replay(count), Work::FirstUse];
+    arrays.chain(overheads.map(|work| Case { group: "overheads", work })).collect()
 }
 
 /// Each is a batch, then m, n and k.

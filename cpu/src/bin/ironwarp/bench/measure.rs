@@ -1,13 +1,12 @@
 //! Runs one case: checks the result, then times it.
 
-use std::time::Instant;
-
 use ironwarp::{DType, Device, Expr, Norm, Precision, Tensor};
 
+use super::arrays::Inputs;
 use super::cases::{Case, Product, Work};
 use super::cublas::Cublas;
-use super::report::{Row, Score};
-use super::timing::{Side, Stopwatch, Timing};
+use super::report::Row;
+use super::timing::{Side, Stopwatch};
 use crate::Result;
 use crate::data::{self, Normal};
 
@@ -20,6 +19,8 @@ pub struct Bench {
     pub stopwatch: Stopwatch,
     pub normal: Normal,
     pub cublas: Option<Cublas>,
+    /// The last array row's inputs, on the device and on the CPU.
+    pub arrays: Option<[Inputs; 2]>,
 }
 
 /// The relative error that a sum of `k` random products stays well within.
@@ -42,9 +43,10 @@ impl Bench {
     pub fn measure(&mut self, case: &Case) -> Result<Row> {
         let row = Row::new(case);
         match case.work {
-            Work::Exp(len) => self.elementwise(row, len, 2, |x, _| x.exp(), |x, _| x.exp()),
-            Work::Multiply(len) => self.elementwise(row, len, 3, |x, y| x * y, |x, y| x * y),
-            Work::Launches(count) => self.launches(row, count),
+            Work::Array(task, square) => self.array(row, task, square),
+            Work::Launches(count) => self.theano(row, count, false),
+            Work::Replay(count) => self.theano(row, count, true),
+            Work::FirstUse => self.first_use(row),
             Work::Product(product) => self.matmul(row, product),
             Work::Gemv(side, column_major) => {
                 let sets = self.sets(
@@ -88,44 +90,6 @@ impl Bench {
         (0..count).map(set).collect()
     }
 
-    /// Work that moves `arrays` arrays, beside the device's own copy.
-    fn elementwise(
-        &mut self,
-        row: Row,
-        len: usize,
-        arrays: usize,
-        work: fn(&Tensor, &Tensor) -> Expr,
-        exact: fn(f64, f64) -> f64,
-    ) -> Result<Row> {
-        let sets = self.sets([&[len]; 3], DType::F32, [false; 2], &self.device.clone())?;
-        let ours = |set: usize| Ok(sets[set][2].assign(work(&sets[set][0], &sets[set][1]))?);
-        let copy = |set: usize| Ok(sets[set][2].assign(&sets[set][0])?);
-        ours(0)?;
-        let [x, y, got] =
-            sets[0].each_ref().map(|tensor| data::to_f64(&tensor.slice_step(0, .., -((len >> 16) as isize | 1))?));
-        let error = data::relative_error(&got?, &x?.iter().zip(y?).map(|(&x, y)| exact(x, y)).collect::<Vec<_>>());
-        check(error, f32::EPSILON.into())?;
-        let timings = self.stopwatch.race(&[&ours, &copy], sets.len())?;
-        let row = row.moving(4 * arrays * len);
-        let copy = Score { timing: timings[1], amount: 8.0 * len as f64 / 1e9, error: None };
-        Ok(Row { ours: row.score(timings[0], error), peer: Some(("copy", copy)), ..row })
-    }
-
-    fn launches(&mut self, row: Row, count: usize) -> Result<Row> {
-        let x = self.normal.tensor(&[230_400], DType::F32)?;
-        let exact: Vec<_> = data::to_f64(&x)?.iter().map(|x| x.exp()).collect();
-        let error = data::relative_error(&data::to_f64(&x.exp().eval()?)?, &exact);
-        check(error, f32::EPSILON.into())?;
-        let round = |_| -> Result<f64> {
-            let start = Instant::now();
-            (0..count).try_for_each(|_| x.exp().eval().map(drop))?;
-            self.device.synchronize()?;
-            Ok(start.elapsed().as_secs_f64())
-        };
-        let (timing, row) = (Timing::of((0..9).map(round).collect::<Result<_>>()?), row.moving(8 * x.len() * count));
-        Ok(Row { ours: row.score(timing, error), ..row })
-    }
-
     fn matmul(&mut self, row: Row, product: Product) -> Result<Row> {
         let Product { dtype, batch, size: [m, n, k], transposed, precision, tier } = product;
         let shapes = [[batch, m, k], [batch, k, n], [batch, m, n]];
@@ -162,7 +126,7 @@ impl Bench {
         check(errors[0], limit)?;
         if let [ours, theirs] = &results[..] {
             // The sample says how accurate the result is. This says that all of it is there.
-            let norm = |expr: Expr| expr.eval()?.norm(Norm::L2)?.item();
+            let norm = |expr: Expr| expr.norm(Norm::L2)?.item();
             check(
                 norm(ours.cast(DType::F64) - theirs)? / norm(theirs.cast(DType::F64))?,
                 2.0 * limit + 2.0 * errors[1],
@@ -175,6 +139,6 @@ impl Bench {
     }
 }
 
-fn check(error: f64, limit: f64) -> Result {
+pub fn check(error: f64, limit: f64) -> Result {
     if error <= limit { Ok(()) } else { Err(format!("the result is wrong: its relative error is {error:.1e}").into()) }
 }

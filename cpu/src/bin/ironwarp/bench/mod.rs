@@ -1,8 +1,10 @@
 //! `ironwarp bench`.
 
+mod arrays;
 mod cases;
 mod cublas;
 mod measure;
+mod overheads;
 mod report;
 mod timing;
 
@@ -24,6 +26,7 @@ use crate::{Result, choice};
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Suite {
     All,
+    /// Expressions, reductions, random numbers, sorting and launches
     Elementwise,
     Matmul,
 }
@@ -36,9 +39,16 @@ pub struct Options {
     /// Only the rows whose name or group has this text; may be given several times
     #[arg(long, value_name = "TEXT")]
     only: Vec<String>,
+    /// Multiplies the size of the elementwise suite's arrays, by 0.01 to 100
+    #[arg(long, value_name = "FACTOR", default_value = "1", value_parser = factor)]
+    scale: f64,
     /// Also write the results to this file
     #[arg(long, value_name = "FILE")]
     json: Option<PathBuf>,
+}
+
+fn factor(text: &str) -> std::result::Result<f64, &'static str> {
+    text.parse().ok().filter(|factor| (0.01..=100.0).contains(factor)).ok_or("it is no number from 0.01 to 100")
 }
 
 fn cache_bytes(device: &Device) -> Result<usize> {
@@ -63,8 +73,10 @@ fn draft(path: &Path) -> Result<tempfile::NamedTempFile> {
 }
 
 pub fn run(options: &Options, device: &Device) -> Result {
-    let suites =
-        [(Suite::Elementwise, cases::elementwise(device.kind())), (Suite::Matmul, cases::matmul(device.kind()))];
+    let suites = [
+        (Suite::Elementwise, cases::arrays(device.kind(), options.scale)),
+        (Suite::Matmul, cases::matmul(device.kind())),
+    ];
     let chosen = suites.into_iter().filter(|(suite, _)| [Suite::All, *suite].contains(&options.suite));
     let mut cases: Vec<_> = chosen.flat_map(|(_, cases)| cases).collect();
     cases.retain(|case| {
@@ -83,7 +95,7 @@ pub fn run(options: &Options, device: &Device) -> Result {
     }
     let version = cublas.as_ref().map(Cublas::version).transpose()?;
     let (stopwatch, normal) = (Stopwatch::new(device, cache_bytes(device)?)?, Normal::new(device)?);
-    let mut bench = Bench { device: device.clone(), stopwatch, normal, cublas };
+    let mut bench = Bench { device: device.clone(), stopwatch, normal, cublas, arrays: None };
 
     say!("{}\n\n{}", choice::describe(device), Row::heading());
     let progress =
