@@ -115,7 +115,7 @@ impl Inputs {
     }
 
     fn reshaped(&self, shape: &[usize]) -> Result<Self> {
-        let part = |x: &Tensor| x.reshape([x.len()])?.slice(0, ..shape.iter().product())?.reshape(shape);
+        let part = |x: &Tensor| x.reshape([x.len()])?.slice(0, ..shape.iter().product::<usize>())?.reshape(shape);
         Ok(Self { x: part(&self.x)?, y: part(&self.y)?, generator: Generator::new(2, self.x.device())? })
     }
 }
