@@ -104,10 +104,6 @@ pub(crate) trait Launcher {
     fn spliced<P: Parameters>(&self, kernel: Kernel<P>, grid: Grid, parameters: P, filling: &Filling) -> Result<()>;
 }
 
-pub(crate) fn dial(name: &str, default: u32) -> u32 {
-    std::env::var(format!("KNOB_{name}")).ok().and_then(|text| text.parse().ok()).unwrap_or(default)
-}
-
 /// Prints a plan to stderr if `IRONWARP_LOG` is `plan`.
 pub(crate) fn log(plan: fmt::Arguments) {
     static WANTED: LazyLock<bool> = LazyLock::new(|| std::env::var_os("IRONWARP_LOG").is_some_and(|log| log == "plan"));

@@ -7,7 +7,7 @@ use ironwarp_gpu::math::{DType, Divisor};
 
 use super::elementwise::Loops;
 use super::layout::View;
-use super::{Grid, Launcher, Target, dial};
+use super::{Grid, Launcher, Target};
 use crate::Result;
 
 /// The elements of some loops, numbered as `[outer, len, inner]`. The middle axis is reduced. None is empty.
@@ -38,18 +38,21 @@ impl Span {
     /// For a GPU: threads that have enough to do, and enough of them.
     pub fn cut_for(self, target: &Target) -> Cut {
         let (threads, lanes) = (THREADS as usize, self.lanes());
-        // A step is what a thread loads at once.
-        let (steps, tasks, per_step, largest_team) = match self.inner {
-            1 => (self.len.div_ceil(lanes), self.outer, lanes, threads),
+        // A step is what a thread loads at once, and `busy` how many it should take. A team has neighbours in a row, so that it reads whole lines, unless
+        // that leaves each too little for the cost of joining.
+        let (steps, tasks, per_step, teams, most) = match self.inner {
+            1 => {
+                let steps = self.len.div_ceil(lanes);
+                (steps, self.outer, lanes, [(steps / 2).clamp(1, 4).max(steps / 4).min(8), threads], 32)
+            }
             inner => {
-                let width = (inner / lanes).next_power_of_two().min(dial("WIDTH", 32) as usize);
-                (self.len, self.outer * inner / lanes, 1, threads / width)
+                let width = (inner / lanes).next_power_of_two().min(32);
+                (self.len, self.outer * inner / lanes, 1, [1, threads / width], 64)
             }
         };
         let resident = target.multiprocessors as usize * 2048;
-        let busy = (steps * tasks / resident).clamp(2, dial("BUSY", 32) as usize);
-        let team = (steps / busy).max(if self.inner == 1 && steps > 1 { dial("PAIR", 2) as usize } else { 1 });
-        let team = 1 << team.min(largest_team).ilog2();
+        let busy = (steps * tasks / resident).clamp(2, most);
+        let team = 1 << (steps / busy).clamp(teams[0], teams[1]).ilog2();
         // A second pass is worth it only if one would leave much of the GPU idle, or a few long blocks at the end.
         let chain = steps.div_ceil(team);
         let waves = tasks * team / resident;

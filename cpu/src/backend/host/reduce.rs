@@ -1,5 +1,6 @@
 //! One pass of a reduction on the CPU, over chunks of its expression that stay in the cache.
 
+use std::mem::replace;
 use std::ops::Range;
 
 use ironwarp_gpu::kernels::Kernel;
@@ -11,7 +12,7 @@ use crate::plan::elementwise::Loops;
 use crate::plan::reduce::{Cut, MAX_CHAIN, Span};
 
 /// The reducers that run side by side along a row.
-const LANES: usize = 16;
+const LANES: usize = 32;
 
 pub(in crate::backend) fn cut(span: Span) -> Cut {
     span.cut_every(if span.inner == 1 { MAX_CHAIN * LANES } else { MAX_CHAIN })
@@ -46,6 +47,34 @@ impl Values<'_, '_> {
     }
 }
 
+/// Reducers side by side.
+struct Bank<R: Reducer>(Vec<R::Value>, Vec<R::Extra>);
+
+impl<R: Reducer> Bank<R> {
+    fn new(len: usize) -> Self {
+        Self(vec![R::new().parts().0; len], vec![R::new().parts().1; len])
+    }
+
+    /// Gives a value to each reducer from number `first` on. Their positions start at `at`, and lie `step` apart.
+    #[inline(always)]
+    fn add(&mut self, first: usize, values: &[R::Value], at: u32, step: u32) {
+        let (mains, extras) = (&mut self.0[first..][..values.len()], &mut self.1[first..][..values.len()]);
+        for (i, &value) in values.iter().enumerate() {
+            let mut state = R::from_parts(mains[i], extras[i]);
+            state.add(value, at.wrapping_add((i as u32).wrapping_mul(step)));
+            (mains[i], extras[i]) = state.parts();
+        }
+    }
+
+    /// The totals. The reducers start again.
+    #[inline(always)]
+    fn drain(&mut self) -> impl Iterator<Item = R::Total> {
+        let (value, extra) = R::new().parts();
+        let parts = self.0.iter_mut().zip(&mut self.1);
+        parts.map(move |(a, b)| R::from_parts(replace(a, value), replace(b, extra)).total())
+    }
+}
+
 /// The rows that make chunk number `unit`, and the position of the first.
 fn locate(cut: &Cut, unit: usize) -> (Range<usize>, usize) {
     let (start, first) = (unit / cut.chunks() * cut.span.len, unit % cut.chunks() * cut.chunk);
@@ -54,10 +83,10 @@ fn locate(cut: &Cut, unit: usize) -> (Range<usize>, usize) {
 
 #[inline(always)]
 unsafe fn rows<R: Reducer>(values: &mut Values, cut: &Cut, units: Range<usize>, output: &Output) {
-    let ahead = locate(cut, units.end - 1).0.end;
+    let (ahead, mut bank) = (locate(cut, units.end - 1).0.end, Bank::<R>::new(LANES));
     for unit in units {
-        let ((range, first), mut states) = (locate(cut, unit), [R::new(); LANES]);
-        let used = if range.len() < 4 * LANES { 1 } else { LANES };
+        let ((range, first), mut alone) = (locate(cut, unit), R::new());
+        let short = range.len() < 3 * LANES;
         // SAFETY: the caller vouches for the operands and the output.
         unsafe {
             values.each::<R::Value>(
@@ -65,18 +94,16 @@ unsafe fn rows<R: Reducer>(values: &mut Values, cut: &Cut, units: Range<usize>, 
                 ahead,
                 #[inline(always)]
                 |piece, before| {
-                    if used == 1 {
-                        return piece.iter().zip(before as u32..).for_each(|(&value, at)| states[0].add(value, at));
-                    }
-                    let ((blocks, rest), mut at) = (piece.as_chunks::<LANES>(), before as u32);
+                    let (blocks, rest) = if short { (&[][..], piece) } else { piece.as_chunks::<LANES>() };
+                    let mut at = before as u32;
                     for block in blocks {
-                        (0..LANES).for_each(|lane| states[lane].add(block[lane], at + lane as u32));
+                        bank.add(0, block, at, 1);
                         at += LANES as u32;
                     }
-                    states.iter_mut().zip(rest).zip(at..).for_each(|((state, &value), at)| state.add(value, at));
+                    rest.iter().zip(at..).for_each(|(&value, at)| alone.add(value, at));
                 },
             );
-            let total = states[1..used].iter().fold(states[0].total(), |total, state| R::join(total, state.total()));
+            let total = if short { alone.total() } else { bank.drain().fold(alone.total(), R::join) };
             R::write(total, output, unit as u64, first as u64);
         }
     }
@@ -90,7 +117,7 @@ unsafe fn columns<R: Reducer>(
     strip: Range<usize>,
     output: &Output,
 ) {
-    let (inner, mut states) = (cut.span.inner, vec![R::new(); strip.len()]);
+    let (inner, mut bank) = (cut.span.inner, Bank::<R>::new(strip.len()));
     let ahead = (strip.len() == inner).then(|| locate(cut, units.end - 1).0.end * inner);
     for unit in units {
         let (rows, first) = locate(cut, unit);
@@ -103,12 +130,11 @@ unsafe fn columns<R: Reducer>(
                     ahead.unwrap_or(range.end),
                     #[inline(always)]
                     |piece, before| {
-                        states[before..].iter_mut().zip(piece).for_each(|(state, &value)| state.add(value, at));
+                        bank.add(before, piece, at, 0);
                     },
                 );
             }
-            for (state, column) in states.iter_mut().zip(strip.clone()) {
-                let total = std::mem::replace(state, R::new()).total();
+            for (total, column) in bank.drain().zip(strip.clone()) {
                 R::write(total, output, (unit * inner + column) as u64, first as u64);
             }
         }

@@ -9,8 +9,8 @@ use crate::Result;
 use crate::plan::layout::{Shape, View};
 use crate::plan::{Grid, Launcher};
 
-/// An axis shorter than this is not worth tiles: the caches see the neighbouring elements soon enough without.
-const MIN_SIDE: usize = 16;
+/// Rows shorter than this need no tiles: a warp spans several of them anyway.
+const MIN_ROW: usize = 16;
 
 impl<'a> Loops<'a> {
     /// The loops that follow `output` through memory. If an input lies along another axis than the output does, that
@@ -22,8 +22,8 @@ impl<'a> Loops<'a> {
             let along = |axis| graph.inputs.iter().any(|view| view.broadcast_stride(axis, shape.len()).abs() == 1);
             let crosses = |view: &&View| order.last().is_some_and(|&i| view.broadcast_stride(i, shape.len()).abs() > 1);
             if graph.inputs.iter().any(crosses)
-                && shape[order[order.len() - 1]] >= MIN_SIDE
-                && let Some(at) = order[..order.len() - 1].iter().position(|&i| shape[i] >= MIN_SIDE && along(i))
+                && shape[order[order.len() - 1]] >= MIN_ROW
+                && let Some(at) = order[..order.len() - 1].iter().position(|&i| along(i))
             {
                 let end = order.len() - 1;
                 order[at..end].rotate_left(1);
@@ -41,7 +41,7 @@ impl<'a> Loops<'a> {
     /// The size of the elements of an input that lies along the second innermost loop, if there is one.
     pub fn crossing_size(&self) -> Option<usize> {
         let (nest, inner) = (&self.nest, self.nest.innermost());
-        let outer = inner.checked_sub(1).filter(|&outer| nest.lens[outer].min(nest.lens[inner]) >= MIN_SIDE)?;
+        let outer = inner.checked_sub(1).filter(|_| nest.lens[inner] >= MIN_ROW)?;
         let crosses = |&i: &usize| nest.stride(i, outer).abs() == 1 && nest.stride(i, inner).abs() > 1;
         (0..self.inputs.len()).filter(crosses).map(|i| self.inputs[i].dtype.size()).max()
     }
@@ -58,12 +58,11 @@ impl<'a> Loops<'a> {
         let columns = self.nest.lens[self.nest.innermost()];
         let (rows, packets) = (len / columns, columns.div_ceil(lanes));
         let bits = |count: usize| count.next_power_of_two().ilog2();
-        // A warp reads whole sectors of 32 bytes, and a block writes at least as much of each row.
-        let warp_bits = crate::plan::dial("WARP", bits(32 / size).min(4));
-        let block_bits =
-            crate::plan::dial("BLOCK", 5).min(bits(rows)).max(THREADS.ilog2().saturating_sub(bits(packets)));
-        let tile_bits = crate::plan::dial("TILE", 7).min(bits(rows)).max(block_bits);
-        let wide_bits = crate::plan::dial("WIDE", 5).min(bits(packets)).max(THREADS.ilog2() - block_bits);
+        // A warp reads whole sectors of 32 bytes. A block has 64 rows, and a tile 128 rows of 32 packets, if there are so many.
+        let warp_bits = bits(32 / size).min(4);
+        let block_bits = bits(rows).min(6).max(THREADS.ilog2().saturating_sub(bits(packets)));
+        let tile_bits = bits(rows).min(7).max(block_bits);
+        let wide_bits = bits(packets).min(5).max(THREADS.ilog2() - block_bits);
         let (across, group_bits) = (packets.div_ceil(1 << wide_bits), tile_bits + wide_bits - THREADS.ilog2());
         let tiles = Tiles {
             extent,

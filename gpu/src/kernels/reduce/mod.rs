@@ -93,22 +93,29 @@ unsafe fn columns<R: Reducer>(p: &Pass) {
     let (mut states, mut at, step) = ([R::new(); LANES as usize], member, u64::from(team) * p.inner);
     let mut index = (start + u64::from(member)) * p.inner + column * u64::from(p.lanes);
     grid::wait_for_earlier_kernels();
-    while at < len {
-        let both = at + team < len;
-        let second = if both { index + step } else { index };
-        let mut add = |lane: usize, one, two| {
-            states[lane].add(one, at);
-            let mut further = states[lane];
-            further.add(two, at + team);
-            states[lane] = if both { further } else { states[lane] };
-        };
-        if p.lanes == LANES {
-            let (one, two) = (packet_hole::<R::Value>(index), packet_hole::<R::Value>(second));
-            (0..LANES as usize).for_each(|lane| add(lane, one[lane], two[lane]));
-        } else {
-            add(0, single_hole(index), single_hole(second));
+    // Several loads are in flight. Those that would be past the end repeat the first.
+    let place =
+        |at: u32, index: u64, turn: u32| if at + turn * team < len { index + u64::from(turn) * step } else { index };
+    let add = |state: &mut R, value, at: u32| {
+        let mut further = *state;
+        further.add(value, at);
+        *state = if at < len { further } else { *state };
+    };
+    if p.lanes == LANES {
+        while at < len {
+            let (one, two) = (packet_hole(index), packet_hole(place(at, index, 1)));
+            unrolled!(4, |lane| {
+                states[lane].add(one[lane], at);
+                add(&mut states[lane], two[lane], at + team);
+            });
+            (at, index) = (at + 2 * team, index + 2 * step);
         }
-        (at, index) = (at + 2 * team, index + 2 * step);
+    } else {
+        while at < len {
+            let values = [0, 1, 2, 3].map(|turn| single_hole(place(at, index, turn)));
+            unrolled!(4, |turn| add(&mut states[0], values[turn], at + turn as u32 * team));
+            (at, index) = (at + 4 * team, index + 4 * step);
+        }
     }
     // The loop is not unrolled: each turn moves the next total to the front.
     let mut totals = states.map(R::total);

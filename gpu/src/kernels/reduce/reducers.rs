@@ -34,8 +34,13 @@ impl Operand for i64 {
 pub trait Reducer: Copy + Send {
     type Value: Operand;
     type Total: Copy + Send;
+    /// What it keeps beside a value.
+    type Extra: Copy;
 
     fn new() -> Self;
+    /// The CPU keeps the parts of many reducers in two arrays, for SIMD.
+    fn parts(self) -> (Self::Value, Self::Extra);
+    fn from_parts(value: Self::Value, extra: Self::Extra) -> Self;
     /// Positions must not fall from one call to the next.
     fn add(&mut self, value: Self::Value, position: u32);
     fn total(self) -> Self::Total;
@@ -110,8 +115,11 @@ pub struct Sum<T>(T, T);
 impl<T: Operand> Reducer for Sum<T> {
     type Value = T;
     type Total = T::Total;
+    type Extra = T;
 
     inlined! {
+        fn parts(self) -> (T, T) { (self.0, self.1) }
+        fn from_parts(sum: T, lost: T) -> Self { Self(sum, lost) }
         fn new() -> Self { Self(T::default(), T::default()) }
         fn join(a: T::Total, b: T::Total) -> T::Total { a.plus(b) }
         unsafe fn write(total: T::Total, output: &Output, slot: u64, _: u64) { output.store(slot, total) }
@@ -138,8 +146,11 @@ pub struct Product<T>(T);
 impl<T: Operand<Total = T>> Reducer for Product<T> {
     type Value = T;
     type Total = T;
+    type Extra = ();
 
     inlined! {
+        fn parts(self) -> (T, ()) { (self.0, ()) }
+        fn from_parts(value: T, (): ()) -> Self { Self(value) }
         fn new() -> Self { Self(cast(1u8)) }
         fn add(&mut self, value: T, _: u32) { self.0 = self.0.times(value) }
         fn total(self) -> T { self.0 }
@@ -154,8 +165,11 @@ pub struct Max<T>(T);
 impl<T: Operand> Reducer for Max<T> {
     type Value = T;
     type Total = T;
+    type Extra = ();
 
     inlined! {
+        fn parts(self) -> (T, ()) { (self.0, ()) }
+        fn from_parts(value: T, (): ()) -> Self { Self(value) }
         fn new() -> Self { Self(T::LOWEST) }
         fn add(&mut self, value: T, _: u32) { self.0 = self.0.greatest(value) }
         fn total(self) -> T { self.0 }
@@ -171,14 +185,17 @@ pub struct ArgMax<T>(T, u32);
 
 #[inline(always)]
 fn beats<T: Number>(value: T, best: T) -> bool {
-    value.partial_cmp(&best).is_none_or(|order| order.is_gt()) & !best.unordered()
+    ((value > best) | value.unordered()) & !best.unordered()
 }
 
 impl<T: Operand> Reducer for ArgMax<T> {
     type Value = T;
     type Total = (T::Total, u64);
+    type Extra = u32;
 
     inlined! {
+        fn parts(self) -> (T, u32) { (self.0, self.1) }
+        fn from_parts(value: T, position: u32) -> Self { Self(value, position) }
         fn new() -> Self { Self(T::LOWEST, 0) }
         fn total(self) -> Self::Total { (cast(self.0), self.1.into()) }
 
