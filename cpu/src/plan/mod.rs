@@ -116,6 +116,3 @@ pub(crate) fn log(plan: fmt::Arguments) {
         let _ = writeln!(std::io::stderr(), "ironwarp: {plan}");
     }
 }
-pub(crate) fn knob(name: &str, default: u64) -> u64 {
-    std::env::var(name).map_or(default, |v| v.parse().unwrap())
-} // KNOB
