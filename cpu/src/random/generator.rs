@@ -19,7 +19,8 @@ type Sampler = unsafe fn(&Device, Draw) -> Result<()>;
 ///
 /// An element depends only on the seed, the number of draws before this one, and its place in row-major order. That
 /// number is kept on the device, so a recorded draw gives new values each time it is replayed. Threads may share a
-/// generator: no two of their draws are the same. It is not for cryptography.
+/// generator: no two of their draws are the same, unless one thread replays while another draws. It is not for
+/// cryptography.
 pub struct Generator {
     seed: u64,
     device: Device,

@@ -52,7 +52,10 @@ impl Mailbox {
             if low >> 32 == 1 && high >> 32 == 1 {
                 return high << 32 | low & 0xffff_ffff;
             }
-            assert!(cfg!(target_arch = "nvptx64"), "it waits for a value that no earlier block has posted");
+            // The emulator runs one block at a time, so there the value can never come.
+            if cfg!(not(target_arch = "nvptx64")) {
+                panic!("it waits for a value that no earlier block has posted");
+            }
         }
     }
 }

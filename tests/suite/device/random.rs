@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::f64::consts::{PI, TAU};
 
 use ironwarp::random::{Generator, Philox};
-use ironwarp::{DType, Device, Tensor};
+use ironwarp::{DType, Device, Graph, Tensor};
 use rand::{Rng, RngExt, SeedableRng};
 
 use crate::support::*;
@@ -15,6 +15,7 @@ pub const TESTS: DeviceTests = named![
     each_value_follows_from_its_words,
     every_device_and_grid_gives_the_same_bits,
     each_draw_is_new_and_can_be_resumed,
+    a_replay_draws_sorts_and_sums_afresh,
     threads_never_share_a_draw,
     uniform_values_are_even_and_independent,
     normal_values_have_the_shape_and_the_tails,
@@ -111,6 +112,25 @@ fn each_draw_is_new_and_can_be_resumed(device: &Device) -> Result {
 
     let last = Generator::resume(1, u64::MAX, device)?;
     assert_eq!((last.draws()?, last.bernoulli([], 1.0)?.item()?, last.draws()?), (u64::MAX, 1.0, 0));
+    Ok(())
+}
+
+fn a_replay_draws_sorts_and_sums_afresh(device: &Device) -> Result {
+    let work = |random: &Generator| -> ironwarp::Result<[Tensor; 3]> {
+        let x = random.normal([9001, 2], DType::F32)?;
+        Ok([x.sort(0)?, x.argsort(0)?, x.cumsum(0)?])
+    };
+    let (recorded, direct) = (Generator::new(8, device)?, Generator::new(8, device)?);
+    let (graph, results) = Graph::record(device, || work(&recorded))?;
+    graph.replay()?;
+    assert_eq!(recorded.draws()?, 2);
+    drop((recorded, work(&direct)?));
+    for _ in 0..2 {
+        for (got, expected) in results.iter().zip(work(&direct)?) {
+            assert_same(&values(got.copy())?, &values(Ok(expected))?, "the graph");
+        }
+        graph.replay()?;
+    }
     Ok(())
 }
 
