@@ -95,7 +95,7 @@ fn any_axis_of_any_view(device: &Device) -> Result {
         let x = random.sample(&shape, dtype, placement, device)?;
         let step: usize = shape[axis + 1..].iter().product();
         let mut exact: Vec<[f64; 2]> = x.values.iter().map(|&value| [value, value.abs()]).collect();
-        for i in (0..exact.len()).filter(|i| i / step % shape[axis] > 0) {
+        for i in (0..exact.len()).filter(|i| !(i / step).is_multiple_of(shape[axis])) {
             exact[i] = [0, 1].map(|part| exact[i][part] + exact[i - step][part]);
         }
         assert_sums(&download(&x.view.cumsum(axis)?)?, &exact, dtype, shape[axis], &format!("{shape:?}, axis {axis}"));
