@@ -5,6 +5,7 @@ use core::fmt;
 /// The type of a tensor's elements.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
+#[repr(u8)]
 pub enum DType {
     /// True or false, in a byte.
     Bool,
