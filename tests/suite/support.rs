@@ -99,6 +99,36 @@ pub enum Placement {
     Any,
 }
 
+/// Where a view's elements are in a row-major storage.
+pub struct Layout {
+    /// The storage's shape.
+    pub stored: Vec<usize>,
+    /// Of the view's elements, in row-major order.
+    pub places: Vec<usize>,
+    /// The view's axis for each of the storage's.
+    order: Vec<usize>,
+    cuts: Vec<(std::ops::Range<usize>, isize)>,
+}
+
+impl Layout {
+    /// The contents of a storage whose view has `values`.
+    pub fn scatter<T: Copy>(&self, values: &[T], elsewhere: T) -> Vec<T> {
+        let mut contents = vec![elsewhere; self.stored.iter().product()];
+        self.places.iter().zip(values).for_each(|(&place, &value)| contents[place] = value);
+        contents
+    }
+
+    pub fn view(&self, storage: &Tensor) -> Result<Tensor> {
+        let (mut view, mut order) = (storage.clone(), self.order.clone());
+        for (axis, (range, step)) in self.cuts.iter().enumerate() {
+            let position = order.iter().position(|&other| other == axis).unwrap();
+            order.swap(axis, position);
+            view = view.transpose(axis, position)?.slice_step(axis, range.clone(), *step)?;
+        }
+        Ok(view)
+    }
+}
+
 /// A view of random values, in a storage that is NaN everywhere else.
 pub struct Sample {
     pub view: Tensor,
@@ -142,7 +172,7 @@ impl Random {
         self.pick(&[Placement::Aligned(false), Placement::Aligned(true), Placement::Any])
     }
 
-    pub fn sample(&mut self, shape: &[usize], dtype: DType, placement: Placement, device: &Device) -> Result<Sample> {
+    pub fn layout(&mut self, shape: &[usize], placement: Placement) -> Layout {
         let (rank, any) = (shape.len(), placement == Placement::Any);
         let mut order: Vec<usize> = (0..rank).collect();
         match placement {
@@ -167,17 +197,15 @@ impl Random {
             let index = move |i: usize| first + if step < 0 { shape[axis] - 1 - i } else { i * step as usize };
             places = places.iter().flat_map(|outer| (0..shape[axis]).map(move |i| outer + index(i) * stride)).collect();
         }
-        let (values, mut contents) = (self.values(places.len(), dtype), vec![f64::NAN; stored.iter().product()]);
-        places.iter().zip(&values).for_each(|(&place, &value)| contents[place] = value);
-        let storage = upload(&contents, &stored, dtype, device)?;
+        let cuts = cuts.iter().enumerate().map(|(axis, &(start, step))| (start..start + span(axis), step)).collect();
+        Layout { stored, places, order, cuts }
+    }
 
-        let mut view = storage.clone();
-        for (axis, &(start, step)) in cuts.iter().enumerate() {
-            let position = order.iter().position(|&other| other == axis).unwrap();
-            order.swap(axis, position);
-            view = view.transpose(axis, position)?.slice_step(axis, start..start + span(axis), step)?;
-        }
-        Ok(Sample { view, values, storage, places })
+    pub fn sample(&mut self, shape: &[usize], dtype: DType, placement: Placement, device: &Device) -> Result<Sample> {
+        let layout = self.layout(shape, placement);
+        let values = self.values(layout.places.len(), dtype);
+        let storage = upload(&layout.scatter(&values, f64::NAN), &layout.stored, dtype, device)?;
+        Ok(Sample { view: layout.view(&storage)?, values, storage, places: layout.places })
     }
 }
 

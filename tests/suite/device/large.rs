@@ -10,6 +10,7 @@ use crate::{DeviceTests, Result};
 
 pub const TESTS: DeviceTests = named![
     more_elements_than_31_bits_count,
+    positions_past_32_bits_are_exact,
     a_product_past_the_workspace_cap,
     a_random_fill_past_31_bits,
     sums_and_sorts_past_31_bits
@@ -39,6 +40,20 @@ fn more_elements_than_31_bits_count(device: &Device) -> Result {
     let c = a.matmul(&a.t())?;
     c.assign(&c - &column * column.t() * 8.0)?;
     assert_eq!(c.norm(Norm::Max)?.item()?, 0.0);
+    Ok(())
+}
+
+fn positions_past_32_bits_are_exact(device: &Device) -> Result {
+    let (_turn, len) = (reserve(device)?, (1usize << 32) + 3);
+    let ends = |x: &Tensor| Tensor::concatenate(&[x.slice(0, ..2)?, x.slice(0, x.len() - 2..)?], 0)?.to_vec::<u8>();
+    let x = Tensor::linspace(0.0, 255.0, len, DType::U8, device)?;
+    let indices = Tensor::from_slice(&[-1i64, 1 << 31, 1 << 32, 0], [4], device)?;
+    assert_eq!((ends(&x)?, x.take(&indices, 0)?.to_vec::<u8>()?), (vec![0, 0, 254, 255], vec![255, 127, 254, 0]));
+    x.assign_where(x.greater(254), 7)?;
+    let joined = Tensor::concatenate(&[x.flip(0)?, x.slice(0, len - 1..)?], 0)?;
+    assert_eq!(ends(&joined)?, [7, 254, 0, 7]);
+    drop((x, joined));
+    assert_eq!(ends(&Tensor::arange(0.0, len as f64, 1.0, DType::U8, device)?)?, [0, 1, 1, 2]);
     Ok(())
 }
 

@@ -2,13 +2,18 @@
 
 mod archives;
 mod blas;
+mod creation;
 mod expressions;
 mod formulas;
+mod functions;
+mod fusion;
 mod graphs;
 mod large;
 mod matmul;
+mod model;
 mod npy;
 mod printing;
+mod promotion;
 mod reductions;
 mod random;
 mod scan;
@@ -19,6 +24,10 @@ mod tensors;
 pub const ALL: &[(&str, crate::DeviceTests)] = &[
     ("tensors", tensors::TESTS),
     ("expressions", expressions::TESTS),
+    ("promotion", promotion::TESTS),
+    ("functions", functions::TESTS),
+    ("fusion", fusion::TESTS),
+    ("creation", creation::TESTS),
     ("formulas", formulas::TESTS),
     ("reductions", reductions::TESTS),
     ("graphs", graphs::TESTS),

@@ -19,9 +19,11 @@ pub const TESTS: HostTests = named![
     a_failed_upload_frees_its_memory,
     a_product_runs_without_workspace_when_short,
     an_expression_is_one_launch_compiled_once,
+    shared_parts_run_once_and_long_chains_in_few_launches,
 ];
 
-pub const CHILDREN: HostTests = named![fault, take_more, fail_uploads, multiply_when_short, evaluate_twice];
+pub const CHILDREN: HostTests =
+    named![fault, take_more, fail_uploads, multiply_when_short, evaluate_twice, evaluate_mixed_shared_and_long];
 
 const MIB: usize = 1 << 20;
 
@@ -166,5 +168,31 @@ fn evaluate_twice() -> Result {
         let x = Tensor::from_slice(&vec![0f32; len], [len], &Device::cuda(0)?)?;
         ((-(&x * &x)).exp() * scale + &x * &x).eval()?;
     }
+    Ok(())
+}
+
+fn shared_parts_run_once_and_long_chains_in_few_launches() -> Result {
+    let output = child("evaluate_mixed_shared_and_long", Some(""))?.env("IRONWARP_LOG", "plan").output()?;
+    let log = String::from_utf8(output.stderr)?;
+    let operations = |shape: &str| -> Vec<usize> {
+        let launches = log.lines().filter_map(|line| line.split_once(&format!("{shape} elementwise: ")));
+        launches.map(|(_, rest)| rest.split(' ').next().unwrap().parse().unwrap()).collect()
+    };
+    assert!(output.status.success(), "{log}");
+    assert_eq!((operations("[3, 2]").len(), operations("[5]")), (1, vec![40]), "{log}");
+    let long = operations("[7]");
+    assert!(long.iter().sum::<usize>() == 1000 && (2..100).contains(&long.len()), "{log}");
+    Ok(())
+}
+
+fn evaluate_mixed_shared_and_long() -> Result {
+    let gpu = Device::cuda(0)?;
+    let (x, bytes) = (Tensor::from_slice(&[0f32; 6], [2, 3], &gpu)?.t(), Tensor::from_slice(&[0u8; 2], [2], &gpu)?);
+    x.assign_where(bytes.greater(1), (&x * bytes.flip(0)?).sigmoid().cast(DType::F64) + 1)?;
+    // As a tree it would have 2²⁰ leaves.
+    let shared = Tensor::from_slice(&[0f32; 5], [5], &gpu)?;
+    (0..20).fold(ironwarp::Expr::from(shared), |y, _| y.clone().tanh() * y).eval()?;
+    let long = Tensor::from_slice(&[0f32; 7], [7], &gpu)?;
+    (0..500).fold(ironwarp::Expr::from(&long), |y, _| y.sin() + &long).eval()?;
     Ok(())
 }
