@@ -49,19 +49,8 @@ struct Arguments {
 enum Command {
     /// Run a multiplication, an exp and a matmul, and check their results
     Check,
-    /// Compute an expression of .npy files
-    #[command(after_help = "Example: ironwarp eval \"exp(a @ b.T) * 0.5\" a=a.npy b=b.npy -o out.npy")]
-    Eval {
-        /// In Python's syntax: + - * / @, .T, [slices], exp, dot, outer, norm, float32 and the other casts
-        #[arg(allow_hyphen_values = true)]
-        expression: String,
-        /// The file that each name stands for
-        #[arg(value_name = "NAME=FILE")]
-        inputs: Vec<String>,
-        /// Save the result as a .npy file, and do not print it
-        #[arg(short, long, value_name = "FILE")]
-        output: Option<PathBuf>,
-    },
+    /// Compute a NumPy expression of the arrays in files
+    Eval(eval::Options),
     /// List the GPUs and their properties
     Query {
         /// Print JSON
@@ -81,7 +70,7 @@ enum Command {
 fn run(Arguments { device, command }: Arguments) -> Result {
     match command {
         Command::Check => check::run(&device.open()?),
-        Command::Eval { expression, inputs, output } => eval::run(&expression, &inputs, output.as_deref(), device),
+        Command::Eval(options) => eval::run(&options, device),
         Command::Query { json } => query::run(device, json),
         Command::Doctor { root } => doctor::run(device, &root),
         Command::Bench(options) => bench::run(&options, &device.open()?),

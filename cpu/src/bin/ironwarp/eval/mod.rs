@@ -1,102 +1,86 @@
-//! `ironwarp eval`: an expression of `.npy` files.
+//! `ironwarp eval`: NumPy's expressions on the arrays in files.
 
+mod call;
+mod files;
+mod functions;
+mod operators;
 mod parse;
 mod subscript;
+mod token;
+mod value;
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::PathBuf;
 
-use ironwarp::{DType, Device, Expr, Norm, Tensor};
+use clap::Args;
+use ironwarp::Device;
+use ironwarp::random::Generator;
 
-use self::parse::{Action, Located};
+use self::call::Binding;
+use self::parse::Action;
+use self::token::Located;
+use self::value::{ABSENT_DTYPES, Value, no_dtype, without_module};
 use crate::Result;
 use crate::choice::Choice;
 
-type Function = fn(&Machine, Vec<Value>) -> Result<Value>;
+/// Up to this many steps, each is checked as it is taken, so that an error has a column. A check walks all before it.
+const MAX_CHECKED_STEPS: usize = 2000;
 
-/// Each function's name, its number of arguments, and what it does.
-const FUNCTIONS: &[(&str, usize, Function)] = &[
-    ("exp", 1, |_, x| Ok(Value::Lazy(x[0].expr().exp()))),
-    ("dot", 2, |machine, x| machine.of_both(&x, Tensor::dot)),
-    ("outer", 2, |machine, x| machine.of_both(&x, Tensor::outer)),
-    ("norm", 1, |machine, x| Ok(Value::Ready(machine.tensor(&x[0])?.norm(Norm::L2)?))),
-    ("float16", 1, |_, x| Ok(Value::Lazy(x[0].expr().cast(DType::F16)))),
-    ("bfloat16", 1, |_, x| Ok(Value::Lazy(x[0].expr().cast(DType::BF16)))),
-    ("float32", 1, |_, x| Ok(Value::Lazy(x[0].expr().cast(DType::F32)))),
-    ("float64", 1, |_, x| Ok(Value::Lazy(x[0].expr().cast(DType::F64)))),
-];
-
-/// Elementwise work stays an expression for as long as it can, so that it runs as one kernel.
-enum Value {
-    Ready(Tensor),
-    Lazy(Expr),
+#[derive(Args)]
+#[command(after_help = format!(
+    "Example: ironwarp eval \"softmax(a @ b.T, axis=1)\" a=a.npy b=b.npy -o out.npy\n\nFunctions:\n{}",
+    functions::listed()
+))]
+pub struct Options {
+    /// In Python's syntax, with NumPy's names
+    #[arg(allow_hyphen_values = true)]
+    expression: String,
+    /// The file or number that each name stands for, or an .npz or safetensors file whose arrays keep their names
+    #[arg(value_name = "NAME=FILE")]
+    inputs: Vec<String>,
+    /// Save the result as .npy, .npz or .safetensors, and do not print it
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// Compress the .npz file
+    #[arg(long, requires = "output")]
+    compress: bool,
+    /// The seed of the functions in `random`
+    #[arg(long, default_value_t = 0)]
+    seed: u64,
 }
 
-impl Value {
-    fn expr(&self) -> Expr {
-        match self {
-            Self::Ready(tensor) => tensor.into(),
-            Self::Lazy(expr) => expr.clone(),
-        }
-    }
-}
-
-struct Machine {
+pub struct Machine {
     device: Device,
-    inputs: BTreeMap<String, Tensor>,
+    generator: Generator,
+    names: BTreeMap<String, Value>,
 }
 
 impl Machine {
-    fn tensor(&self, value: &Value) -> Result<Tensor> {
-        Ok(match value {
-            Value::Ready(tensor) => tensor.clone(),
-            Value::Lazy(expr) => match expr.as_number() {
-                Some(number) => Tensor::full([], number, expr.dtype(), &self.device)?,
-                None => expr.eval()?,
-            },
-        })
-    }
-
-    /// A product of two values, in the dtype that NumPy would promote them to.
-    fn of_both(&self, values: &[Value], product: fn(&Tensor, &Tensor) -> ironwarp::Result<Tensor>) -> Result<Value> {
-        let (a, b) = (self.tensor(&values[0])?, self.tensor(&values[1])?);
-        let dtype = (&a * &b).dtype();
-        Ok(Value::Ready(product(&a.to_dtype(dtype)?, &b.to_dtype(dtype)?)?))
-    }
-
     fn step(&self, action: &Action, stack: &mut Vec<Value>) -> Result<Value> {
         let count = match action {
-            Action::Number(_) | Action::Name(_) => 0,
-            Action::Binary(_) => 2,
-            Action::Call(_, count) => *count,
-            _ => 1,
+            Action::Literal(_) | Action::Name(_) => 0,
+            Action::Unary(_) | Action::Attribute(_) => 1,
+            Action::Binary(_) | Action::Subscript => 2,
+            Action::Slice => 3,
+            Action::Tuple(count) | Action::List(count) => *count,
+            Action::Call { keywords, .. } => keywords.len(),
         };
-        let x = stack.split_off(stack.len() - count);
-        let lazy = |expr: Expr| Ok(Value::Lazy(expr));
+        let (x, device) = (stack.split_off(stack.len() - count), &self.device);
         match action {
-            Action::Number(number) => Ok(Value::Lazy((*number).into())),
-            Action::Name(name) => Ok(Value::Ready(self.inputs[name].clone())),
-            Action::Negate => lazy(-x[0].expr()),
-            Action::Binary('+') => lazy(x[0].expr() + x[1].expr()),
-            Action::Binary('-') => lazy(x[0].expr() - x[1].expr()),
-            Action::Binary('*') => lazy(x[0].expr() * x[1].expr()),
-            Action::Binary('/') => lazy(x[0].expr() / x[1].expr()),
-            Action::Binary(_) => self.of_both(&x, Tensor::matmul),
-            Action::Transpose => Ok(Value::Ready(self.tensor(&x[0])?.t())),
-            Action::Subscript(indices) => subscript::apply(self.tensor(&x[0])?, indices).map(Value::Ready),
-            Action::Call(name, count) => function(name, *count)?(self, x),
+            Action::Literal(value) => Ok(value.clone()),
+            Action::Name(name) => Ok(self.names[name].clone()),
+            Action::Unary(sign) => operators::unary(sign, &x[0], device),
+            Action::Binary(operator) => operators::binary(operator, &x[0], &x[1], device),
+            Action::Attribute(name) => operators::attribute(&x[0], name, device),
+            Action::Subscript => subscript::apply(&x[0], &x[1], device),
+            Action::Tuple(_) => Ok(Value::Tuple(x)),
+            Action::List(_) => Ok(Value::List(x)),
+            Action::Slice => {
+                let bound = |i: usize| if let Value::None = x[i] { Ok(None) } else { x[i].integer().map(Some) };
+                Ok(Value::Slice([bound(0)?, bound(1)?, bound(2)?]))
+            }
+            Action::Call { name, keywords, is_method } => Binding::new(name, keywords, *is_method)?.run(self, x),
         }
-    }
-}
-
-fn function(name: &str, count: usize) -> std::result::Result<Function, String> {
-    let known = || FUNCTIONS.iter().map(|(name, ..)| *name).collect::<Vec<_>>().join(", ");
-    match FUNCTIONS.iter().find(|(known, ..)| *known == name) {
-        Some(&(_, arity, function)) if arity == count => Ok(function),
-        Some((_, arity, _)) => {
-            Err(format!("`{name}` takes {arity} argument{}, not {count}", if *arity == 1 { "" } else { "s" }))
-        }
-        None => Err(format!("there is no function `{name}`: they are {}", known())),
     }
 }
 
@@ -108,45 +92,49 @@ fn point_at(expression: &str, (column, message): Located<String>) -> String {
     format!("column {}: {message}\n  {shown}\n  {}^", column + 1, " ".repeat(column - skipped))
 }
 
-fn files(inputs: &[String]) -> Result<BTreeMap<&str, &str>> {
-    let mut files = BTreeMap::new();
-    for input in inputs {
-        let pair = input.split_once('=').filter(|(name, path)| parse::is_name(name) && !path.is_empty());
-        let (name, path) = pair.ok_or_else(|| format!("`{input}` is not NAME=FILE, as in a=data.npy"))?;
-        if files.insert(name, path).is_some() {
-            return Err(format!("`{name}` is given twice").into());
-        }
+fn unknown(name: &str) -> String {
+    match without_module(name) {
+        dtype if ABSENT_DTYPES.contains(&dtype) => no_dtype(dtype),
+        _ if name.contains('.') => format!("there is no constant `{name}`"),
+        _ => format!("`{name}` has no file: add {name}=FILE.npy"),
     }
-    Ok(files)
 }
 
-pub fn run(expression: &str, inputs: &[String], output: Option<&Path>, choice: Choice) -> Result {
+pub fn run(Options { expression, inputs, output, compress, seed }: &Options, choice: Choice) -> Result {
     let at = |column: usize, message: String| point_at(expression, (column, message));
-    let (actions, files) = (parse::parse(expression).map_err(|error| point_at(expression, error))?, files(inputs)?);
-    let mut used = BTreeMap::new();
+    let actions = parse::parse(expression).map_err(|error| point_at(expression, error))?;
+    output.iter().try_for_each(|path| files::check_output(path, *compress))?;
+
+    // Whatever is wrong with the names shows before a device is opened.
+    let (inputs, mut used, mut names) = (files::inputs(inputs)?, BTreeMap::new(), BTreeMap::new());
     for (column, action) in &actions {
         match action {
-            Action::Call(name, count) => drop(function(name, *count).map_err(|message| at(*column, message))?),
+            Action::Call { name, keywords, is_method } => {
+                Binding::new(name, keywords, *is_method).map_err(|message| at(*column, message))?;
+            }
+            Action::Name(name) if let Some(input) = inputs.get(name) => drop(used.insert(name, input)),
             Action::Name(name) => {
-                let missing = || at(*column, format!("`{name}` has no file: add {name}=FILE.npy"));
-                used.insert(name, *files.get(name.as_str()).ok_or_else(missing)?);
+                names.insert(name.clone(), Value::constant(name).ok_or_else(|| at(*column, unknown(name)))?);
             }
             _ => {}
         }
     }
 
     let device = choice.open()?;
-    let load = |(name, path): (&String, &str)| Tensor::load_npy(path, &device).map(|tensor| (name.clone(), tensor));
-    let machine = Machine { inputs: used.into_iter().map(load).collect::<ironwarp::Result<_>>()?, device };
-    let mut stack = Vec::new();
-    for (column, action) in &actions {
+    for (name, input) in used {
+        names.insert(name.clone(), input.load(name, &device)?);
+    }
+    let (machine, mut stack) = (Machine { generator: Generator::new(*seed, &device)?, device, names }, Vec::new());
+    for (step, (column, action)) in actions.iter().enumerate() {
         let value = machine.step(action, &mut stack).map_err(|error| at(*column, error.to_string()))?;
+        if let (Value::Lazy(expr), ..MAX_CHECKED_STEPS) = (&value, step) {
+            expr.shape().map_err(|error| at(*column, error.to_string().trim_start_matches("eval: ").to_owned()))?;
+        }
         stack.push(value);
     }
-    let result = machine.tensor(&stack[0])?;
     match output {
-        Some(path) => result.save_npy(path)?,
-        None => say!("{}", result.to_text()?),
+        Some(path) => files::save(&stack[0], path, *compress, &machine.device)?,
+        None => say!("{}", files::text(&stack[0], &machine.device)?),
     }
     Ok(())
 }

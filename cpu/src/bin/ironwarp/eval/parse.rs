@@ -1,189 +1,268 @@
-//! A subset of Python's expressions, parsed to instructions for a stack.
+//! Python's expressions, parsed to actions on a stack, so that running a long one needs no recursion.
 
-/// How deep parentheses and signs may nest.
+use super::token::{self, Located, Token};
+use super::value::Value;
+
+/// How deep brackets, signs and powers may nest.
 const MAX_DEPTH: usize = 200;
 
-#[derive(Debug, PartialEq)]
-pub enum Index {
-    At(i64),
-    Slice([Option<i64>; 3]),
-    NewAxis,
-    Ellipsis,
-}
+const COMPARISONS: &[&str] = &["==", "!=", "<", "<=", ">", ">="];
+/// The operators that join from left to right, the loosest first.
+const LEVELS: [&[&str]; 7] =
+    [COMPARISONS, &["|"], &["^"], &["&"], &["<<", ">>"], &["+", "-"], &["*", "/", "//", "%", "@"]];
 
-#[derive(Debug, PartialEq)]
+/// The names that a dot joins to the next.
+pub const MODULES: [&str; 4] = ["np", "numpy", "linalg", "random"];
+
+/// Each takes its operands off the stack, and leaves one value.
 pub enum Action {
-    Number(f64),
+    Literal(Value),
+    /// With its modules, as in `np.pi`.
     Name(String),
-    Negate,
-    /// One of `+ - * / @`.
-    Binary(char),
-    Transpose,
-    Subscript(Vec<Index>),
-    /// With the number of arguments.
-    Call(String, usize),
+    Unary(&'static str),
+    Binary(&'static str),
+    Attribute(String),
+    /// Of this many items.
+    Tuple(usize),
+    List(usize),
+    /// Of a start, a stop and a step.
+    Slice,
+    Subscript,
+    /// With each argument's keyword, if it has one. A method's first argument is its receiver.
+    Call {
+        name: String,
+        keywords: Vec<Option<String>>,
+        is_method: bool,
+    },
 }
 
-/// An action, or an error's message, with its column, counted in characters from 0.
-pub type Located<T> = (usize, T);
 type Result<T = ()> = std::result::Result<T, Located<String>>;
 
 pub fn parse(text: &str) -> Result<Vec<Located<Action>>> {
-    let mut parser = Parser { text: text.chars().collect(), at: 0, depth: 0, actions: Vec::new() };
-    parser.sum()?;
-    if parser.peek().is_some() { parser.expected("an operator") } else { Ok(parser.actions) }
-}
-
-pub fn is_name(text: &str) -> bool {
-    text.starts_with(|c: char| !c.is_numeric()) && text.chars().all(is_in_name)
-}
-
-fn is_in_name(c: char) -> bool {
-    c.is_alphanumeric() || c == '_'
+    let mut parser = Parser { tokens: token::split(text)?, at: 0, depth: 0, actions: Vec::new() };
+    parser.tuple(Parser::expression)?;
+    if *parser.peek(0) == Token::End { Ok(parser.actions) } else { parser.expected("an operator") }
 }
 
 struct Parser {
-    text: Vec<char>,
+    tokens: Vec<Located<Token>>,
     at: usize,
     depth: usize,
     actions: Vec<Located<Action>>,
 }
 
 impl Parser {
-    /// Moves to the next character that is no space.
-    fn peek(&mut self) -> Option<char> {
-        self.take_while(|_, c| c.is_whitespace());
-        self.text.get(self.at).copied()
+    fn peek(&self, ahead: usize) -> &Token {
+        self.tokens.get(self.at + ahead).map_or(&Token::End, |(_, token)| token)
     }
 
-    /// `wanted` is given the character before, too.
-    fn take_while(&mut self, wanted: impl Fn(char, char) -> bool) -> String {
-        let mut taken = String::new();
-        while let Some(&c) = self.text.get(self.at).filter(|&&c| wanted(taken.chars().next_back().unwrap_or(' '), c)) {
-            taken.push(c);
-            self.at += 1;
-        }
-        taken
+    fn column(&self) -> usize {
+        self.tokens[self.at].0
     }
 
-    fn accept(&mut self, token: &str) -> bool {
-        self.peek();
-        let found = token.chars().enumerate().all(|(i, c)| self.text.get(self.at + i) == Some(&c));
-        self.at += if found { token.len() } else { 0 };
-        found
+    fn sees(&self, ahead: usize, symbols: &[&'static str]) -> Option<&'static str> {
+        let Token::Symbol(seen) = self.peek(ahead) else { return None };
+        symbols.iter().copied().find(|symbol| symbol == seen)
     }
 
-    fn expected<T>(&mut self, what: &str) -> Result<T> {
-        let found = self.peek().map_or("the end".to_owned(), |c| format!("`{}`", c.escape_debug()));
-        Err((self.at, format!("expected {what}, found {found}")))
+    fn accept(&mut self, symbol: &'static str) -> bool {
+        self.sees(0, &[symbol]).inspect(|_| self.at += 1).is_some()
     }
 
-    fn close(&mut self, bracket: &str) -> Result {
+    fn close(&mut self, bracket: &'static str) -> Result {
         if self.accept(bracket) { Ok(()) } else { self.expected(&format!("`{bracket}`")) }
     }
 
-    /// Operands joined from left to right by any of `operators`.
-    fn chain(&mut self, operators: &str, operand: fn(&mut Self) -> Result) -> Result {
-        operand(self)?;
-        while let Some(operator) = self.peek().filter(|&c| operators.contains(c)) {
-            let column = self.at;
-            if self.accept("**") || self.accept("//") {
-                return Err((column, format!("`{operator}{operator}` is not supported: the operators are + - * / @")));
+    fn is_at_end_of_list(&self) -> bool {
+        *self.peek(0) == Token::End || self.sees(0, &[")", "]"]).is_some()
+    }
+
+    fn expected<T>(&self, what: &str) -> Result<T> {
+        let found = match self.peek(0) {
+            Token::Name(word) if let Some(cure) = cure(word) => {
+                return Err((self.column(), format!("`{word}` does not work on arrays: write {cure}")));
             }
-            self.at += 1;
-            operand(self)?;
-            self.actions.push((column, Action::Binary(operator)));
+            Token::Name(word) | Token::Symbol(word) => format!("`{}`", word.escape_debug()),
+            Token::Integer(_) | Token::Float(_) => "a number".to_owned(),
+            Token::Text(_) => "a string".to_owned(),
+            Token::End => "the end".to_owned(),
+        };
+        Err((self.column(), format!("expected {what}, found {found}")))
+    }
+
+    /// Any number of items with commas between, up to a closing bracket.
+    fn items<T>(&mut self, item: fn(&mut Self) -> Result<T>) -> Result<Vec<T>> {
+        let mut items = Vec::new();
+        while !self.is_at_end_of_list() {
+            items.push(item(self)?);
+            if !self.accept(",") {
+                break;
+            }
+        }
+        Ok(items)
+    }
+
+    /// One item or, with a comma, a tuple of them.
+    fn tuple(&mut self, item: fn(&mut Self) -> Result) -> Result {
+        let column = self.column();
+        item(self)?;
+        if self.accept(",") {
+            let more = self.items(item)?.len();
+            self.actions.push((column, Action::Tuple(1 + more)));
         }
         Ok(())
     }
 
-    fn sum(&mut self) -> Result {
-        self.chain("+-", |parser| parser.chain("*/@", Self::signed))
+    fn expression(&mut self) -> Result {
+        self.binary(0)
+    }
+
+    /// Operands joined by the operators from `lowest` of [`LEVELS`] on.
+    fn binary(&mut self, lowest: usize) -> Result {
+        self.signed()?;
+        while let Some((level, operator)) = (lowest..LEVELS.len()).find_map(|i| Some((i, self.sees(0, LEVELS[i])?))) {
+            let column = self.column();
+            self.at += 1;
+            self.binary(level + 1)?;
+            self.actions.push((column, Action::Binary(operator)));
+            if level == 0 && self.sees(0, COMPARISONS).is_some() {
+                return Err((
+                    self.column(),
+                    "comparisons of arrays cannot be chained: write `(a < x) & (x < b)`".into(),
+                ));
+            }
+        }
+        Ok(())
     }
 
     fn signed(&mut self) -> Result {
-        self.peek();
-        let column = self.at;
+        let column = self.column();
         self.depth += 1;
         if self.depth > MAX_DEPTH {
             return Err((column, format!("the expression nests more than {MAX_DEPTH} deep")));
-        } else if self.accept("-") {
+        } else if let Some(sign) = self.sees(0, &["-", "+", "~"]) {
+            self.at += 1;
             self.signed()?;
-            self.actions.push((column, Action::Negate));
-        } else if self.accept("+") {
-            self.signed()?;
+            self.actions.push((column, Action::Unary(sign)));
         } else {
             self.atom()?;
             self.suffixes()?;
+            let column = self.column();
+            if self.accept("**") {
+                self.signed()?;
+                self.actions.push((column, Action::Binary("**")));
+            }
         }
         self.depth -= 1;
         Ok(())
     }
 
+    fn name(&mut self) -> Result<String> {
+        let Token::Name(name) = self.peek(0).clone() else { return self.expected("a name") };
+        self.at += 1;
+        Ok(name)
+    }
+
+    fn literal(&mut self, value: Value) -> Action {
+        self.at += 1;
+        Action::Literal(value)
+    }
+
     fn atom(&mut self) -> Result {
-        let column = self.at;
-        let action = match self.peek() {
-            _ if self.accept("(") => return self.sum().and_then(|()| self.close(")")),
-            Some(c) if c.is_ascii_digit() || c == '.' => {
-                let word =
-                    self.take_while(|last, c| is_in_name(c) || c == '.' || ("eE".contains(last) && "+-".contains(c)));
-                Action::Number(
-                    word.replace('_', "").parse().map_err(|_| (column, format!("`{word}` is not a number")))?,
-                )
+        let column = self.column();
+        let action = match self.peek(0).clone() {
+            Token::Integer(value) => self.literal(value.into()),
+            Token::Float(value) => self.literal(value.into()),
+            Token::Text(text) => self.literal(Value::Text(text)),
+            Token::Name(name) if cure(&name).is_none() => self.named()?,
+            _ if self.accept("...") => Action::Literal(Value::Ellipsis),
+            _ if self.accept("[") => {
+                let count = self.items(Self::expression)?.len();
+                self.close("]").map(|()| Action::List(count))?
             }
-            Some(c) if is_in_name(c) => {
-                let name = self.take_while(|_, c| is_in_name(c));
-                if self.accept("(") { Action::Call(name, self.list(")", Self::sum)?.len()) } else { Action::Name(name) }
-            }
+            _ if self.accept("(") => match self.accept(")") {
+                true => Action::Tuple(0),
+                false => return self.tuple(Self::expression).and_then(|()| self.close(")")),
+            },
             _ => return self.expected("a name, a number or `(`"),
         };
         self.actions.push((column, action));
         Ok(())
     }
 
-    /// One or more items with commas between, and the closing bracket.
-    fn list<T>(&mut self, bracket: &str, item: fn(&mut Self) -> Result<T>) -> Result<Vec<T>> {
-        let mut items = vec![item(self)?];
-        while self.accept(",") && self.peek().is_none_or(|c| !bracket.contains(c)) {
-            items.push(item(self)?);
+    fn named(&mut self) -> Result<Action> {
+        let mut path = vec![self.name()?];
+        while path.last().is_some_and(|last| MODULES.contains(&last.as_str())) && self.accept(".") {
+            path.push(self.name()?);
         }
-        self.close(bracket).map(|()| items)
+        if self.accept("(") { self.call(path.join("."), false) } else { Ok(Action::Name(path.join("."))) }
+    }
+
+    /// The arguments, and the closing parenthesis.
+    fn call(&mut self, name: String, is_method: bool) -> Result<Action> {
+        let arguments = self.items(|parser| {
+            let (column, is_keyword) = (parser.column(), parser.sees(1, &["="]).is_some());
+            let keyword = if is_keyword { Some(parser.name()?) } else { None };
+            parser.at += usize::from(is_keyword);
+            parser.expression().map(|()| (column, keyword))
+        })?;
+        if let Some(pair) = arguments.windows(2).find(|pair| pair[0].1.is_some() && pair[1].1.is_none()) {
+            return Err((pair[1].0, "an argument without a keyword follows one with a keyword".to_owned()));
+        }
+        let keywords = is_method.then_some(None).into_iter().chain(arguments.into_iter().map(|(_, keyword)| keyword));
+        self.close(")").map(|()| Action::Call { name, keywords: keywords.collect(), is_method })
     }
 
     fn suffixes(&mut self) -> Result {
-        while let Some(c @ ('.' | '[')) = self.peek() {
-            let column = self.at;
-            self.at += 1;
-            let action = match c {
-                '[' => Action::Subscript(self.list("]", Self::index)?),
-                _ if self.take_while(|_, c| is_in_name(c)) == "T" => Action::Transpose,
-                _ => return Err((column, "the only attribute is `.T`; write functions as `exp(x)`".to_owned())),
+        loop {
+            let column = self.column();
+            let action = if self.accept("[") {
+                self.tuple(Self::index)?;
+                self.close("]").map(|()| Action::Subscript)?
+            } else if self.accept(".") {
+                let name = self.name()?;
+                if self.accept("(") { self.call(name, true)? } else { Action::Attribute(name) }
+            } else {
+                return Ok(());
             };
             self.actions.push((column, action));
+        }
+    }
+
+    fn index(&mut self) -> Result {
+        let column = self.column();
+        if self.sees(0, &[":"]).is_some() { self.bound() } else { self.expression() }?;
+        if self.accept(":") {
+            self.bound()?;
+            if self.accept(":") {
+                self.bound()?;
+            } else {
+                self.actions.push((column, Action::Literal(Value::None)));
+            }
+            self.actions.push((column, Action::Slice));
         }
         Ok(())
     }
 
-    fn index(&mut self) -> Result<Index> {
-        if self.accept("None") {
-            return Ok(Index::NewAxis);
-        } else if self.accept("...") {
-            return Ok(Index::Ellipsis);
+    /// A part of a slice, which may be left out.
+    fn bound(&mut self) -> Result {
+        if self.sees(0, &[":", ",", "]"]).is_none() {
+            return self.expression();
         }
-        match (self.integer()?, self.accept(":")) {
-            (start, true) => {
-                Ok(Index::Slice([start, self.integer()?, if self.accept(":") { self.integer()? } else { None }]))
-            }
-            (Some(index), false) => Ok(Index::At(index)),
-            (None, false) => self.expected("an integer, a slice, `None` or `...`"),
-        }
+        self.actions.push((self.column(), Action::Literal(Value::None)));
+        Ok(())
     }
+}
 
-    fn integer(&mut self) -> Result<Option<i64>> {
-        self.peek();
-        let (column, word) = (self.at, self.take_while(|last, c| c.is_ascii_digit() || (c == '-' && last == ' ')));
-        (!word.is_empty())
-            .then(|| word.parse().map_err(|_| (column, format!("`{word}` is not a 64-bit integer"))))
-            .transpose()
-    }
+/// What to write for one of Python's words that NumPy's arrays refuse.
+fn cure(word: &str) -> Option<&'static str> {
+    Some(match word {
+        "and" => "`(a) & (b)` or `logical_and(a, b)`",
+        "or" => "`(a) | (b)` or `logical_or(a, b)`",
+        "not" => "`~(a)` or `logical_not(a)`",
+        "if" => "`where(condition, a, b)`",
+        "in" => "`any(a == b)`",
+        "is" => "`a == b`",
+        _ => return None,
+    })
 }
