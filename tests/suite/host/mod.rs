@@ -1,7 +1,10 @@
 //! The tests that need no GPU: the program, the driver's error paths, the PTX, and installation.
 
+mod accuracy;
+mod cuv;
 mod doctor;
 mod driver;
+mod eval;
 mod install;
 mod program;
 mod ptx;
@@ -10,12 +13,17 @@ use std::env;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
+use ironwarp::Device;
+
 use crate::Result;
 
 pub const ALL: &[(&str, crate::HostTests)] = &[
     ("install", install::TESTS),
     ("ptx", ptx::TESTS),
     ("program", program::TESTS),
+    ("eval", eval::TESTS),
+    ("cuv", cuv::TESTS),
+    ("accuracy", accuracy::TESTS),
     ("driver", driver::TESTS),
     ("doctor", doctor::TESTS),
 ];
@@ -58,6 +66,17 @@ fn ironwarp(mock: Option<&str>, arguments: &[&str]) -> Result<Command> {
     let mut command = with_driver(built(&format!("ironwarp{}", env::consts::EXE_SUFFIX))?, mock)?;
     command.args(arguments);
     Ok(command)
+}
+
+/// The program on the CPU, the emulator and, if there is one, the GPU.
+fn on_each_device(arguments: &[&str]) -> Result<Vec<Command>> {
+    let (program, count) = (ironwarp(None, &[])?.get_program().to_owned(), 2 + usize::from(Device::cuda(0).is_ok()));
+    let command = |device: &&str| {
+        let mut command = Command::new(&program);
+        command.args(["--device", device]).args(arguments);
+        command
+    };
+    Ok(["cpu", "emulator", "cuda"][..count].iter().map(command).collect())
 }
 
 fn child(name: &str, mock: Option<&str>) -> Result<Command> {

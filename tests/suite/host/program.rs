@@ -7,7 +7,6 @@ use ironwarp::{DType, Device, Tensor};
 use serde_json::{Value, json};
 
 use super::{child, expect, ironwarp};
-use crate::support::*;
 use crate::{HostTests, Result};
 
 pub const TESTS: HostTests = named![
@@ -16,9 +15,6 @@ pub const TESTS: HostTests = named![
     check_passes_on_a_real_gpu,
     check_fails_on_wrong_results,
     cuda_without_a_gpu_is_an_error,
-    eval_follows_python,
-    eval_saves_its_result,
-    eval_points_at_the_column,
     query_reports_every_gpu,
     bench_writes_its_rows,
     loading_takes_little_more_than_the_file,
@@ -57,74 +53,6 @@ fn cuda_without_a_gpu_is_an_error() -> Result {
         expect(ironwarp(None, command)?.args(["--device", "cuda"]), 1, &["cannot be opened", "ironwarp doctor"])?;
     }
     expect(&mut ironwarp(None, &["check", "--device", "gpu"])?, 2, &["auto, cuda, cuda:N, cpu or emulator"]).map(drop)
-}
-
-/// `eval` in a folder where `a` is a 2 × 3 f32 matrix of 0 to 5, and `v` is 1, 2, 3 in f64.
-fn eval(expression: &str) -> Result<(tempfile::TempDir, Command)> {
-    let (folder, mut command) = (tempfile::tempdir()?, ironwarp(None, &["eval", expression, "a=a=1.npy", "v=v.npy"])?);
-    counting(&[2, 3], &Device::cpu())?.save_npy(folder.path().join("a=1.npy"))?;
-    upload(&[1.0, 2.0, 3.0], &[3], DType::F64, &Device::cpu())?.save_npy(folder.path().join("v.npy"))?;
-    command.current_dir(&folder);
-    Ok((folder, command))
-}
-
-fn eval_follows_python() -> Result {
-    let cases = [
-        ("2 - 3 - 4 * -2 / 4 / .5e1", "-0.6"),
-        ("-v * 2 + +1", "[-1. -3. -5.]"),
-        ("a @ a.T / 2", "[[ 2.5  7. ]\n [ 7.  25. ]]"),
-        ("a * v @ v", "[22. 64.]"),
-        ("1 + a @ v", "[ 9. 27.]"),
-        ("(a + 1).T[::-1, -1]", "[6. 5. 4.]"),
-        ("a[..., 1:][None, 0]", "[[1. 2.]]"),
-        ("v[5:-9:-2]", "[3. 1.]"),
-        ("v[2:1]", "[]"),
-        ("exp(v - v) + dot(v, v) + norm(a[1, :2])", "[20. 20. 20.]"),
-        ("bfloat16(v / 3)", "[0.334 0.668 1.   ]"),
-        (&["v"; 3000].join("+"), "[3000. 6000. 9000.]"),
-    ];
-    for (expression, result) in cases {
-        for device in ["cpu", "emulator"] {
-            let (_folder, mut command) = eval(expression)?;
-            assert_eq!(expect(command.args(["--device", device]), 0, &[])?.trim_end(), result, "{expression}");
-        }
-    }
-    Ok(())
-}
-
-fn eval_saves_its_result() -> Result {
-    let (folder, mut command) = eval("exp(a @ a.T / 50) * 0.5")?;
-    assert_eq!(expect(command.args(["-o", "a=1.npy"]), 0, &[])?, "");
-    let result = Tensor::load_npy(folder.path().join("a=1.npy"), &Device::cpu())?;
-    let exact = [5.0, 14.0, 14.0, 50.0].map(|sum: f64| [(sum / 50.0).exp() / 2.0; 2]);
-    assert_eq!((result.shape(), result.dtype()), (&[2, 2][..], DType::F32));
-    assert_sums(&download(&result)?, &exact, DType::F32, 1, "the saved result");
-    Ok(())
-}
-
-fn eval_points_at_the_column() -> Result {
-    let cases = [
-        ("a +* 2", "column 4: expected a name, a number or `(`, found `*`\n  a +* 2\n     ^"),
-        ("exp(a", "column 6: expected `)`, found the end"),
-        ("", "column 1: expected a name"),
-        ("a ** 2", "column 3: `**` is not supported"),
-        ("2a", "column 1: `2a` is not a number"),
-        ("a × 2", "column 3: expected an operator, found `×`"),
-        ("a.sum()", "column 2: the only attribute is `.T`"),
-        ("1 + b", "column 5: `b` has no file"),
-        ("1 + log(a)", "column 5: there is no function `log`"),
-        ("exp(a, v)", "`exp` takes 1 argument, not 2"),
-        ("a @ a", "column 3: matmul: inner sizes differ: [2, 3] × [2, 3]"),
-        ("a[2]", "column 2: index 2 is out of bounds for an axis of length 2"),
-        ("a[::0]", "the step is zero"),
-        ("a + a.T", "shapes [2, 3] and [3, 2] do not broadcast"),
-        (&"(".repeat(5000), "column 201: the expression nests more than 200 deep"),
-    ];
-    for (expression, message) in cases {
-        expect(&mut eval(expression)?.1, 1, &[message])?;
-    }
-    expect(&mut ironwarp(None, &["eval", "a", "a.npy"])?, 1, &["`a.npy` is not NAME=FILE"])?;
-    expect(&mut ironwarp(None, &["eval", "a", "a=absent.npy"])?, 1, &["cannot load absent.npy"]).map(drop)
 }
 
 /// The mock gives 1000 plus its number for most attributes.

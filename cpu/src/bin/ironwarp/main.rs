@@ -16,6 +16,7 @@ macro_rules! note {
     }};
 }
 
+mod accuracy;
 mod bench;
 mod check;
 mod choice;
@@ -65,10 +66,13 @@ enum Command {
     },
     /// Measure speed, beside the device's own copy and cuBLAS
     Bench(bench::Options),
+    /// Measure the error of each f32 function over all its arguments
+    Accuracy(accuracy::Options),
 }
 
 fn run(Arguments { device, command }: Arguments) -> Result {
     match command {
+        Command::Accuracy(options) => accuracy::run(&options, &device.open()?),
         Command::Check => check::run(&device.open()?),
         Command::Eval(options) => eval::run(&options, device),
         Command::Query { json } => query::run(device, json),
