@@ -152,7 +152,9 @@ def launches(program: str) -> None:
 
     for name, work in [("launches", loop), ("graph", graph.replay)]:
         ours, theirs = in_turns(partial(bench_row, program, "cuda", name), peer(work))
-        print(f"Theano's loop, {name}: ironwarp {1e3 * ours:.2f} ms, PyTorch {1e3 * theirs:.2f} ms, {theirs / ours:.2f}")
+        print(
+            f"Theano's loop, {name}: ironwarp {1e3 * ours:.2f} ms, PyTorch {1e3 * theirs:.2f} ms, {theirs / ours:.2f}"
+        )
 
 
 def start(program: str) -> None:

@@ -73,9 +73,9 @@ pub(crate) struct Grid {
 }
 
 impl Grid {
-    /// For a kernel that has no tiles.
+    /// For a kernel that has no tiles. More blocks than a launch can have stay too many, so that the driver refuses.
     pub fn of(blocks: u64) -> Self {
-        Self { blocks: blocks as u32, shared_bytes: COMBINE_BYTES, cluster: 1 }
+        Self { blocks: blocks.try_into().unwrap_or(u32::MAX), shared_bytes: COMBINE_BYTES, cluster: 1 }
     }
 }
 

@@ -8,6 +8,7 @@ use crate::{DeviceTests, Result};
 pub const TESTS: DeviceTests = named![
     random_expressions_match_step_by_step_arithmetic,
     every_length_and_offset_is_covered,
+    crossing_operands_of_any_shape_are_covered,
     assignment_reads_before_it_writes,
     results_keep_the_operands_memory_order,
     long_and_shared_expressions_are_split,
@@ -100,6 +101,24 @@ fn every_length_and_offset_is_covered(device: &Device) -> Result {
                 &format!("{len} {dtype} from {start}"),
             );
         }
+    }
+    Ok(())
+}
+
+fn crossing_operands_of_any_shape_are_covered(device: &Device) -> Result {
+    let mut random = Random::new(43);
+    for _ in 0..scaled(device, [16, 60, 60]) {
+        let [batch, rows, columns] =
+            [&[1, 1, 3][..], &[2, 5, 16, 65, 130], &[16, 17, 64, 131, 300]].map(|lens| random.pick(lens));
+        let dtype = random.pick(&[DType::U8, DType::F16, DType::F32, DType::F64]);
+        let values: Vec<f64> = (0..batch * rows * columns).map(|_| random.up_to(100) as f64).collect();
+        // The axis that lies along memory becomes the outermost, and the outermost the innermost.
+        let x = upload(&values, &[columns, batch, rows], DType::F32, device)?.to_dtype(dtype)?.t();
+        let place = |i: usize| (i % columns * batch + i / columns % batch) * rows + i / columns / batch;
+        let expected: Vec<f64> = (0..values.len()).map(|i| 2.0 * values[place(i)]).collect();
+        let sum = x.copy()?;
+        sum.assign(&sum + &x)?;
+        assert_eq!(sum.to_dtype(DType::F64)?.to_vec::<f64>()?, expected, "{x:?}");
     }
     Ok(())
 }

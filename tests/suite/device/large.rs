@@ -11,6 +11,7 @@ use crate::{DeviceTests, Result};
 pub const TESTS: DeviceTests = named![
     more_elements_than_31_bits_count,
     positions_past_32_bits_are_exact,
+    reductions_and_tiles_reach_the_last_element,
     a_product_past_the_workspace_cap,
     a_random_fill_past_31_bits,
     sums_and_sorts_past_31_bits
@@ -54,6 +55,23 @@ fn positions_past_32_bits_are_exact(device: &Device) -> Result {
     assert_eq!(ends(&joined)?, [7, 254, 0, 7]);
     drop((x, joined));
     assert_eq!(ends(&Tensor::arange(0.0, len as f64, 1.0, DType::U8, device)?)?, [0, 1, 1, 2]);
+    Ok(())
+}
+
+fn reductions_and_tiles_reach_the_last_element(device: &Device) -> Result {
+    let _turn = reserve(device)?;
+    for len in [(1 << 31) + 1, (1usize << 32) + 5] {
+        let x = Tensor::ones([len], DType::U8, device)?;
+        x.at([len - 1])?.assign(9)?;
+        assert_eq!((x.argmax(..)?.item()?, x.sum(..)?.item()?), ((len - 1) as f64, (len + 8) as f64));
+        let columns = x.reshape([len / 3, 3])?;
+        assert_eq!(columns.argmax(0)?.to_vec::<i64>()?, [0, 0, len as i64 / 3 - 1]);
+        assert_eq!(columns.max(1)?.sum(..)?.item()?, (len / 3 + 8) as f64);
+        let turned = columns.t().copy()?;
+        assert_eq!((turned.argmax(..)?.item()?, turned.min(..)?.item()?), ((len - 1) as f64, 1.0));
+    }
+    let rows = Tensor::zeros([(1 << 21) + 1, 1024], DType::BF16, device)?.softmax(1)?;
+    assert_eq!(rows.not_equal(1.0 / 1024.0).count(..)?.item()?, 0.0);
     Ok(())
 }
 
