@@ -16,7 +16,6 @@ mod printing;
 mod promotion;
 mod random;
 mod reductions;
-mod reductions;
 mod scan;
 mod sort;
 mod split;
