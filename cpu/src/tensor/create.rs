@@ -71,7 +71,8 @@ impl Tensor {
             step => &positions * step,
         };
         let values = positions.equal(gaps).where_(stop, values + start);
-        tensor.fill_fresh(if dtype.is_float() { values } else { values.floor() }).map(|()| tensor)
+        let is_integer = !dtype.is_float() && dtype != DType::Bool;
+        tensor.fill_fresh(if is_integer { values.floor() } else { values }).map(|()| tensor)
     }
 
     /// Each element's number, for a row-major tensor: the addresses of as many bytes from address 0.

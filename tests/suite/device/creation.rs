@@ -58,6 +58,7 @@ fn ranges_have_numpys_values(device: &Device) -> Result {
     assert_eq!(spaced(0.0, 1.0, 50)?[49], 1.0);
     assert_eq!(spaced(0.0, 5e-324, 5)?, [0.0, 0.0, 0.0, 5e-324, 5e-324]);
     assert_eq!(Tensor::linspace(1.0, -2.0, 5, I32, device)?.to_vec::<i32>()?, [1, 0, -1, -2, -2]);
+    assert_eq!(Tensor::linspace(0.0, 1.0, 3, Bool, device)?.to_vec::<bool>()?, [false, true, true]);
     Ok(())
 }
 

@@ -137,6 +137,7 @@ fn composite_functions_give_numpys_results(device: &Device) -> Result {
         (x.clip(3, 1), [1.0, 1.0, 1.0, 1.0, 1.0, nan]),
         (x.clip(nan, 1), [nan; 6]),
         (x.pow(2), [inf, 4.0, 0.0, 0.25, inf, nan]),
+        (x.pow(0.5), [nan, nan, -0.0, 0.5f32.sqrt().into(), inf, nan]),
         (x.pow(-1), [-0.0, -0.5, -inf, 2.0, 0.0, nan]),
         (x.where_(1, &x), [1.0, 1.0, -0.0, 1.0, 1.0, 1.0]),
         (x.greater(0).where_(&x, 0), [0.0, 0.0, 0.0, 0.5, inf, 0.0]),

@@ -150,16 +150,17 @@ impl Expr {
 
     fn power(self, exponent: Self) -> Self {
         let negative = exponent.as_plain_integer().filter(|&exponent| exponent < 0);
-        let squares = exponent.0.of.weak && exponent.as_number() == Some(2.0) && self.as_number().is_none();
+        let plain = exponent.as_number().filter(|_| exponent.0.of.weak && self.as_number().is_none());
         match negative {
             Some(_) if self.as_plain_integer().is_some() => Self::apply(Op::Pow, [self * 1.0, exponent]),
             Some(exponent) if !self.dtype().is_float() => {
                 Self::invalid(format!("an integer to the power {exponent} is no integer; cast it to a float"))
             }
-            _ if squares => {
+            // NumPy takes these two shortcuts too. The root differs from C's `pow` at −0 and −∞.
+            _ if matches!(plain, Some(2.0 | 0.5)) => {
                 let dtype = self.0.of.with(exponent.0.of).dtype;
                 let base = self.cast(dtype);
-                &base * &base
+                if plain == Some(2.0) { &base * &base } else { base.sqrt() }
             }
             _ => Self::apply(Op::Pow, [self, exponent]),
         }
