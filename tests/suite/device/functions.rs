@@ -113,7 +113,7 @@ fn integers_wrap_and_never_trap(device: &Device) -> Result {
         (!&x, [i32::MAX, 6, -8, i32::MIN]),
         (x.floor_div(-1), [i32::MIN, 7, -7, -i32::MAX]),
         (x.floor_div(2), [-1 << 30, -4, 3, (1 << 30) - 1]),
-        (x.floor_div(0) | (&x % 0) | x.fmod(0) | (&x % -1), [0; 4]),
+        (x.floor_div(0) | (&x % 0) | x.fmod(0) | (&x % ironwarp::Expr::from(-1)), [0; 4]),
         (&x % -3, [-2, -1, -2, -2]),
         (x.pow(13), [0, 1_895_237_401, -1_895_237_401, i32::MAX]),
     ];

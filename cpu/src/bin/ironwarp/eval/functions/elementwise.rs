@@ -108,8 +108,8 @@ fn round(call: &Call) -> Result<Value> {
     let (x, decimals) = (call.expr("a")?, call.get("decimals", Value::integer)?);
     let (dtype, scale) = (x.dtype(), Expr::from(10.0).pow(decimals.saturating_abs()));
     Ok(Value::from(match decimals {
-        ..0 if dtype.is_float() => (x / &scale).round() * scale,
-        ..0 => ((x / &scale).round() * scale).cast(dtype),
+        ..=-1 if dtype.is_float() => (x / &scale).round() * scale,
+        ..=-1 => ((x / &scale).round() * scale).cast(dtype),
         1.. if dtype.is_float() => (x * &scale).round() / scale,
         _ => x.round(),
     }))
