@@ -174,13 +174,11 @@ fn evaluate_twice() -> Result {
 fn shared_parts_run_once_and_long_chains_in_few_launches() -> Result {
     let output = child("evaluate_mixed_shared_and_long", Some(""))?.env("IRONWARP_LOG", "plan").output()?;
     let log = String::from_utf8(output.stderr)?;
-    let operations = |shape: &str| -> Vec<usize> {
-        let launches = log.lines().filter_map(|line| line.split_once(&format!("{shape} elementwise: ")));
-        launches.map(|(_, rest)| rest.split(' ').next().unwrap().parse().unwrap()).collect()
-    };
     assert!(output.status.success(), "{log}");
-    assert_eq!((operations("[3, 2]").len(), operations("[5]")), (1, vec![40]), "{log}");
-    let long = operations("[7]");
+    let count = |line: &str| line.split_once(" operations")?.0.rsplit(' ').next()?.parse::<usize>().ok();
+    let parts: Vec<Vec<_>> = log.split("next\n").map(|part| part.lines().filter_map(count).collect()).collect();
+    let [mixed, shared, long] = &parts[..] else { panic!("{log}") };
+    assert_eq!((mixed.len(), &shared[..]), (1, &[40][..]), "{log}");
     assert!(long.iter().sum::<usize>() == 1000 && (2..100).contains(&long.len()), "{log}");
     Ok(())
 }
@@ -189,9 +187,11 @@ fn evaluate_mixed_shared_and_long() -> Result {
     let gpu = Device::cuda(0)?;
     let (x, bytes) = (Tensor::from_slice(&[0f32; 6], [2, 3], &gpu)?.t(), Tensor::from_slice(&[0u8; 2], [2], &gpu)?);
     x.assign_where(bytes.greater(1), (&x * bytes.flip(0)?).sigmoid().cast(DType::F64) + 1)?;
+    eprintln!("next");
     // As a tree it would have 2²⁰ leaves.
     let shared = Tensor::from_slice(&[0f32; 5], [5], &gpu)?;
     (0..20).fold(ironwarp::Expr::from(shared), |y, _| y.clone().tanh() * y).eval()?;
+    eprintln!("next");
     let long = Tensor::from_slice(&[0f32; 7], [7], &gpu)?;
     (0..500).fold(ironwarp::Expr::from(&long), |y, _| y.sin() + &long).eval()?;
     Ok(())
