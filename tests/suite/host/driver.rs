@@ -43,7 +43,7 @@ fn the_drivers_own_library_name_is_enough() -> Result {
 
 fn a_stub_or_an_empty_library_means_the_cpu() -> Result {
     let stub = format!("{} is a stub", mock_library()?.display());
-    expect(&mut ironwarp(Some("cuInit=34"), &["eval", "1 + 1"])?, 0, &["using cpu", &stub, "2.0"])?;
+    expect(&mut ironwarp(Some("cuInit=34"), &["eval", "1.0 + 1"])?, 0, &["using cpu", &stub, "2.0"])?;
     let empty = tempfile::NamedTempFile::new()?;
     let other = if cfg!(windows) { "kernel32.dll" } else { "libm.so.6" };
     for (library, reason) in [(empty.path().to_str().unwrap(), "cannot be opened"), (other, "is not the NVIDIA driver")]
