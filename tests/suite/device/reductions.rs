@@ -244,6 +244,8 @@ fn softmax_matches_the_reference(device: &Device) -> Result {
 
 fn softmax_and_logsumexp_do_not_overflow(device: &Device) -> Result {
     let (infinity, nan) = (f64::INFINITY, f64::NAN);
+    let near_zero = upload(&[0.0, -20.0], &[2], DType::F32, device)?.logsumexp(..)?.item()?;
+    assert!((near_zero / (-20f64).exp() - 1.0).abs() < 1e-6, "{near_zero:e}");
     let values = [1e4, 1e4, -1e4, -infinity, -infinity, -infinity, infinity, 0.0, 1.0, nan];
     for dtype in [DType::F32, DType::F64] {
         let x = upload(&values, &[5, 2], dtype, device)?;

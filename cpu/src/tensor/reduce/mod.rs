@@ -125,14 +125,15 @@ impl Reduction {
     }
 
     /// Σ eˣ⁻ˢʰⁱᶠᵗ, which broadcasts against the input.
-    fn exponentials(&self, shift: &Expr) -> Result<Tensor> {
-        self.keeping().run((self.floats() - shift).exp(), Recipe::of(Fold::Sum, shift.dtype()))
+    fn exponentials(&self, shift: &Expr, dtype: DType) -> Result<Tensor> {
+        self.keeping().run((self.floats() - shift).exp(), Recipe::of(Fold::Sum, dtype))
     }
 
     fn logsumexp(&self) -> Result<Tensor> {
         let peak = self.peak(self.floats())?;
         let shift = peak.is_finite().where_(&peak, 0);
-        Ok(self.shaped((self.exponentials(&shift)?.log() + shift).cast(self.float_dtype()).eval()?))
+        // In f64, the sum keeps what small terms add to the largest one's 1.
+        Ok(self.shaped((self.exponentials(&shift, DType::F64)?.log() + shift).cast(self.float_dtype()).eval()?))
     }
 
     fn norm(&self, norm: Norm) -> Result<Tensor> {

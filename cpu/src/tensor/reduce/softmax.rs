@@ -13,7 +13,7 @@ impl Expr {
         let dtype = of.float_dtype();
         if of.first.device.kind() == DeviceKind::Cpu || !of.is_innermost(axis) || of.count() > longest_softmax(dtype) {
             let peak = Expr::from(of.peak(of.floats())?);
-            return ((of.floats() - &peak).exp() / of.exponentials(&peak)?).cast(dtype).eval();
+            return ((of.floats() - &peak).exp() / of.exponentials(&peak, peak.dtype())?).cast(dtype).eval();
         }
         let output = Tensor::empty(&of.shape, &of.order, dtype, &of.first.device)?;
         let input = match &of.input.0.kind {

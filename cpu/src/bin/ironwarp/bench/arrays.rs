@@ -31,8 +31,8 @@ pub struct Task {
     pub name: &'static str,
     shape: Shape,
     dtype: DType,
-    /// How many arrays of that shape it reads and writes, at the least.
-    moved: usize,
+    /// How many arrays of that shape it reads.
+    reads: usize,
     run: fn(&Inputs) -> ironwarp::Result<Tensor>,
 }
 
@@ -40,31 +40,31 @@ const fn task(
     group: &'static str,
     name: &'static str,
     shape: Shape,
-    moved: usize,
+    reads: usize,
     run: fn(&Inputs) -> ironwarp::Result<Tensor>,
 ) -> Task {
-    Task { group, name, shape, dtype: DType::F32, moved, run }
+    Task { group, name, shape, dtype: DType::F32, reads, run }
 }
 
 pub const TASKS: &[Task] = {
     use Shape::{Flat, Square, Tall, Wide};
     &[
-        task("memory", "exp", Square, 2, |it| it.x.exp().eval()),
-        task("memory", "log", Square, 2, |it| it.y.log().eval()),
-        task("memory", "tanh", Square, 2, |it| it.x.tanh().eval()),
-        task("memory", "sigmoid", Square, 2, |it| it.x.sigmoid().eval()),
-        task("memory", "add", Square, 3, |it| (&it.x + &it.y).eval()),
-        task("memory", "multiply", Square, 3, |it| (&it.x * &it.y).eval()),
-        task("memory", "add a row", Square, 2, |it| (&it.x + it.y.select(0, 0)?).eval()),
-        task("memory", "add a column", Square, 2, |it| {
+        task("memory", "exp", Square, 1, |it| it.x.exp().eval()),
+        task("memory", "log", Square, 1, |it| it.y.log().eval()),
+        task("memory", "tanh", Square, 1, |it| it.x.tanh().eval()),
+        task("memory", "sigmoid", Square, 1, |it| it.x.sigmoid().eval()),
+        task("memory", "add", Square, 2, |it| (&it.x + &it.y).eval()),
+        task("memory", "multiply", Square, 2, |it| (&it.x * &it.y).eval()),
+        task("memory", "add a row", Square, 1, |it| (&it.x + it.y.select(0, 0)?).eval()),
+        task("memory", "add a column", Square, 1, |it| {
             (&it.x + it.y.reshape([it.y.len(), 1])?.slice(0, ..it.x.shape()[0])?).eval()
         }),
-        Task { dtype: DType::BF16, ..task("memory", "add bf16", Square, 3, |it| (&it.x + &it.y).eval()) },
-        Task { dtype: DType::U8, ..task("memory", "add u8", Square, 3, |it| (&it.x + &it.y).eval()) },
-        task("memory", "sigmoid(x*y+1)*exp(-x)", Square, 3, |it| {
+        Task { dtype: DType::BF16, ..task("memory", "add bf16", Square, 2, |it| (&it.x + &it.y).eval()) },
+        Task { dtype: DType::U8, ..task("memory", "add u8", Square, 2, |it| (&it.x + &it.y).eval()) },
+        task("memory", "sigmoid(x*y+1)*exp(-x)", Square, 2, |it| {
             ((&it.x * &it.y + 1).sigmoid() * (-&it.x).exp()).eval()
         }),
-        task("transposing", "transposing copy", Square, 2, |it| it.x.t().copy()),
+        task("transposing", "transposing copy", Square, 1, |it| it.x.t().copy()),
         task("reductions", "sum", Square, 1, |it| it.x.sum(..)),
         task("reductions", "sum of rows", Square, 1, |it| it.x.sum(1)),
         task("reductions", "sum of columns", Square, 1, |it| it.x.sum(0)),
@@ -81,11 +81,11 @@ pub const TASKS: &[Task] = {
         task("reductions", "max of columns, wide", Wide, 1, |it| it.x.max(0)),
         task("reductions", "argmax", Square, 1, |it| it.x.argmax(..)),
         task("reductions", "argmax of rows", Square, 1, |it| it.x.argmax(1)),
-        task("reductions", "softmax of rows", Square, 2, |it| it.x.softmax(1)),
-        task("random", "uniform", Square, 1, |it| it.generator.uniform(it.x.shape(), DType::F32)),
-        task("random", "normal", Square, 1, |it| it.generator.normal(it.x.shape(), DType::F32)),
-        task("sequences", "cumsum", Flat(1), 2, |it| it.y.cumsum(0)),
-        task("sequences", "sort", Flat(4), 2, |it| it.x.sort(0)),
+        task("reductions", "softmax of rows", Square, 1, |it| it.x.softmax(1)),
+        task("random", "uniform", Square, 0, |it| it.generator.uniform(it.x.shape(), DType::F32)),
+        task("random", "normal", Square, 0, |it| it.generator.normal(it.x.shape(), DType::F32)),
+        task("sequences", "cumsum", Flat(1), 1, |it| it.y.cumsum(0)),
+        task("sequences", "sort", Flat(4), 1, |it| it.x.sort(0)),
     ]
 };
 
@@ -139,14 +139,16 @@ impl Bench {
             }
         };
         let (ours, reference) = (both[0].reshaped(&shape)?, both[1].reshaped(&shape)?);
-        let error = data::relative_error(&sample((task.run)(&ours)?)?, &sample((task.run)(&reference)?)?);
+        let result = (task.run)(&ours)?;
+        let written = result.len() * result.dtype().size();
+        let error = data::relative_error(&sample(result)?, &sample((task.run)(&reference)?)?);
         check(error, 1e-6)?;
 
         let (whole, bytes) = (&both[0].x, task.dtype.size());
         let run = |_| Ok((task.run)(&ours).map(drop)?);
         let timings = self.stopwatch.race(&[&run, &|_| Ok(whole.copy().map(drop)?)], 1)?;
         let copy = Score { timing: timings[1], amount: (2 * len * bytes) as f64 / 1e9, error: None };
-        let row = row.moving(task.moved * ours.x.len() * bytes);
+        let row = row.moving(task.reads * ours.x.len() * bytes + written);
         self.arrays = Some(both);
         Ok(Row { ours: row.score(timings[0], error), peer: Some(("copy", copy)), ..row })
     }
