@@ -135,7 +135,7 @@ impl Device {
     /// Reduces the values of `loops`, which have a dtype that `fold` takes.
     pub(crate) unsafe fn reduce(&self, fold: Fold, loops: &Loops, span: Span, output: Output) -> Result<()> {
         let on_host = matches!(self.backend.engine, Engine::Host);
-        let cut = if on_host { host::cut(span) } else { span.cut_for(&self.target()) };
+        let cut = if on_host { host::cut(span) } else { span.cut_for(&self.target(), loops.dtype()) };
         let output = Output { results: Divisor::new(cut.chunks() as u64), ..output };
         let pass = |output| match on_host {
             // SAFETY: as above.

@@ -36,7 +36,7 @@ impl Span {
     }
 
     /// For a GPU: threads that have enough to do, and enough of them.
-    pub fn cut_for(self, target: &Target) -> Cut {
+    pub fn cut_for(self, target: &Target, dtype: DType) -> Cut {
         let (threads, lanes) = (THREADS as usize, self.lanes());
         // A step is what a thread loads at once, and `busy` how many it should take. A team has neighbours in a row, so that it reads whole lines, unless
         // that leaves each too little for the cost of joining.
@@ -57,7 +57,14 @@ impl Span {
         let chain = steps.div_ceil(team);
         let waves = tasks * team / resident;
         let alone = chain <= (4 * busy).max(16) || (waves >= 8 && chain * per_step <= MAX_CHAIN);
-        let chunks = if alone { 1 } else { chain.div_ceil(busy.max(8)) };
+        let mut chunks = if alone { 1 } else { chain.div_ceil(busy.max(8)) };
+        // Columns leave many partial results, so they do best as one wave of blocks that the registers have room for.
+        let wave = target.multiprocessors as usize * if dtype.size() == 8 { 3 } else { 4 };
+        let blocks = (tasks * team).div_ceil(threads);
+        let fitting = wave / blocks;
+        if self.inner > 1 && 4 * fitting * blocks >= 3 * wave && chain <= fitting * MAX_CHAIN {
+            chunks = chunks.min(fitting);
+        }
         Cut { span: self, chunk: chain.div_ceil(chunks).next_multiple_of(2) * team * per_step, team }
     }
 
@@ -119,4 +126,26 @@ pub(crate) fn launch_softmax(launcher: &impl Launcher, input: &View, output: &Vi
     };
     let grid = Grid::of((rows * team).div_ceil(THREADS as usize) as u64);
     launcher.launch(softmax::kernel(input.dtype, large), grid, parameters, &[])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Tier;
+
+    #[test]
+    fn no_thread_takes_more_than_its_chain_and_every_pass_shortens() {
+        let lens = [1, 2, 3, 16, 17, 100, 1000, 4097, 16_384, 1_000_003, 1 << 24, (1 << 32) + 1];
+        for (multiprocessors, dtype) in [(4, DType::F32), (132, DType::F32), (132, DType::F64)] {
+            let target = Target { tier: Tier::Sm70, capability: 70, multiprocessors, shared_bytes: 48 << 10 };
+            for (outer, len, inner) in
+                lens.iter().flat_map(|&a| lens.iter().flat_map(move |&b| lens.map(|c| (a, b, c))))
+            {
+                if outer.saturating_mul(len).saturating_mul(inner) < 1 << 40 {
+                    let cut = Span { outer, len, inner }.cut_for(&target, dtype);
+                    assert!(cut.chunk / cut.team <= MAX_CHAIN && cut.chunks() <= len.div_ceil(8), "{cut:?}");
+                }
+            }
+        }
+    }
 }
