@@ -135,7 +135,7 @@ mod tests {
 
     #[test]
     fn no_thread_takes_more_than_its_chain_and_every_pass_shortens() {
-        let lens = [1, 2, 3, 16, 17, 100, 1000, 4097, 16_384, 1_000_003, 1 << 24, (1 << 32) + 1];
+        let lens = [1usize, 2, 3, 16, 17, 100, 1000, 4097, 16_384, 1_000_003, 1 << 24, (1 << 32) + 1];
         for (multiprocessors, dtype) in [(4, DType::F32), (132, DType::F32), (132, DType::F64)] {
             let target = Target { tier: Tier::Sm70, capability: 70, multiprocessors, shared_bytes: 48 << 10 };
             for (outer, len, inner) in
