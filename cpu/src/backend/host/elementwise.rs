@@ -19,7 +19,7 @@ pub(super) const TASK: usize = 32 * CHUNK;
 /// The width of a tile, for inputs that lie across the output.
 const STRIP: usize = 128;
 
-/// Applies a formula to `len` elements of each argument. The output may be one of them.
+/// Applies a formula to `len` elements of each argument. It runs with SIMD only if the output is none of them.
 type Loop = unsafe fn(arguments: [u64; 3], output: u64, len: usize);
 
 struct Looped;
@@ -43,22 +43,9 @@ unsafe fn apply<F: Formula<In, Out>, In: Scalar, Out: Scalar>(
     output: *mut Out,
     len: usize,
 ) {
-    // A block is read whole before it is written, so the compiler may vectorise although the output may be an input.
-    const BLOCK: usize = 32;
-    // SAFETY: all indices are below `len`.
-    unsafe {
-        for first in (0..len / BLOCK).map(|block| block * BLOCK) {
-            let [a, b] = [a, b].map(|input| input.add(first).cast::<[In; BLOCK]>().read());
-            let conditions = conditions.add(first).cast::<[Bool; BLOCK]>().read();
-            let mut block = [Out::default(); BLOCK];
-            for i in 0..BLOCK {
-                block[i] = F::apply(a[i], b[i], conditions[i]);
-            }
-            output.add(first).cast::<[Out; BLOCK]>().write(block);
-        }
-        for i in len / BLOCK * BLOCK..len {
-            output.add(i).write(F::apply(a.add(i).read(), b.add(i).read(), conditions.add(i).read()));
-        }
+    for i in 0..len {
+        // SAFETY: the index is below `len`.
+        unsafe { output.add(i).write(F::apply(a.add(i).read(), b.add(i).read(), conditions.add(i).read())) };
     }
 }
 
@@ -118,7 +105,8 @@ impl Chunks<'_> {
         });
     }
 
-    /// The address of the elements `chunk`, until the next call. It is `wanted` if the last term is an operation.
+    /// The address of the elements `chunk`, until the next call. It is `wanted` if the last term is an operation
+    /// that does not read from there.
     ///
     /// # Safety
     /// The inputs must be live host memory that no other thread writes to.
@@ -143,8 +131,9 @@ impl Chunks<'_> {
                     }
                     Term::Scalar(..) => {}
                     Term::Apply(op, dtype, arguments) => {
-                        let arguments = from_fn(|i| values[usize::from(arguments[i])]);
-                        place = wanted.filter(|_| index + 1 == loops.terms.len()).unwrap_or(place);
+                        let arguments: [u64; 3] = from_fn(|i| values[usize::from(arguments[i])]);
+                        let last = index + 1 == loops.terms.len();
+                        place = wanted.filter(|wanted| last && !arguments.contains(wanted)).unwrap_or(place);
                         elementwise::with_formula(op, dtype, Looped)(arguments, place, chunk.len());
                     }
                 }
