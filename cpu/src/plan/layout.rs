@@ -36,6 +36,11 @@ pub(crate) fn checked_bytes(shape: &[usize], dtype: DType) -> Result<usize> {
     }
 }
 
+/// All axes, in row-major order. Copying them takes a launch less time than counting does.
+pub(crate) fn axes(rank: usize) -> Shape {
+    if rank <= 4 { Shape::from_buf_and_len([0, 1, 2, 3], rank) } else { (0..rank).collect() }
+}
+
 /// The strides of a dense tensor whose axes lie in memory in `order`, outermost first.
 pub(crate) fn dense_strides(shape: &[usize], order: impl DoubleEndedIterator<Item = usize>) -> Strides {
     let (mut strides, mut stride): (Strides, _) = (smallvec![0; shape.len()], 1);
@@ -75,7 +80,7 @@ impl View {
 
     /// The axes from the largest stride to the smallest.
     pub fn memory_order(&self) -> Shape {
-        let mut order: Shape = (0..self.shape.len()).collect();
+        let mut order = axes(self.shape.len());
         order.sort_by_key(|&axis| Reverse(self.strides[axis].unsigned_abs()));
         order
     }
@@ -133,7 +138,7 @@ impl Nest {
                 }
                 _ => nest.lens.push(shape[axis]),
             }
-            nest.strides.extend((0..operands).map(|operand| stride(operand, axis)));
+            (0..operands).for_each(|operand| nest.strides.push(stride(operand, axis)));
         }
         if nest.lens.is_empty() {
             nest.lens.push(1);

@@ -110,16 +110,18 @@ impl<'a> Flat<'a> {
         let full =
             self.graph.inputs.iter().filter(|view| shape.len() > 1 && view.shape[..] == *shape && !view.repeats());
         let mut orders = full.map(|view| view.memory_order());
-        orders.next().filter(|first| orders.all(|order| order == *first)).unwrap_or_else(|| (0..shape.len()).collect())
+        orders.next().filter(|first| orders.all(|order| order == *first)).unwrap_or_else(|| layout::axes(shape.len()))
     }
 }
 
-fn broadcast_shape<'a>(operation: &str, first: &Tensor, mut all: impl Iterator<Item = &'a Tensor>) -> Result<Shape> {
-    all.try_fold(Shape::new(), |shape, tensor| {
+fn broadcast_shape<'a>(operation: &str, first: &Tensor, all: impl Iterator<Item = &'a Tensor>) -> Result<Shape> {
+    let mut shape = Shape::new();
+    for tensor in all {
         first.check_device(operation, tensor)?;
-        layout::broadcast(&shape, tensor.shape())
-            .ok_or_else(|| invalid!("{operation}: shapes {shape:?} and {:?} do not broadcast", tensor.shape()))
-    })
+        shape = layout::broadcast(&shape, tensor.shape())
+            .ok_or_else(|| invalid!("{operation}: shapes {shape:?} and {:?} do not broadcast", tensor.shape()))?;
+    }
+    Ok(shape)
 }
 
 impl Expr {

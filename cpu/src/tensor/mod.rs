@@ -47,7 +47,7 @@ impl Tensor {
     }
 
     fn row_major(shape: &[usize], dtype: DType, device: &Device) -> Result<Self> {
-        Self::empty(shape, &(0..shape.len()).collect::<Shape>(), dtype, device)
+        Self::empty(shape, &layout::axes(shape.len()), dtype, device)
     }
 
     /// The length of each axis.

@@ -96,7 +96,10 @@ pub(crate) struct Filling {
 impl<'a> Loops<'a> {
     /// The loops over the axes `order` of `shape`. That is not empty, and the inputs broadcast to it.
     pub fn new(graph: &'a Graph, shape: &[usize], order: &[usize], output: Option<&'a View>) -> Self {
-        let operands: SmallVec<[&View; 8]> = graph.inputs.iter().copied().chain(output).collect();
+        let mut operands = SmallVec::<[&View; 8]>::from_slice(&graph.inputs);
+        if let Some(output) = output {
+            operands.push(output);
+        }
         let nest = Nest::new(shape, order, operands.len(), |i, axis| operands[i].broadcast_stride(axis, shape.len()));
         Self { terms: &graph.terms, inputs: &graph.inputs, scalars: &graph.scalars, output, nest }
     }
@@ -157,7 +160,7 @@ impl<'a> Loops<'a> {
                 );
             }
         }
-        let (terms, stores, levels) = (self.terms.clone(), self.output.is_some(), nest.lens.len() as u8);
+        let (terms, stores, levels) = (Terms::from_slice(self.terms), self.output.is_some(), nest.lens.len() as u8);
         let structure = Structure { kernel, stores, terms, accesses, lanes: lanes as u8, levels, whole_packets };
         Filling { structure, arguments }
     }

@@ -103,7 +103,10 @@ impl Expr {
     }
 
     pub(super) fn apply(op: Op, arguments: impl IntoIterator<Item = Self>) -> Self {
-        let arguments: Arguments = arguments.into_iter().collect();
+        Self::applied(op, arguments.into_iter().collect())
+    }
+
+    fn applied(op: Op, mut arguments: Arguments) -> Self {
         let operands = &arguments[..arguments.len().min(2)];
         let joined = operands[0].0.of.with(operands[operands.len() - 1].0.of);
         let too_large = |dtype| operands.iter().filter_map(Self::as_plain_integer).any(|value| !holds(dtype, value));
@@ -112,7 +115,9 @@ impl Expr {
             Ok(dtype) if op.result(DType::I64) == DType::Bool && too_large(dtype) => DType::I64,
             Ok(dtype) => dtype,
         };
-        let arguments: Arguments = arguments.into_iter().map(|argument| argument.fitting(dtype)).collect();
+        for integer in arguments.iter_mut().filter(|argument| argument.as_plain_integer().is_some()) {
+            *integer = integer.clone().fitting(dtype);
+        }
         if let Some(invalid) = arguments.iter().find(|argument| matches!(argument.0.kind, Kind::Invalid(_))) {
             return invalid.clone();
         }
