@@ -79,7 +79,7 @@ impl Description {
                 "the data is cut short: {name} of shape {shape:?} takes {bytes} bytes, and it has {present}"
             )));
         }
-        let mut order: Vec<usize> = (0..shape.len()).collect();
+        let mut order = layout::axes(shape.len());
         if self.fortran_order {
             order.reverse();
         }

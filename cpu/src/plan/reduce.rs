@@ -38,8 +38,8 @@ impl Span {
     /// For a GPU: threads that have enough to do, and enough of them.
     pub fn cut_for(self, target: &Target, dtype: DType) -> Cut {
         let (threads, lanes) = (THREADS as usize, self.lanes());
-        // A step is what a thread loads at once, and `busy` how many it should take. A team has neighbours in a row, so that it reads whole lines, unless
-        // that leaves each too little for the cost of joining.
+        // A step is what a thread loads at once, and `busy` how many it should take. A team has neighbours in a row,
+        // so that it reads whole lines, unless that leaves each too little for the cost of joining.
         let (steps, tasks, per_step, teams, most) = match self.inner {
             1 => {
                 let steps = self.len.div_ceil(lanes);

@@ -9,7 +9,6 @@ use ironwarp_gpu::math::{Bf16, F16};
 use parking_lot::Mutex;
 
 use crate::error::invalid;
-use crate::plan::layout::Shape;
 use crate::{DType, Device, Result, Tensor};
 
 /// [`Device::draw`] for one distribution.
@@ -85,8 +84,7 @@ impl Generator {
 
     /// The sampler's values must have the size of `dtype`.
     fn draw(&self, name: &str, shape: &[usize], dtype: DType, sampler: Sampler, interval: Interval) -> Result<Tensor> {
-        let order: Shape = (0..shape.len()).collect();
-        let tensor = Tensor::empty(shape, &order, dtype, &self.device).map_err(|error| error.during(name))?;
+        let tensor = Tensor::row_major(shape, dtype, &self.device).map_err(|error| error.during(name))?;
         let (draws, output, len) = (self.draws.lock(), tensor.operand().address, tensor.len() as u64);
         let draw = Draw { output, len, seed: self.seed, stream: draws.operand().address, interval };
         // SAFETY: both tensors are alive and on this device, and the lock keeps other draws off the count.

@@ -46,7 +46,7 @@ impl Tensor {
         Ok(Self { storage, device: device.clone(), view })
     }
 
-    fn row_major(shape: &[usize], dtype: DType, device: &Device) -> Result<Self> {
+    pub(crate) fn row_major(shape: &[usize], dtype: DType, device: &Device) -> Result<Self> {
         Self::empty(shape, &layout::axes(shape.len()), dtype, device)
     }
 

@@ -4,7 +4,7 @@ use std::ops::RangeFull;
 
 use crate::Result;
 use crate::error::invalid;
-use crate::plan::layout::Shape;
+use crate::plan::layout::{self, Shape};
 
 /// The axes of a reduction: `..` for all of them, one axis, or a list.
 ///
@@ -32,7 +32,7 @@ impl Axes {
 
     /// The axes of `shape`, in rising order.
     pub(super) fn of(&self, operation: &str, shape: &[usize]) -> Result<Shape> {
-        let mut list = self.list.clone().unwrap_or_else(|| (0..shape.len()).collect());
+        let mut list = self.list.clone().unwrap_or_else(|| layout::axes(shape.len()));
         list.sort_unstable();
         if let Some(axis) = list.last().filter(|&&axis| axis >= shape.len()) {
             return Err(invalid!("{operation}: shape {shape:?} has no axis {axis}"));

@@ -10,6 +10,7 @@ use ironwarp_gpu::kernels::reduce::Fold;
 use self::pass::{Recipe, Reduction};
 use super::expr::promotion::wide;
 use super::{Expr, Tensor};
+use crate::plan::scan::result_dtype;
 use crate::{DType, Norm, Result};
 
 /// Defines each on both [`Expr`] and [`Tensor`], from a function of the checked [`Reduction`].
@@ -36,9 +37,9 @@ macro_rules! reductions {
 reductions! {
     /// The sum. Floats are summed with compensation, so the error does not grow with their number. Integers and bools
     /// give i64, and wrap.
-    sum() = |of| of.run(of.input.clone(), Recipe::of(Fold::Sum, of.total_dtype()));
+    sum() = |of| of.run(of.input.clone(), Recipe::of(Fold::Sum, result_dtype(of.input.dtype())));
     /// The product. Floats are multiplied in f64. Integers and bools give i64, and wrap.
-    prod() = |of| of.run(of.input.clone(), Recipe::of(Fold::Product, of.total_dtype()));
+    prod() = |of| of.run(of.input.clone(), Recipe::of(Fold::Product, result_dtype(of.input.dtype())));
     /// The mean: NaN of no elements, and an f64 of integers.
     mean() = |of| of.mean(of.float_dtype());
     /// The sum of the squared distances from the mean, divided by the number of elements less `ddof`.
@@ -91,10 +92,6 @@ impl Tensor {
 }
 
 impl Reduction {
-    fn total_dtype(&self) -> DType {
-        if self.input.dtype().is_float() { self.input.dtype() } else { DType::I64 }
-    }
-
     fn float_dtype(&self) -> DType {
         if self.input.dtype().is_float() { self.input.dtype() } else { DType::F64 }
     }

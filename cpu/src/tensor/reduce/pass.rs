@@ -113,7 +113,7 @@ impl Reduction {
             false => values,
         };
         let values = values.light(self.name)?;
-        let (flat, address, one) = (Flat::new(&values, values.dtype()), result.operand().address, Divisor::new(1));
+        let (flat, address) = (Flat::new(&values, values.dtype()), result.operand().address);
         let output = Output {
             values: if fold == Fold::ArgMax { 0 } else { address },
             dtype,
@@ -124,7 +124,7 @@ impl Reduction {
             earlier: 0,
             chunks: 0,
             inner: Divisor::new(span.inner as u64),
-            results: one,
+            results: Divisor::new(1),
         };
         // SAFETY: the tensors are borrowed, so alive, and were checked to be on this device.
         unsafe { result.device.reduce(fold, &Loops::new(&flat.graph, shape, &order, None), span, output) }?;
