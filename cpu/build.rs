@@ -29,12 +29,14 @@ fn build() -> Result<()> {
     )?;
     println!("cargo::rustc-link-search=native={}", out.display());
 
+    name_sources(&gpu, &out)?;
+
     let from_source = match env::var("IRONWARP_PTX").as_deref() {
         Ok("source") => true,
         Ok("snapshot") => false,
         Ok(other) => return Err(format!("IRONWARP_PTX is `{other}`: it must be `source` or `snapshot`").into()),
-        // A packaged `ironwarp-gpu` is not in its workspace, and its users get the code that was tested.
-        Err(_) => gpu.join("builder").is_dir() && ironwarp_builder::rust_src().is_ok(),
+        // Outside the repository, in a package or in a project's copy, users get the code that was tested.
+        Err(_) => gpu.join("../xtask").is_dir() && ironwarp_builder::rust_src().is_ok(),
     };
     if !from_source {
         println!("cargo::rerun-if-changed=ptx");
@@ -46,13 +48,31 @@ fn build() -> Result<()> {
     let (mut blob, mut index) = (Vec::new(), String::from("[\n"));
     for tier in snapshot::TIERS {
         let ptx = match from_source {
-            true => snapshot::compile(&gpu, tier, &out.join("ptx")).inspect_err(|error| eprintln!("{error}"))?,
+            true => snapshot::compile(&gpu, tier).inspect_err(|error| eprintln!("{error}"))?,
             false => snapshot::read(Path::new("ptx"), tier)?,
         };
         embed(tier, &ptx, &mut blob, &mut index)?;
     }
     fs::write(out.join("ptx.bin"), blob)?;
     Ok(fs::write(out.join("ptx.rs"), index + "]")?)
+}
+
+/// Tells `ironwarp new` where the files are that it gives a project.
+fn name_sources(gpu: &Path, out: &Path) -> Result<()> {
+    let (own, workspace) = (PathBuf::from(env::var("CARGO_MANIFEST_DIR")?), gpu.join(".."));
+    // A package has a lock file of its own, and a manifest that inherits nothing.
+    let (manifest, lock) = match gpu.join("builder").is_dir() {
+        true => (workspace.join("Cargo.toml"), workspace.join("Cargo.lock")),
+        false => (out.join("workspace.toml"), own.join("Cargo.lock")),
+    };
+    fs::write(out.join("workspace.toml"), "[workspace]\n")?;
+    fs::write(out.join("empty.lock"), "version = 4\n")?;
+    let lock = if lock.is_file() { lock } else { out.join("empty.lock") };
+    let (builder, macros) = (ironwarp_builder::SOURCE_DIR.into(), ironwarp_macros::source_dir!().into());
+    let places =
+        [("GPU", gpu.into()), ("BUILDER", builder), ("MACROS", macros), ("WORKSPACE", manifest), ("LOCK", lock)];
+    places.iter().for_each(|(name, path): &(_, PathBuf)| println!("cargo::rustc-env=SOURCE_{name}={}", path.display()));
+    Ok(())
 }
 
 /// Appends the module's items to `blob`, compressed, and their places to `index`, as Rust source.

@@ -1,6 +1,6 @@
 """Times ironwarp beside the peers that `ironwarp bench` cannot open: PyTorch, NumPy and a bare CUDA context.
 
-usage: python peers.py PATH_TO_IRONWARP [arrays] [launches] [start] [cpu]
+usage: python peers.py PATH_TO_IRONWARP [arrays] [launches] [transfers] [start] [cpu]
 """
 
 import importlib
@@ -157,6 +157,19 @@ def launches(program: str) -> None:
         )
 
 
+def transfers(program: str) -> None:
+    torch = importlib.import_module("torch")
+    device, pageable = torch.rand(1 << 28, device="cuda"), torch.rand(1 << 28)
+
+    def peer(to: Any, source: Any) -> Timer:
+        return lambda: timed(lambda: (to.copy_(source, non_blocking=True), torch.cuda.synchronize()), 9)
+
+    for kind, host in [("pageable", pageable), ("pinned", pageable.pin_memory())]:
+        for name, copy in [(f"upload, {kind}", peer(device, host)), (f"download, {kind}", peer(host, device))]:
+            ours, theirs = (2**30 / 1e9 / seconds for seconds in in_turns(partial(bench_row, program, "cuda", name), copy))
+            print(f"{name}, 1 GiB: ironwarp {ours:.1f} GB/s, PyTorch {theirs:.1f} GB/s, {ours / theirs:.3f}", flush=True)
+
+
 def start(program: str) -> None:
     numpy = importlib.import_module("numpy")
 
@@ -205,7 +218,7 @@ def cpu(program: str) -> None:
 
 
 def main() -> None:
-    comparisons = {"arrays": arrays, "launches": launches, "start": start, "cpu": cpu}
+    comparisons = {"arrays": arrays, "launches": launches, "transfers": transfers, "start": start, "cpu": cpu}
     if len(sys.argv) < 2 or not set(sys.argv[2:]) <= comparisons.keys():
         sys.exit(__doc__)
     for name in sys.argv[2:] or comparisons:

@@ -1,10 +1,10 @@
 //! Where tensors live and kernels run.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 use std::{fmt, ptr};
 
 use crate::backend::{Backend, Engine};
-use crate::{Result, Tier};
+use crate::{Event, Result, Tier};
 
 /// The three kinds of device.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -74,7 +74,7 @@ impl Device {
         Self { backend: self.backend, tier: self.tier.min(tier) }
     }
 
-    /// Waits for everything that has been started, and reports a kernel that faulted.
+    /// Waits for everything that has been started, on any stream, and reports a kernel that faulted.
     pub fn synchronize(&self) -> Result<()> {
         self.backend.gpu().map_or(Ok(()), |gpu| gpu.synchronize())
     }
@@ -82,13 +82,9 @@ impl Device {
     /// How long the device takes over the operations that `work` starts: between two events on a GPU, and by the wall
     /// clock elsewhere.
     pub fn time<E: From<crate::Error>>(&self, work: impl FnOnce() -> Result<(), E>) -> Result<Duration, E> {
-        let Some(gpu) = self.backend.gpu() else {
-            let start = Instant::now();
-            return work().map(|()| start.elapsed());
-        };
-        let start = gpu.mark()?;
+        let start = Event::record(self)?;
         work()?;
-        Ok(gpu.time_since(&start)?)
+        Ok(Event::record(self)?.elapsed_since(&start)?)
     }
 
     /// Gives the memory of dropped tensors, which is kept for new ones, back to the system.
@@ -96,8 +92,8 @@ impl Device {
         self.backend.release_cached();
     }
 
-    /// A GPU's `CUstream`, on which another library's work is ordered with ironwarp's. This also makes the GPU's
-    /// primary context current on the calling thread.
+    /// The `CUstream` that this thread is using, on which another library's work is ordered with ironwarp's. This also
+    /// makes the GPU's primary context current on the calling thread.
     pub fn raw_stream(&self) -> Result<*mut std::ffi::c_void> {
         let gpu = self.backend.gpu().ok_or_else(|| crate::error::invalid!("raw_stream: {self} is not a GPU"))?;
         gpu.enter().map(|stream| stream.cast())

@@ -49,6 +49,7 @@ impl Graph {
 
     /// Runs the operations again. Like any other operation, it can be recorded.
     pub fn replay(&self) -> Result<()> {
+        self.recording.claim();
         let run = || self.executable.as_ref().map_or_else(|| self.recording.run(), |graph| graph.lock().launch());
         recording::step(self.device.backend, run, || {
             let recording = self.recording.clone();

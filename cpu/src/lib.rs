@@ -19,16 +19,23 @@ pub mod driver;
 mod error;
 mod graph;
 pub mod io;
+mod kernel;
 mod plan;
 pub mod random;
+mod stream;
 mod tensor;
 
+/// The version of `cust` that [`Tensor::from_cust`] and [`Tensor::as_cust`] work with.
+#[doc(no_inline)]
+pub use backend::cuda::cust;
 pub use device::{Device, DeviceKind};
 pub use error::{Error, ErrorKind, Result};
 pub use graph::Graph;
 pub use half::{bf16, f16};
 pub use ironwarp_gpu::math::{DType, Norm};
+pub use kernel::{Call, Dims, In, InOut, Launch, Module, Out};
 pub use plan::Tier;
 pub use plan::layout::MAX_DIMS;
 pub use plan::matmul::Precision;
-pub use tensor::{Axes, Element, Expr, Tensor};
+pub use stream::{Event, Stream};
+pub use tensor::{Axes, Element, Expr, Pinned, Tensor};

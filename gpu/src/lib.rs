@@ -1,27 +1,26 @@
 //! What runs on the GPU: the device API, the scalar formulas and ironwarp's kernels.
 //!
 //! This crate is built twice: to PTX by `ironwarp-builder`, and for the host, where the emulator runs the same source.
-//! A kernel crate depends on it for the device API, which has `cuda_std`'s names:
+//! A kernel crate depends on it for the device API:
 //!
 //! ```
 //! use ironwarp_gpu::prelude::*;
 //!
 //! #[kernel]
-//! pub unsafe fn multiply_them(dest: *mut f32, a: *const f32, b: *const f32, len: usize) {
-//!     let i = thread::index_1d() as usize;
-//!     if i < len {
-//!         unsafe { *dest.add(i) = *a.add(i) * *b.add(i) };
+//! pub fn multiply_them(dest: Output<f32>, a: &[f32], b: &[f32]) {
+//!     for (i, product) in dest {
+//!         *product = a[i] * b[i];
 //!     }
 //! }
 //! ```
 
 #![no_std]
-#![cfg_attr(target_arch = "nvptx64", feature(asm_experimental_arch, core_float_math, stdarch_nvptx))]
 #![cfg_attr(
-    all(target_arch = "nvptx64", feature = "kernels"),
-    feature(abi_unadjusted, link_llvm_intrinsics, stmt_expr_attributes)
+    target_arch = "nvptx64",
+    feature(abi_unadjusted, asm_experimental_arch, core_float_math, link_llvm_intrinsics, stdarch_nvptx),
+    allow(internal_features)
 )]
-#![cfg_attr(all(target_arch = "nvptx64", feature = "kernels"), allow(internal_features))]
+#![cfg_attr(all(target_arch = "nvptx64", feature = "kernels"), feature(stmt_expr_attributes))]
 // Device code is unsafe line by line, for one reason per function: that reason is the function's `# Safety` section.
 #![allow(unsafe_op_in_unsafe_fn)]
 
@@ -38,19 +37,20 @@ pub mod device;
 #[cfg(feature = "kernels")]
 #[doc(hidden)]
 pub mod kernels;
+#[cfg(not(target_arch = "nvptx64"))]
+#[doc(hidden)]
+pub mod launch;
 pub mod math;
+mod random;
+#[doc(hidden)]
+pub mod text;
 
-pub use device::{shared, thread, warp};
+pub use device::{Atomic, Output, OutputView, Packet, View, block, shared, thread, warp};
 pub use ironwarp_macros::kernel;
+pub use random::Random;
 
-/// What most kernels need.
+/// What most kernels need. [`println!`] is not here, since it would clash with `std`'s.
 pub mod prelude {
-    pub use crate::{kernel, shared, thread, warp};
-}
-
-#[cfg(target_arch = "nvptx64")]
-#[panic_handler]
-fn panic(_: &core::panic::PanicInfo) -> ! {
-    // SAFETY: a trap ends the launch with an error, and has no precondition.
-    unsafe { core::arch::nvptx::trap() }
+    pub use crate::{Atomic, Output, OutputView, Packet, Random, View};
+    pub use crate::{block, kernel, math, shared, shared_array, thread, warp};
 }

@@ -1,6 +1,6 @@
 //! Random views with a model of their own on the host, and the f64 references.
 
-use ironwarp::{DType, Device, DeviceKind, Tensor, bf16, f16};
+use ironwarp::{DType, Device, DeviceKind, Module, Tensor, bf16, f16};
 use rand::rngs::SmallRng;
 use rand::seq::{IndexedRandom, SliceRandom};
 use rand::{RngExt, SeedableRng};
@@ -8,6 +8,17 @@ use rand::{RngExt, SeedableRng};
 use crate::Result;
 
 pub const DTYPES: [DType; 4] = [DType::F16, DType::BF16, DType::F32, DType::F64];
+
+/// It is empty if the suite was built without `rust-src`.
+pub const PTX: &str = include_str!(concat!(env!("OUT_DIR"), "/kernels.ptx"));
+
+/// The kernels of `tests/kernels`.
+pub fn test_kernels(device: &Device) -> Result<Module> {
+    if device.tier().is_some() && PTX.is_empty() {
+        skip!("the suite was built without rust-src");
+    }
+    Ok(Module::new(PTX, device)?)
+}
 
 /// A size or count for the emulator, the CPU and a GPU.
 pub fn scaled<T>(device: &Device, [emulator, cpu, gpu]: [T; 3]) -> T {

@@ -6,13 +6,13 @@ use std::{env, fs};
 
 use serde_json::Value;
 
-use crate::{Result, cargo, root};
+use crate::{Result, release, root};
 
 const LIMIT: u64 = 40 << 20;
 
 pub fn run() -> Result {
-    let arguments = ["build", "--release", "--locked", "--workspace", "--bins", "--lib", "--tests", "--examples"];
-    let build = cargo(&arguments).arg("--message-format=json-render-diagnostics").stderr(Stdio::inherit()).output()?;
+    let arguments = ["--bins", "--lib", "--tests", "--examples", "--message-format=json-render-diagnostics"];
+    let build = release("build", &arguments)?.stderr(Stdio::inherit()).output()?;
     if !build.status.success() {
         return Err("the build failed".into());
     }
@@ -29,7 +29,8 @@ pub fn run() -> Result {
 
     let staging = tempfile::tempdir_in(root())?;
     let mut bytes = 0;
-    for (name, kind) in [("ironwarp", "bin"), ("suite", "test"), ("tune", "example"), ("mock_driver", "cdylib")] {
+    let programs = [("ironwarp", "bin"), ("gallery", "bin"), ("suite", "test"), ("tune", "example")];
+    for (name, kind) in programs.into_iter().chain([("mock_driver", "cdylib")]) {
         let file = match kind {
             "cdylib" => format!("{}{name}{}", env::consts::DLL_PREFIX, env::consts::DLL_SUFFIX),
             _ => format!("{name}{}", env::consts::EXE_SUFFIX),

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 use std::{env, fs};
 
-use ironwarp_builder::snapshot;
+use ironwarp_builder::{CudaBuilder, snapshot};
 
 type Result<T = ()> = std::result::Result<T, Box<dyn Error>>;
 
@@ -50,6 +50,16 @@ fn cargo(arguments: &[&str]) -> Command {
     cargo
 }
 
+/// A command on the whole workspace, optimised. A current snapshot saves compiling `gpu/` again.
+fn release(command: &str, arguments: &[&str]) -> Result<Command> {
+    let mut cargo = cargo(&[command, "--release", "--locked", "--workspace"]);
+    if env::var_os("IRONWARP_PTX").is_none() && snapshot::is_current(&root().join("gpu"), &root().join("cpu/ptx"))? {
+        cargo.env("IRONWARP_PTX", "snapshot");
+    }
+    cargo.args(arguments);
+    Ok(cargo)
+}
+
 fn run(command: &mut Command) -> Result {
     let status = command.status().map_err(|error| format!("cannot run {command:?}: {error}"))?;
     status.success().then_some(()).ok_or_else(|| format!("{command:?} failed ({status})").into())
@@ -58,7 +68,8 @@ fn run(command: &mut Command) -> Result {
 fn build_ptx() -> Result {
     setup::rust_src()?;
     let (folder, output) = (root().join("cpu/ptx"), target_dir().join("ptx"));
-    snapshot::refresh(&root().join("gpu"), &folder, &output)?;
+    snapshot::refresh(&root().join("gpu"), &folder)?;
+    fs::create_dir_all(&output)?;
     for tier in snapshot::TIERS {
         let path = output.join(format!("{}.ptx", tier.name()));
         fs::write(&path, snapshot::read(&folder, tier)?)?;
@@ -71,10 +82,10 @@ fn test(filter: &[&str]) -> Result {
     if let Err(error) = setup::run() {
         eprintln!("warning: {error}\nThe tests that need it will be skipped.");
     }
-    // The suite runs the program and loads the mock driver, and cargo builds neither for another package's tests.
-    run(&mut cargo(&["build", "--release", "--locked", "--workspace", "--bins", "--lib", "--tests", "--examples"]))?;
+    // The suite runs the programs and loads the mock driver, and cargo builds none of them for another package's tests.
+    run(&mut release("build", &["--bins", "--lib", "--tests", "--examples"])?)?;
     let only_suite = if filter.is_empty() { &[][..] } else { &["--test=suite", "--"] };
-    run(cargo(&["test", "--release", "--locked", "--workspace"]).args(only_suite).args(filter))
+    run(release("test", only_suite)?.args(filter))
 }
 
 fn lint() -> Result {
@@ -83,7 +94,10 @@ fn lint() -> Result {
     run(cargo(&["clippy", "--locked", "--workspace", "--all-targets", "--", "--deny=warnings"])
         .env("IRONWARP_PTX", "snapshot"))?;
     for tier in snapshot::TIERS {
-        snapshot::builder(&root().join("gpu"), tier, &target_dir().join("ptx")).clippy()?;
+        snapshot::builder(&root().join("gpu"), tier).clippy()?;
+    }
+    for kernels in ["cpu/examples/gallery/kernels", "tests/kernels"] {
+        CudaBuilder::new(root().join(kernels)).clippy()?;
     }
     Ok(())
 }

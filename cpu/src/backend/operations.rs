@@ -7,11 +7,13 @@ use std::sync::Arc;
 
 use ironwarp_gpu::kernels::Kernel;
 use ironwarp_gpu::kernels::reduce::{Fold, Output};
+use ironwarp_gpu::launch;
 use ironwarp_gpu::math::{DType, Divisor};
 use smallvec::smallvec;
 
-use super::{Buffer, Engine, host, recording};
+use super::{Buffer, Engine, emulator, host, recording};
 use crate::plan::elementwise::{Filling, Graph, Loops, Term};
+use crate::plan::launch::{Arguments, Geometry};
 use crate::plan::layout::View;
 use crate::plan::matmul::{MAX_WORKSPACE, Plan, Product};
 use crate::plan::reduce::Span;
@@ -70,6 +72,22 @@ impl Device {
             move || host::locked(true, &*work)
         };
         recording::step(self.backend, || host::locked(shared, &*work), again)
+    }
+
+    /// Runs a user's kernel on the emulator or the CPU.
+    pub(crate) unsafe fn emulate(
+        &self,
+        kernel: &launch::Kernel,
+        geometry: Geometry,
+        arguments: &Arguments,
+    ) -> Result<()> {
+        // SAFETY: the caller vouches for the arguments.
+        unsafe {
+            match &self.backend.engine {
+                Engine::Emulator(emulator) => emulator.call(kernel, geometry, arguments),
+                _ => emulator::call_in_parallel(kernel, geometry, arguments),
+            }
+        }
     }
 
     /// As [`Self::on_host`], for work on an expression.

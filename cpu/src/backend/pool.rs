@@ -1,15 +1,19 @@
 //! Freed blocks, kept for reuse: the driver takes far longer to allocate than a small kernel takes to run.
 //!
-//! A GPU has one stream, so a block can be handed out again while kernels that use it are still queued.
+//! A block stays with the stream that it was made for, so it can be handed out again while kernels that use it are still
+//! queued there.
 
 use std::collections::BTreeMap;
 
 use parking_lot::Mutex;
 
+use super::order::StreamSet;
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Block {
     pub address: u64,
     pub bytes: usize,
+    pub stream: StreamSet,
 }
 
 /// Rounds up by at most a sixteenth, and by at most 2 MiB, so that similar sizes share blocks.
@@ -19,8 +23,18 @@ pub(super) fn block_size(bytes: usize) -> usize {
 
 #[derive(Default)]
 struct Idle {
-    by_size: BTreeMap<usize, Vec<u64>>,
+    /// The block that came last. A loop asks for it next, and finds it without a search.
+    last: Option<Block>,
+    by_size: BTreeMap<(StreamSet, usize), Vec<u64>>,
     bytes: usize,
+}
+
+impl Idle {
+    fn shelve(&mut self) {
+        if let Some(block) = self.last.take() {
+            self.by_size.entry((block.stream, block.bytes)).or_default().push(block.address);
+        }
+    }
 }
 
 pub(super) struct Pool {
@@ -35,10 +49,13 @@ impl Pool {
     }
 
     /// The smallest block that holds `bytes`, unless it would waste more than a quarter of that.
-    pub fn take(&self, bytes: usize) -> Option<Block> {
+    pub fn take(&self, bytes: usize, stream: StreamSet) -> Option<Block> {
         let (least, mut idle) = (block_size(bytes), self.idle.lock());
-        let mut fitting = idle.by_size.range_mut(least..=least + least / 4);
-        let block = fitting.find_map(|(&bytes, addresses)| Some(Block { address: addresses.pop()?, bytes }))?;
+        let block = idle.last.take_if(|last| (last.stream, last.bytes) == (stream, least)).or_else(|| {
+            idle.shelve();
+            let mut fitting = idle.by_size.range_mut((stream, least)..=(stream, least + least / 4));
+            fitting.find_map(|(&(_, bytes), addresses)| Some(Block { address: addresses.pop()?, bytes, stream }))
+        })?;
         idle.bytes -= block.bytes;
         Some(block)
     }
@@ -53,7 +70,8 @@ impl Pool {
             Self::drain(&mut idle, free);
         }
         idle.bytes += block.bytes;
-        idle.by_size.entry(block.bytes).or_default().push(block.address);
+        idle.shelve();
+        idle.last = Some(block);
     }
 
     pub fn clear(&self, free: impl Fn(Block)) {
@@ -61,8 +79,9 @@ impl Pool {
     }
 
     fn drain(idle: &mut Idle, free: impl Fn(Block)) {
-        for (bytes, addresses) in std::mem::take(idle).by_size {
-            addresses.into_iter().for_each(|address| free(Block { address, bytes }));
+        idle.shelve();
+        for ((stream, bytes), addresses) in std::mem::take(idle).by_size {
+            addresses.into_iter().for_each(|address| free(Block { address, bytes, stream }));
         }
     }
 }
@@ -76,10 +95,11 @@ mod tests {
     #[test]
     fn reuses_close_sizes_and_stays_within_its_limit() {
         let (pool, freed) = (Pool::new(10_000), RefCell::new(Vec::new()));
-        let put = |address, bytes| pool.put(Block { address, bytes }, |block| freed.borrow_mut().push(block.address));
+        let block = |address, bytes| Block { address, bytes, stream: 1 };
+        let put = |address, bytes| pool.put(block(address, bytes), |block| freed.borrow_mut().push(block.address));
         put(1, 4096);
-        assert_eq!((pool.take(1000), pool.take(4097)), (None, None));
-        assert_eq!(pool.take(3500), Some(Block { address: 1, bytes: 4096 }));
+        assert_eq!((pool.take(4096, 2), pool.take(1000, 1), pool.take(4097, 1)), (None, None, None));
+        assert_eq!(pool.take(3500, 1), Some(block(1, 4096)));
         [(2, 4096), (3, 20_000), (4, 4096), (5, 4096)].into_iter().for_each(|(address, bytes)| put(address, bytes));
         assert_eq!(*freed.borrow(), [3, 2, 4]);
     }

@@ -9,6 +9,7 @@ use std::sync::{Arc, Weak};
 use foldhash::HashMap;
 use parking_lot::Mutex;
 
+use super::order::{Intent, StreamSet, Usage};
 use super::pool::{Block, Pool};
 use super::{Backend, Buffer};
 use crate::Result;
@@ -20,28 +21,39 @@ type Step = Box<dyn Fn() -> Result<()> + Send + Sync>;
 pub(super) struct Arena {
     backend: &'static Backend,
     idle: Pool,
+    /// Of all of them together.
+    usage: Usage,
 }
 
 impl Arena {
-    pub fn take(&self, bytes: usize) -> Option<Block> {
-        self.idle.take(bytes)
+    pub fn take(&self, bytes: usize, stream: StreamSet) -> Option<Block> {
+        self.idle.take(bytes, stream)
     }
 
-    pub fn put(&self, block: Block) {
+    /// `users` may still have work queued on it.
+    pub fn put(&self, block: Block, users: StreamSet) {
+        if let Some(gpu) = self.backend.gpu() {
+            gpu.streams.follow(block.stream, users);
+            self.usage.add_readers(users);
+        }
         self.idle.put(block, |_| unreachable!("an arena has no limit"));
     }
 }
 
 impl Drop for Arena {
     fn drop(&mut self) {
-        self.idle.clear(|block| self.backend.recycle(block));
+        self.idle.clear(|block| self.backend.recycle(block, self.usage.ever()));
     }
 }
 
 pub(crate) struct Recording {
     steps: Vec<Step>,
-    /// By address.
-    kept: HashMap<u64, Arc<Buffer>>,
+    /// The buffers from before it, by their own addresses.
+    kept: HashMap<usize, Arc<Buffer>>,
+    /// Those that were born in it.
+    born: HashMap<usize, Weak<Buffer>>,
+    /// The graphs that it replays.
+    nested: Vec<Arc<Recording>>,
     arena: Arc<Arena>,
     /// Replays share their temporaries, so they take turns.
     turn: Mutex<()>,
@@ -64,10 +76,30 @@ impl Recording {
         if is_open() {
             return Err(invalid!("record: this thread is recording already"));
         }
-        let arena = Arc::new(Arena { backend, idle: Pool::new(usize::MAX) });
-        OPEN.set(Some(Self { steps: Vec::new(), kept: HashMap::default(), arena, turn: Mutex::new(()) }));
+        let arena = Arc::new(Arena { backend, idle: Pool::new(usize::MAX), usage: Usage::new(0) });
+        let (kept, born, turn) = Default::default();
+        OPEN.set(Some(Self { steps: Vec::new(), kept, born, nested: Vec::new(), arena, turn }));
         let (_close, result) = (Close, work());
-        Ok((OPEN.take().expect("only this function ends it"), result))
+        let mut recording = OPEN.take().expect("only this function ends it");
+        recording.born.retain(|_, buffer| buffer.strong_count() > 0);
+        Ok((recording, result))
+    }
+
+    /// Comes before a replay. This thread's stream waits for the others' work on its memory, and a recording that is open
+    /// learns to do the same.
+    pub fn claim(self: &Arc<Self>) {
+        OPEN.with_borrow_mut(|open| open.as_mut().map(|open| open.nested.push(self.clone())));
+        self.claim_memory();
+    }
+
+    fn claim_memory(&self) {
+        let Some(gpu) = self.arena.backend.gpu() else { return };
+        self.arena.usage.claim(&gpu.streams, Intent::Write);
+        if gpu.streams.are_several() {
+            let buffers = self.kept.values().cloned().chain(self.born.values().filter_map(Weak::upgrade));
+            buffers.for_each(|buffer| buffer.claim(Intent::Write));
+            self.nested.iter().for_each(|nested| nested.claim_memory());
+        }
     }
 
     pub fn len(&self) -> usize {
@@ -102,10 +134,12 @@ pub(crate) fn step<S: Fn() -> Result<()> + Send + Sync + 'static>(
 
 /// Keeps `buffer` for as long as this thread's recording lives, if there is one.
 pub(crate) fn keep(buffer: &Arc<Buffer>) {
-    OPEN.with_borrow_mut(|open| {
-        if let Some(open) = open.as_mut().filter(|open| buffer.arena.as_ptr() != Arc::as_ptr(&open.arena)) {
-            open.kept.entry(buffer.address()).or_insert_with(|| buffer.clone());
+    OPEN.with_borrow_mut(|open| match open {
+        Some(open) if buffer.is_from(&open.arena) => {
+            open.born.entry(Arc::as_ptr(buffer).addr()).or_insert_with(|| Arc::downgrade(buffer));
         }
+        Some(open) => _ = open.kept.entry(Arc::as_ptr(buffer).addr()).or_insert_with(|| buffer.clone()),
+        None => {}
     });
 }
 

@@ -1,6 +1,7 @@
 //! Shapes and strides.
 
 use std::cmp::Reverse;
+use std::ops::Range;
 
 use ironwarp_gpu::math::DType;
 use smallvec::{SmallVec, smallvec};
@@ -86,26 +87,40 @@ impl View {
     }
 
     /// Whether the elements fill one block of memory with the axes in `order`.
+    #[inline]
     pub fn is_dense_in(&self, order: impl DoubleEndedIterator<Item = usize>) -> bool {
-        let dense = dense_strides(&self.shape, order);
-        self.len() == 0 || (0..dense.len()).all(|axis| self.shape[axis] == 1 || self.strides[axis] == dense[axis])
+        let follows = |stride: isize, axis: usize| {
+            (self.shape[axis] == 1 || self.strides[axis] == stride).then(|| stride * self.shape[axis] as isize)
+        };
+        order.rev().try_fold(1, follows).is_some() || self.len() == 0
     }
 
-    /// Whether some element is seen more than once.
+    /// Whether some element may be seen more than once: if it is broadcast, or has another library's strides that
+    /// interleave.
     pub fn repeats(&self) -> bool {
-        self.len() > 0 && self.shape.iter().zip(&self.strides).any(|(&len, &stride)| len > 1 && stride == 0)
+        let axes = || self.shape.iter().zip(&self.strides).filter(|&(&len, _)| len > 1).enumerate();
+        let is_crowded = |(axis, (_, stride)): (usize, (&usize, &isize))| {
+            let inner = axes().filter(|&(other, (_, own))| other != axis && own.abs() <= stride.abs());
+            inner.map(|(_, (&len, own))| (len - 1) * own.unsigned_abs()).sum::<usize>() >= stride.unsigned_abs()
+        };
+        self.len() > 0 && axes().any(is_crowded)
+    }
+
+    /// The addresses from the lowest element to past the highest.
+    pub fn span(&self) -> Range<u64> {
+        let size = self.dtype.size() as i64;
+        let reach = self.shape.iter().zip(&self.strides).map(|(&len, &stride)| (len as i64 - 1) * stride as i64 * size);
+        let (before, after) = reach.fold((0, size), |(low, high), reach| (low + reach.min(0), high + reach.max(0)));
+        match self.len() {
+            0 => 0..0,
+            _ => self.address.wrapping_add_signed(before)..self.address.wrapping_add_signed(after),
+        }
     }
 
     /// Whether the two may have a byte in common.
     pub fn overlaps(&self, other: &Self) -> bool {
-        let span = |view: &Self| {
-            let size = view.dtype.size() as i64;
-            let reach =
-                view.shape.iter().zip(&view.strides).map(|(&len, &stride)| (len as i64 - 1) * stride as i64 * size);
-            let (before, after) = reach.fold((0, size), |(low, high), reach| (low + reach.min(0), high + reach.max(0)));
-            view.address.wrapping_add_signed(before)..view.address.wrapping_add_signed(after)
-        };
-        self.len() > 0 && other.len() > 0 && span(self).start < span(other).end && span(other).start < span(self).end
+        let (own, other) = (self.span(), other.span());
+        own.start < other.end && other.start < own.end
     }
 
     /// Moves the first element `count` elements on.

@@ -1,12 +1,14 @@
 //! Pure functions from shapes, strides and addresses to launches.
 
 pub(crate) mod elementwise;
+pub(crate) mod launch;
 pub(crate) mod layout;
 pub(crate) mod matmul;
 pub(crate) mod random;
 pub(crate) mod reduce;
 pub(crate) mod rows;
 pub(crate) mod scan;
+pub(crate) mod signature;
 pub(crate) mod sort;
 
 use std::fmt;

@@ -8,6 +8,7 @@ use ironwarp_gpu::math::distribution::{Bernoulli, Integers, Interval, Normal, Un
 use ironwarp_gpu::math::{Bf16, F16};
 use parking_lot::Mutex;
 
+use crate::backend::Intent;
 use crate::error::invalid;
 use crate::{DType, Device, Result, Tensor};
 
@@ -86,7 +87,7 @@ impl Generator {
     fn draw(&self, name: &str, shape: &[usize], dtype: DType, sampler: Sampler, interval: Interval) -> Result<Tensor> {
         let tensor = Tensor::row_major(shape, dtype, &self.device).map_err(|error| error.during(name))?;
         let (draws, output, len) = (self.draws.lock(), tensor.operand().address, tensor.len() as u64);
-        let draw = Draw { output, len, seed: self.seed, stream: draws.operand().address, interval };
+        let draw = Draw { output, len, seed: self.seed, stream: draws.claimed(Intent::Write).address, interval };
         // SAFETY: both tensors are alive and on this device, and the lock keeps other draws off the count.
         unsafe { sampler(&self.device, draw) }.map(|()| tensor)
     }

@@ -42,7 +42,7 @@ impl Tensor {
         self.check_device("axpy", x)?;
         self.check_dtype("axpy", x)?;
         self.check_float("axpy")?;
-        self.check_writable("axpy")?;
+        self.claim_writable("axpy")?;
         if self.shape() != x.shape() {
             return Err(invalid!("axpy: shapes differ: {:?} and {:?}", self.shape(), x.shape()));
         }
@@ -52,7 +52,7 @@ impl Tensor {
     /// `self *= alpha`. f16 and bf16 are computed in f32 and rounded once.
     pub fn scal(&self, alpha: f64) -> Result<()> {
         self.check_float("scal")?;
-        self.check_writable("scal")?;
+        self.claim_writable("scal")?;
         self.assign(self.widened() * alpha)
     }
 }

@@ -39,7 +39,7 @@ impl Tensor {
         let expr = value.into().fitting(self.dtype()).light("assign")?;
         let flat = Flat::new(&expr, self.dtype());
         let shape = flat.shape("assign", self)?;
-        self.check_writable("assign")?;
+        self.claim_writable("assign")?;
         if layout::broadcast(&shape, self.shape()).as_deref() != Some(self.shape()) {
             return Err(invalid!("assign: shape {shape:?} does not broadcast to {:?}", self.shape()));
         }

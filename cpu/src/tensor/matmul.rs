@@ -189,7 +189,7 @@ impl Tensor {
         let factors = Factors::new(operation, a, b, precision)?;
         self.check_device(operation, a)?;
         self.check_dtype(operation, a)?;
-        self.check_writable(operation)?;
+        self.claim_writable(operation)?;
         if factors.shape[..] != *self.shape() {
             let (product, own) = (&factors.shape, self.shape());
             return Err(invalid!(

@@ -6,19 +6,23 @@ mod display;
 mod eval;
 mod expr;
 mod flat;
+mod foreign;
 mod matmul;
+mod pinned;
 mod reduce;
 mod sequences;
 mod transfer;
 mod view;
 
+use std::ops::Range;
 use std::sync::Arc;
 
 pub use expr::Expr;
+pub use pinned::Pinned;
 pub use reduce::Axes;
 pub use transfer::Element;
 
-use crate::backend::{Buffer, recording};
+use crate::backend::{Buffer, Intent, recording};
 use crate::error::invalid;
 use crate::plan::layout::{self, Shape, View};
 use crate::{DType, Device, Result};
@@ -39,11 +43,16 @@ impl Tensor {
     /// A dense tensor with unspecified contents, whose axes lie in memory in `order`.
     pub(crate) fn empty(shape: &[usize], order: &[usize], dtype: DType, device: &Device) -> Result<Self> {
         let storage = device.allocate(layout::checked_bytes(shape, dtype)?);
-        let storage =
-            Arc::new(storage.map_err(|error| error.during(format_args!("{dtype} tensor of shape {shape:?}")))?);
+        let storage = storage.map_err(|error| error.during(format_args!("{dtype} tensor of shape {shape:?}")))?;
+        Ok(Self::over(storage, shape, order, dtype, device))
+    }
+
+    /// A dense tensor that fills `storage`.
+    #[inline]
+    fn over(storage: Buffer, shape: &[usize], order: &[usize], dtype: DType, device: &Device) -> Self {
         let strides = layout::dense_strides(shape, order.iter().copied());
         let view = View { address: storage.address(), dtype, shape: Shape::from_slice(shape), strides };
-        Ok(Self { storage, device: device.clone(), view })
+        Self { storage: Arc::new(storage), device: device.clone(), view }
     }
 
     pub(crate) fn row_major(shape: &[usize], dtype: DType, device: &Device) -> Result<Self> {
@@ -93,13 +102,35 @@ impl Tensor {
     /// The address of the first element on its device, for handing the tensor to another library. It is valid while
     /// any view of this storage lives. Order that library's work through [`Device::raw_stream`].
     pub fn raw_address(&self) -> u64 {
+        self.storage.claim(Intent::Write);
         self.view.address
     }
 
-    /// The view, for work on the device to read or write. A graph that is being recorded keeps the storage.
-    pub(crate) fn operand(&self) -> &View {
+    pub(crate) fn address(&self) -> u64 {
+        self.view.address
+    }
+
+    /// The addresses from the lowest element to past the highest.
+    pub(crate) fn span(&self) -> Range<u64> {
+        self.view.span()
+    }
+
+    pub(crate) fn has_distinct_elements(&self) -> bool {
+        !self.view.repeats()
+    }
+
+    /// The view, for work on the device to use. This thread's stream waits for others' work on it, and a graph that is
+    /// being recorded keeps the storage.
+    #[inline]
+    pub(crate) fn claimed(&self, intent: Intent) -> &View {
+        self.storage.claim(intent);
         recording::keep(&self.storage);
         &self.view
+    }
+
+    /// The view, for work that reads it, or that writes to it if it is new or [writable](Self::claim_writable).
+    pub(crate) fn operand(&self) -> &View {
+        self.claimed(Intent::Read)
     }
 
     /// Checks that `other` can be combined with this one by `operation`.
@@ -110,10 +141,12 @@ impl Tensor {
         Err(invalid!("{operation}: devices differ: {} and {}; move one with `to_device`", self.device, other.device))
     }
 
-    fn check_writable(&self, operation: &str) -> Result<()> {
+    /// Comes before each write to a tensor that is not new.
+    fn claim_writable(&self, operation: &str) -> Result<()> {
         if self.view.repeats() {
             return Err(invalid!("{operation}: the destination, of shape {:?}, is a broadcast view", self.shape()));
         }
+        self.storage.claim(Intent::Write);
         Ok(())
     }
 }

@@ -1,8 +1,10 @@
 //! Copies to, from and between devices.
 
+use bytemuck::Pod;
 use half::{bf16, f16};
 
 use super::Tensor;
+use crate::backend::Intent;
 use crate::error::invalid;
 use crate::plan::layout;
 use crate::{DType, Device, Error, ErrorKind, Result};
@@ -55,6 +57,12 @@ impl Element for bool {
     const DTYPE: DType = DType::Bool;
 }
 
+fn zeroed<T: Pod>(operation: &str, len: usize) -> Result<Vec<T>> {
+    bytemuck::allocation::try_zeroed_vec(len).map_err(|()| {
+        Error::new(ErrorKind::OutOfMemory, format!("{operation}: the host has no room for {len} elements"))
+    })
+}
+
 impl Tensor {
     /// Copies `values`, in row-major order, to `device`.
     pub fn from_slice<T: Element>(values: &[T], shape: impl AsRef<[usize]>, device: &Device) -> Result<Self> {
@@ -68,22 +76,71 @@ impl Tensor {
         unsafe { device.backend.upload(tensor.view.address, bytemuck::cast_slice(values)) }.map(|()| tensor)
     }
 
+    /// Copies plain structs to `device`, as a tensor of u8 with a row for each. A kernel takes that for a slice of them.
+    pub fn from_records<T: Pod>(records: &[T], device: &Device) -> Result<Self> {
+        Self::from_slice::<u8>(bytemuck::cast_slice(records), [records.len(), size_of::<T>()], device)
+    }
+
+    /// Copies the tensor to the host as plain structs. Its last axis must span one.
+    pub fn to_records<T: Pod>(&self) -> Result<Vec<T>> {
+        let (size, dtype, shape) = (size_of::<T>(), self.dtype(), self.shape());
+        let Some((_, outer)) = shape.split_last().filter(|&(&len, _)| size > 0 && len * dtype.size() == size) else {
+            return Err(invalid!("to_records: the last axis of {dtype}{shape:?} does not span {size} bytes"));
+        };
+        let mut records = zeroed("to_records", outer.iter().product())?;
+        self.read_bytes(bytemuck::cast_slice_mut(&mut records)).map(|()| records)
+    }
+
+    pub(super) fn check_type<T: Element>(&self, operation: &str) -> Result<()> {
+        let (held, wanted) = (self.dtype(), T::DTYPE);
+        let differs = || invalid!("{operation}: the tensor holds {held}, not {wanted}; convert it with `to_dtype`");
+        (held == wanted).then_some(()).ok_or_else(differs)
+    }
+
+    fn check_slice<T: Element>(&self, operation: &str, values: &[T]) -> Result<()> {
+        let (shape, len) = (self.shape(), self.len());
+        let differs =
+            || invalid!("{operation}: shape {shape:?} has {len} elements, and the slice has {}", values.len());
+        self.check_type::<T>(operation).and((len == values.len()).then_some(()).ok_or_else(differs))
+    }
+
+    /// Overwrites the elements with `values`, in row-major order.
+    pub fn copy_from_slice<T: Element>(&self, values: &[T]) -> Result<()> {
+        self.check_slice("copy_from_slice", values)?;
+        self.claim_writable("copy_from_slice")?;
+        match self.is_contiguous() {
+            // SAFETY: the tensor has exactly these bytes.
+            true => unsafe { self.device.backend.upload(self.view.address, bytemuck::cast_slice(values)) },
+            false => self.assign(Self::from_slice(values, self.shape(), &self.device)?),
+        }
+    }
+
+    /// Copies the elements into `values`, in row-major order. A bool tensor needs [`Self::to_vec`].
+    pub fn copy_to_slice<T: Element + Pod>(&self, values: &mut [T]) -> Result<()> {
+        self.check_slice("copy_to_slice", values)?;
+        self.read_bytes(bytemuck::cast_slice_mut(values))
+    }
+
+    /// Copies the elements into as many bytes as they have, in row-major order.
+    pub(crate) fn read_bytes(&self, bytes: &mut [u8]) -> Result<()> {
+        assert_eq!(bytes.len(), self.len() * self.dtype().size());
+        // SAFETY: a dense tensor has exactly these bytes.
+        unsafe { self.contiguous()?.download(0, bytes) }
+    }
+
+    /// # Safety
+    /// These bytes from the first element on must be the tensor's.
+    unsafe fn download(&self, offset: u64, bytes: &mut [u8]) -> Result<()> {
+        self.storage.claim(Intent::Read);
+        // SAFETY: the caller vouches for the source.
+        unsafe { self.device.backend.download(self.view.address + offset, bytes) }
+    }
+
     /// Copies the elements to the host, in row-major order. `T` must be the tensor's type.
     pub fn to_vec<T: Element>(&self) -> Result<Vec<T>> {
-        if T::DTYPE != self.dtype() {
-            return Err(invalid!(
-                "to_vec: the tensor holds {}, not {}; convert it with `to_dtype`",
-                self.dtype(),
-                T::DTYPE
-            ));
-        }
-        let dense = self.contiguous()?;
-        let mut values = bytemuck::allocation::try_zeroed_vec::<T::Bits>(self.len()).map_err(|()| {
-            Error::new(ErrorKind::OutOfMemory, format!("to_vec: the host has no room for {} elements", self.len()))
-        })?;
-        // SAFETY: the dense tensor has exactly these bytes.
-        unsafe { self.device.backend.download(dense.view.address, bytemuck::cast_slice_mut(&mut values)) }
-            .map(|()| T::from_bits(values))
+        self.check_type::<T>("to_vec")?;
+        let mut values = zeroed::<T::Bits>("to_vec", self.len())?;
+        self.read_bytes(bytemuck::cast_slice_mut(&mut values)).map(|()| T::from_bits(values))
     }
 
     /// The value of a tensor of one element, of any dtype.
@@ -103,7 +160,7 @@ impl Tensor {
         let source = if self.view.is_dense_in(order.iter().copied()) { self.clone() } else { self.contiguous()? };
         let copy = Self::empty(self.shape(), &source.view.memory_order(), self.dtype(), device)?;
         // SAFETY: both are dense and of one size.
-        copy.write_dense(|offset, chunk| unsafe { self.device.backend.download(source.view.address + offset, chunk) })?;
+        copy.write_dense(|offset, chunk| unsafe { source.download(offset, chunk) })?;
         Ok(copy)
     }
 
@@ -128,7 +185,7 @@ impl Tensor {
     pub(crate) fn read_dense(&self, mut take: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
         self.for_each_chunk(|offset, chunk| {
             // SAFETY: the chunk lies within the tensor.
-            unsafe { self.device.backend.download(self.view.address + offset, chunk) }?;
+            unsafe { self.download(offset, chunk) }?;
             take(chunk)
         })
     }

@@ -1,8 +1,10 @@
 //! The child `cargo` that compiles a kernel crate.
 
-use std::path::{self, PathBuf};
+use std::path::{self, Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
+
+use serde_json::Value;
 
 use crate::{CudaBuilder, CudaBuilderError, rust_src};
 
@@ -27,17 +29,49 @@ const COMMON_FLAGS: &[&str] = &[
 /// What the outer build passes to build scripts, and must not reach a build for another target.
 const INHERITED: &[&str] = &["RUSTFLAGS", "RUSTC_WORKSPACE_WRAPPER", "CLIPPY_ARGS", "CARGO_BUILD_BUILD_DIR"];
 
-/// Compiles the crate and returns the file with rustc's assembly.
-pub(crate) fn compile(build: &CudaBuilder) -> Result<PathBuf, CudaBuilderError> {
+/// What a build has made.
+pub(crate) struct Compiled {
+    /// The file with rustc's assembly.
+    pub assembly: PathBuf,
+    /// The files of the crate, and of the crates that it takes by path.
+    pub sources: Vec<PathBuf>,
+    /// The folders of `core` and of the device API.
+    pub libraries: Vec<PathBuf>,
+}
+
+pub(crate) fn compile(build: &CudaBuilder) -> Result<Compiled, CudaBuilderError> {
     let mut cargo = command(build, "rustc")?;
     // One file per crate and settings, since builds may share a target folder. Cargo rebuilds when this argument
     // changes and leaves the file alone when nothing did.
-    let settings = format!("{:?} {:?}", fs::canonicalize(&build.crate_dir).ok(), build.features);
+    let settings = format!("{:?} {:?} {}", fs::canonicalize(&build.crate_dir).ok(), build.features, build.line_info);
     let name = format!("{}-{}.s", build.arch.name(), &crate::snapshot::digest([settings])[..16]);
     let assembly = target_dir(build)?.join(name);
-    cargo.args(["--crate-type=staticlib", "--"]).args(crate_flags(build));
-    run(cargo.arg(format!("--emit=asm={}", assembly.display())))?;
-    Ok(assembly)
+    cargo.args(["--message-format=json-render-diagnostics", "--crate-type=staticlib", "--"]).args(crate_flags(build));
+    // ptxas does not inline, and a call costs registers and turns loads of any memory into generic ones.
+    cargo
+        .arg("-Cllvm-args=-inline-all-viable-calls")
+        .args(build.line_info.then_some("-Cdebuginfo=line-directives-only"));
+    let messages = run(cargo.arg(format!("--emit=asm={}", assembly.display())))?;
+
+    let (mut sources, mut libraries) = (Vec::new(), vec![rust_src()?]);
+    for message in serde_json::Deserializer::from_slice(&messages).into_iter::<Value>().flatten() {
+        let Some(manifest) = message["manifest_path"].as_str().map(Path::new) else { continue };
+        let source = message["target"]["src_path"].as_str().and_then(|root| Path::new(root).parent());
+        let by_path = message["package_id"].as_str().is_some_and(|id| id.starts_with("path+"));
+        if ["ironwarp_gpu", "bytemuck"].iter().any(|name| message["target"]["name"] == *name) {
+            libraries.extend(source.map(Path::to_owned));
+        }
+        if by_path && !manifest.starts_with(&libraries[0]) && message["target"]["kind"][0] != "custom-build" {
+            // A package's own folder may hold its `target`, which every build changes.
+            let folder = source.filter(|&source| Some(source) != manifest.parent()).map(Path::to_owned);
+            sources.extend(
+                [manifest.to_owned()]
+                    .into_iter()
+                    .chain(folder.or(message["target"]["src_path"].as_str().map(PathBuf::from))),
+            );
+        }
+    }
+    Ok(Compiled { assembly, sources, libraries })
 }
 
 pub(crate) fn clippy(build: &CudaBuilder) -> Result<(), CudaBuilderError> {
@@ -45,7 +79,7 @@ pub(crate) fn clippy(build: &CudaBuilder) -> Result<(), CudaBuilderError> {
     let [cpu, feature, attribute] = crate_flags(build);
     let mut cargo = command(build, "clippy")?;
     cargo.env("CARGO_ENCODED_RUSTFLAGS", [COMMON_FLAGS, &[&cpu, &feature]].concat().join("\x1f"));
-    run(cargo.args(["--no-deps", "--", "--deny=warnings", &attribute]))
+    run(cargo.args(["--no-deps", "--", "--deny=warnings", &attribute])).map(drop)
 }
 
 /// For the kernel crate alone. Code is generated once, after link-time optimisation, so `core` is built once and serves
@@ -60,7 +94,8 @@ fn crate_flags(build: &CudaBuilder) -> [String; 3] {
 
 fn target_dir(build: &CudaBuilder) -> Result<PathBuf, CudaBuilderError> {
     let default = || env::var_os("OUT_DIR").map_or_else(|| build.crate_dir.join("target"), PathBuf::from).join("ptx");
-    let folder = build.target_dir.clone().unwrap_or_else(default);
+    let folder =
+        build.target_dir.clone().or(env::var_os("IRONWARP_BUILD_DIR").map(PathBuf::from)).unwrap_or_else(default);
     path::absolute(&folder).map_err(CudaBuilderError::io(&folder))
 }
 
@@ -84,10 +119,11 @@ fn command(build: &CudaBuilder, subcommand: &str) -> Result<Command, CudaBuilder
     Ok(cargo)
 }
 
-fn run(cargo: &mut Command) -> Result<(), CudaBuilderError> {
+/// Returns its standard output.
+fn run(cargo: &mut Command) -> Result<Vec<u8>, CudaBuilderError> {
     let output = cargo.output().map_err(CudaBuilderError::io(cargo.get_program()))?;
     match output.status.success() {
-        true => Ok(()),
+        true => Ok(output.stdout),
         false => Err(CudaBuilderError::BuildFailed(String::from_utf8_lossy(&output.stderr).into_owned())),
     }
 }

@@ -11,6 +11,7 @@
 
 mod cargo;
 mod error;
+mod panics;
 #[doc(hidden)]
 pub mod ptx;
 #[doc(hidden)]
@@ -23,6 +24,12 @@ use std::{env, fs};
 
 pub use error::CudaBuilderError;
 pub use toolchain::{RUST_VERSION, rust_src};
+
+/// Where this crate was compiled from. `ironwarp new` gives a project a copy.
+#[doc(hidden)]
+pub const SOURCE_DIR: &str = env!("CARGO_MANIFEST_DIR");
+
+const LINE_INFO: &str = "IRONWARP_LINE_INFO";
 
 /// The GPU generation that PTX is written for. PTX for `Sm70` and `Sm80` also runs on every later card.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -64,6 +71,9 @@ pub struct CudaBuilder {
     crate_dir: PathBuf,
     arch: Arch,
     features: Vec<String>,
+    line_info: bool,
+    /// Whether these are ironwarp's own kernels, which the host takes apart.
+    own: bool,
     copy_to: Option<PathBuf>,
     target_dir: Option<PathBuf>,
 }
@@ -72,7 +82,9 @@ impl CudaBuilder {
     /// Starts a build of the crate whose `Cargo.toml` is in `crate_dir`.
     pub fn new(crate_dir: impl AsRef<Path>) -> Self {
         let crate_dir = crate_dir.as_ref().to_owned();
-        Self { crate_dir, arch: Arch::default(), features: Vec::new(), copy_to: None, target_dir: None }
+        let line_info = env::var_os(LINE_INFO).is_some_and(|wanted| !wanted.is_empty() && wanted != "0");
+        let (arch, features) = (Arch::default(), Vec::new());
+        Self { crate_dir, arch, features, line_info, own: false, copy_to: None, target_dir: None }
     }
 
     /// Sets the GPU generation. The default is [`Arch::Sm70`].
@@ -87,31 +99,44 @@ impl CudaBuilder {
         self
     }
 
+    /// Whether the PTX says which line each instruction comes from, for `ncu`, `compute-sanitizer` and `cuda-gdb`. The
+    /// default is no, unless the environment has `IRONWARP_LINE_INFO=1`.
+    pub fn generate_line_info(mut self, wanted: bool) -> Self {
+        self.line_info = wanted;
+        self
+    }
+
     /// Writes the PTX to this file.
     pub fn copy_to(mut self, path: impl AsRef<Path>) -> Self {
         self.copy_to = Some(path.as_ref().to_owned());
         self
     }
 
-    /// Sets the folder for intermediate files. The default is `ptx` in a build script's `OUT_DIR`, and otherwise
-    /// `target/ptx` in the kernel crate.
+    /// Sets the folder for intermediate files. The default is `IRONWARP_BUILD_DIR` if that is set, `ptx` in a build
+    /// script's `OUT_DIR`, and otherwise `target/ptx` in the kernel crate. Builds that share one compile `core` once.
     pub fn target_dir(mut self, path: impl AsRef<Path>) -> Self {
         self.target_dir = Some(path.as_ref().to_owned());
         self
     }
 
     /// Compiles the crate and returns the path of its PTX. In a build script it also tells Cargo to run the script
-    /// again when the crate changes.
+    /// again when the crate changes, or one that it takes by path.
     pub fn build(self) -> Result<PathBuf, CudaBuilderError> {
-        if env::var_os("OUT_DIR").is_some() && env::var_os("HOST").is_some() {
-            for source in ["src", "Cargo.toml"] {
-                println!("cargo::rerun-if-changed={}", self.crate_dir.join(source).display());
-            }
+        let in_build_script = env::var_os("OUT_DIR").is_some() && env::var_os("HOST").is_some();
+        let cargo::Compiled { assembly, sources, libraries } = cargo::compile(&self)?;
+        if in_build_script {
+            sources.iter().for_each(|source| println!("cargo::rerun-if-changed={}", source.display()));
         }
-        let assembly = cargo::compile(&self)?;
         let text = fs::read_to_string(&assembly).map_err(CudaBuilderError::io(&assembly))?;
+        let ptx = match self.own {
+            true => ptx::finish(&text),
+            false => panics::instrument(&ptx::finish(&ptx::keep_own_lines(&text, &libraries))),
+        };
+        if in_build_script && !self.own {
+            println!("cargo::rerun-if-env-changed={LINE_INFO}");
+        }
         let output = self.copy_to.unwrap_or_else(|| assembly.with_extension("ptx"));
-        write_whole(&output, ptx::finish(&text).as_bytes())?;
+        write_whole(&output, ptx.as_bytes())?;
         Ok(output)
     }
 

@@ -3,16 +3,22 @@
 //! Both rely on LLVM's layout: a function's braces, and nothing else's, stand alone in the first column.
 
 use std::collections::HashSet;
+use std::path::PathBuf;
 
 /// Device code asks for what rustc has no attribute for with one of these lines of inline assembly.
 const DIRECTIVE: &str = "// ironwarp directive: ";
 const PARAMETER: &str = "// ironwarp parameter: ";
+const VARIABLE: &str = "// ironwarp variable: ";
 
-/// Moves the requested directives and parameters into each kernel's header, and drops comments and blank lines.
+/// Moves the requested directives and parameters into each kernel's header, and the variables into the module's. Drops
+/// comments and blank lines.
 pub(crate) fn finish(assembly: &str) -> String {
     let mut lines: Vec<String> = Vec::new();
-    let mut body_start = 0;
+    let (mut body_start, mut header_end) = (0, 0);
     for line in assembly.lines() {
+        if line.starts_with(".address_size") {
+            header_end = lines.len();
+        }
         if line == "{" {
             body_start = lines.len();
         }
@@ -24,11 +30,31 @@ pub(crate) fn finish(assembly: &str) -> String {
             if !parameters.ends_with(parameter) {
                 *parameters += &format!(",\n\t{parameter}");
             }
+        } else if let Some(variable) = line.trim().strip_prefix(VARIABLE) {
+            if !lines[header_end].contains(variable) {
+                lines[header_end] += &format!("\n{variable}");
+            }
         } else if !code.is_empty() {
             lines.push(code.to_owned());
         }
     }
     lines.join("\n") + "\n"
+}
+
+/// Gives code that was inlined from `libraries` to the line of the user's own source before it. LLVM writes only the
+/// innermost line, which would be that of `*` for every product.
+pub(crate) fn keep_own_lines(assembly: &str, libraries: &[PathBuf]) -> String {
+    let library_file = |line: &'_ str| {
+        let (number, path) = line.trim().strip_prefix(".file")?.trim().split_once(' ')?;
+        let path = PathBuf::from(path.trim_matches('"').replace("\\\\", "\\"));
+        libraries.iter().any(|library| path.starts_with(library)).then(|| number.to_owned())
+    };
+    let foreign: HashSet<String> = assembly.lines().filter_map(library_file).collect();
+    let is_own = |line: &&str| match line.split_whitespace().collect::<Vec<_>>()[..] {
+        [".loc", file, line, ..] => line != "0" && !foreign.contains(file),
+        _ => true,
+    };
+    assembly.split_inclusive('\n').filter(is_own).collect()
 }
 
 /// A kernel, a function or a variable of a module.
@@ -57,14 +83,16 @@ impl Item<'_> {
 pub struct Module<'a> {
     /// The `.version`, `.target` and `.address_size` lines.
     pub header: &'a str,
-    /// Everything else, in order.
+    /// The kernels, functions and variables, in order.
     pub items: Vec<Item<'a>>,
+    /// What follows the last of them.
+    pub trailer: &'a str,
 }
 
 impl<'a> Module<'a> {
     /// Splits a module into its items.
     pub fn parse(ptx: &'a str) -> Self {
-        let mut module = Self { header: "", items: Vec::new() };
+        let mut module = Self { header: "", items: Vec::new(), trailer: "" };
         let (mut start, mut end, mut in_body) = (0, 0, false);
         for line in ptx.split_inclusive('\n') {
             end += line.len();
@@ -79,7 +107,7 @@ impl<'a> Module<'a> {
             }
             start = end;
         }
-        module
+        Self { trailer: &ptx[start..], ..module }
     }
 
     /// The other items that `item` needs, directly or not, in the module's order.
@@ -123,6 +151,13 @@ mod tests {
         let entry =
             "main(\n\t.param .u64 main_param_0,\n\t.param .u64 extra\n)\n.maxntid 64, 1, 1\n{\n\tcall helper;\n}\n";
         assert!(finish(ASSEMBLY).ends_with(entry), "{}", finish(ASSEMBLY));
+    }
+
+    #[test]
+    fn only_the_users_lines_stay() {
+        let files = "\t.file\t1 \"/own/lib.rs\"\n\t.file\t2 \"/core/ops.rs\"\n";
+        let kept = keep_own_lines(&format!("\t.loc\t1 4 2\n\t.loc\t2 9 1\n\t.loc\t1 0 2\n{files}"), &["/core".into()]);
+        assert_eq!(kept, format!("\t.loc\t1 4 2\n{files}"));
     }
 
     #[test]

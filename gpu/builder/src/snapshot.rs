@@ -17,20 +17,21 @@ pub const TIERS: [Arch; 3] = [Arch::Sm70, Arch::Sm80, Arch::Sm90a];
 pub const SOURCES: [&str; 3] = ["src", "macros/src", "builder/src"];
 
 /// The build of one tier.
-pub fn builder(gpu: &Path, tier: Arch, target_dir: &Path) -> CudaBuilder {
-    CudaBuilder::new(gpu).arch(tier).feature("kernels").target_dir(target_dir)
+pub fn builder(gpu: &Path, tier: Arch) -> CudaBuilder {
+    let builder = CudaBuilder::new(gpu).arch(tier).feature("kernels");
+    CudaBuilder { own: true, line_info: false, ..builder }
 }
 
 /// Compiles one tier and returns its PTX.
-pub fn compile(gpu: &Path, tier: Arch, target_dir: &Path) -> Result<String, CudaBuilderError> {
-    let path = builder(gpu, tier, target_dir).build()?;
+pub fn compile(gpu: &Path, tier: Arch) -> Result<String, CudaBuilderError> {
+    let path = builder(gpu, tier).build()?;
     fs::read_to_string(&path).map_err(CudaBuilderError::io(&path))
 }
 
 /// Compiles every tier and replaces the snapshot.
-pub fn refresh(gpu: &Path, snapshot: &Path, target_dir: &Path) -> Result<(), CudaBuilderError> {
+pub fn refresh(gpu: &Path, snapshot: &Path) -> Result<(), CudaBuilderError> {
     let hashes = hashes(gpu)?;
-    let modules = TIERS.iter().map(|&tier| compile(gpu, tier, target_dir)).collect::<Result<Vec<_>, _>>()?;
+    let modules = TIERS.iter().map(|&tier| compile(gpu, tier)).collect::<Result<Vec<_>, _>>()?;
     for (tier, ptx) in TIERS.into_iter().zip(modules) {
         write_whole(&module_path(snapshot, tier), &miniz_oxide::deflate::compress_to_vec_zlib(ptx.as_bytes(), 9))?;
     }

@@ -1,61 +1,207 @@
-//! Memory that several threads use at once, with no barrier between them.
+//! Numbers that several threads use at once, with no barrier between them.
 
 #[cfg(target_arch = "nvptx64")]
 use core::arch::asm;
+use core::cell::UnsafeCell;
+#[cfg(not(target_arch = "nvptx64"))]
+use core::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 
-use super::memory::{Global, Shared};
+use bytemuck::Pod;
 
-/// Adds one to a counter.
-#[inline(always)]
-pub(crate) unsafe fn increment(counter: Shared<u32>) {
-    on! {
-        gpu: asm!("red.shared.add.u32 [{}], 1;", in(reg32) counter.0),
-        host: counter.write(counter.read() + 1),
-    }
+#[cfg(not(target_arch = "nvptx64"))]
+use super::emulation::{self, Touch};
+
+mod sealed {
+    pub trait Sealed {}
 }
 
-/// Carries 64 bits from one block to later ones of the same launch. An earlier launch must have cleared it.
+/// A type that has atomic operations: `u32`, `i32`, `u64`, `i64`, `f32` or `f64`.
+pub trait AtomicValue: Pod + sealed::Sealed {}
+
+/// A number that any thread of the GPU may change at any time. A kernel takes `&[Atomic<T>]`, or gets one from
+/// [`SharedArray::atomic`](super::shared::SharedArray::atomic).
 ///
-/// Only 8 bytes are sure to move at once, so each half of the value has a word and a mark of its own.
-#[derive(Clone, Copy)]
-pub(crate) struct Mailbox(pub Global<[u64; 2]>);
+/// Each operation returns the value from before it. All are relaxed: they order no other access, which takes a
+/// [fence](super::thread::device_fence) or a barrier. Integers wrap. Floats are added in the order in which threads come,
+/// so the last bits of a sum change from run to run, and a GPU's f32 `fetch_add` takes subnormals for zero.
+#[repr(transparent)]
+pub struct Atomic<T>(UnsafeCell<T>);
 
-impl Mailbox {
-    const FULL: u64 = 1 << 32;
+// SAFETY: every access is atomic.
+unsafe impl<T: AtomicValue> Sync for Atomic<T> {}
 
-    #[inline(always)]
-    pub unsafe fn clear(self) {
-        self.0.write([0; 2]);
-    }
-
-    #[inline(always)]
-    pub unsafe fn post(self, value: u64) {
-        let [low, high] = [value & 0xffff_ffff | Self::FULL, value >> 32 | Self::FULL];
-        on! {
-            gpu: asm!("st.relaxed.gpu.global.v2.b64 [{}], {{{}, {}}};", in(reg64) self.0.0, in(reg64) low, in(reg64) high),
-            host: self.0.write([low, high]),
-        }
-    }
-
-    /// Waits for the value. Blocks start in the order of their indices, so one with a lower index must post it.
-    #[inline(always)]
-    pub unsafe fn receive(self) -> u64 {
-        loop {
-            let [low, high] = on! {
+/// A method that is one instruction on a GPU.
+macro_rules! update {
+    ($T:ty, $class:ident: $($(#[$doc:meta])* $name:ident = $instruction:expr, $new:expr;)*) => {$(
+        $(#[$doc])*
+        #[inline(always)]
+        #[track_caller]
+        pub fn $name(&self, value: $T) -> $T {
+            on! {
                 gpu: {
-                    let (low, high): (u64, u64);
-                    asm!("ld.relaxed.gpu.global.v2.b64 {{{}, {}}}, [{}];", out(reg64) low, out(reg64) high, in(reg64) self.0.0);
-                    [low, high]
+                    let old;
+                    // SAFETY: the address is that of a live, aligned value.
+                    unsafe {
+                        asm!(concat!("atom.", $instruction, " {}, [{}], {};"), out($class) old, in(reg64) self, in($class) value);
+                    }
+                    old
                 },
-                host: self.0.read(),
-            };
-            if low >> 32 == 1 && high >> 32 == 1 {
-                return high << 32 | low & 0xffff_ffff;
-            }
-            // The emulator runs one block at a time, so there the value can never come.
-            if cfg!(not(target_arch = "nvptx64")) {
-                panic!("it waits for a value that no earlier block has posted");
+                host: {
+                    let new = |old| Some(bytemuck::cast::<$T, _>($new(bytemuck::cast::<_, $T>(old), value)));
+                    let (Ok(old) | Err(old)) = self.on_host(Touch::UPDATE).fetch_update(Relaxed, Relaxed, new);
+                    bytemuck::cast(old)
+                },
             }
         }
-    }
+    )*};
 }
+
+macro_rules! atomics {
+    ($($T:ty: $Host:ident, $class:ident, $bits:literal, $sum:literal, $plus:expr;)*) => {$(
+        impl sealed::Sealed for $T {}
+        impl AtomicValue for $T {}
+
+        impl Atomic<$T> {
+            #[cfg(not(target_arch = "nvptx64"))]
+            #[track_caller]
+            fn on_host(&self, touch: Touch) -> &$Host {
+                emulation::here(|machine, at| machine.atomic(self.0.get().cast(), size_of::<$T>(), touch, at));
+                // SAFETY: the two types have one size and alignment.
+                unsafe { $Host::from_ptr(self.0.get().cast()) }
+            }
+
+            /// Reads the value, anew each time.
+            #[inline(always)]
+            #[track_caller]
+            pub fn load(&self) -> $T {
+                on! {
+                    gpu: {
+                        let value;
+                        // SAFETY: the address is that of a live, aligned value.
+                        unsafe { asm!(concat!("ld.relaxed.gpu.", $bits, " {}, [{}];"), out($class) value, in(reg64) self) };
+                        value
+                    },
+                    host: bytemuck::cast(self.on_host(Touch::LOAD).load(Relaxed)),
+                }
+            }
+
+            /// Writes the value.
+            #[inline(always)]
+            #[track_caller]
+            pub fn store(&self, value: $T) {
+                on! {
+                    // SAFETY: the address is that of a live, aligned value.
+                    gpu: unsafe { asm!(concat!("st.relaxed.gpu.", $bits, " [{}], {};"), in(reg64) self, in($class) value) },
+                    host: self.on_host(Touch::STORE).store(bytemuck::cast(value), Relaxed),
+                }
+            }
+
+            /// Writes `new` if the value has the bits of `current`. The result is `Ok` if it did.
+            #[inline(always)]
+            #[track_caller]
+            pub fn compare_exchange(&self, current: $T, new: $T) -> Result<$T, $T> {
+                let old: $T = on! {
+                    gpu: {
+                        let old;
+                        // SAFETY: the address is that of a live, aligned value.
+                        unsafe {
+                            asm!(
+                                concat!("atom.cas.", $bits, " {}, [{}], {}, {};"),
+                                out($class) old, in(reg64) self, in($class) current, in($class) new,
+                            );
+                        }
+                        old
+                    },
+                    host: {
+                        let [current, new] = [current, new].map(bytemuck::cast);
+                        let (Ok(old) | Err(old)) = self.on_host(Touch::UPDATE).compare_exchange(current, new, Relaxed, Relaxed);
+                        bytemuck::cast(old)
+                    },
+                };
+                if old.to_ne_bytes() == current.to_ne_bytes() { Ok(old) } else { Err(old) }
+            }
+
+            /// Replaces the value with what `change` makes of it. That is called again whenever another thread came between.
+            #[inline(always)]
+            #[track_caller]
+            pub fn update(&self, change: impl Fn($T) -> $T) -> $T {
+                let mut old = self.load();
+                while let Err(seen) = self.compare_exchange(old, change(old)) {
+                    old = seen;
+                }
+                old
+            }
+
+            update! { $T, $class:
+                /// Writes `value`.
+                swap = concat!("exch.", $bits), |_, new| new;
+                /// Adds `value`.
+                fetch_add = concat!("add.", $sum), $plus;
+            }
+        }
+    )*};
+}
+
+atomics! {
+    u32: AtomicU32, reg32, "b32", "u32", u32::wrapping_add;
+    i32: AtomicU32, reg32, "b32", "u32", i32::wrapping_add;
+    u64: AtomicU64, reg64, "b64", "u64", u64::wrapping_add;
+    i64: AtomicU64, reg64, "b64", "u64", i64::wrapping_add;
+    f32: AtomicU32, reg32, "b32", "f32", core::ops::Add::add;
+    f64: AtomicU64, reg64, "b64", "f64", core::ops::Add::add;
+}
+
+macro_rules! integers {
+    ($($T:ty: $class:ident, $bits:literal, $type:literal;)*) => {$(
+        impl Atomic<$T> {
+            /// Subtracts `value`.
+            #[inline(always)]
+            #[track_caller]
+            pub fn fetch_sub(&self, value: $T) -> $T {
+                self.fetch_add(value.wrapping_neg())
+            }
+
+            update! { $T, $class:
+                /// Keeps the smaller of the value and `value`.
+                fetch_min = concat!("min.", $type), Ord::min;
+                /// Keeps the larger of the value and `value`.
+                fetch_max = concat!("max.", $type), Ord::max;
+                /// Clears the bits that `value` lacks.
+                fetch_and = concat!("and.", $bits), core::ops::BitAnd::bitand;
+                /// Sets the bits of `value`.
+                fetch_or = concat!("or.", $bits), core::ops::BitOr::bitor;
+                /// Flips the bits of `value`.
+                fetch_xor = concat!("xor.", $bits), core::ops::BitXor::bitxor;
+            }
+        }
+    )*};
+}
+
+integers! {
+    u32: reg32, "b32", "u32";
+    i32: reg32, "b32", "s32";
+    u64: reg64, "b64", "u64";
+    i64: reg64, "b64", "s64";
+}
+
+macro_rules! floats {
+    ($($T:ty),*) => {$(
+        impl Atomic<$T> {
+            /// Keeps the smaller of the value and `value`, or NaN if one is.
+            #[inline(always)]
+            #[track_caller]
+            pub fn fetch_min(&self, value: $T) -> $T {
+                self.update(|old| if value < old || value.is_nan() { value } else { old })
+            }
+
+            /// Keeps the larger of the value and `value`, or NaN if one is.
+            #[inline(always)]
+            #[track_caller]
+            pub fn fetch_max(&self, value: $T) -> $T {
+                self.update(|old| if value > old || value.is_nan() { value } else { old })
+            }
+        }
+    )*};
+}
+
+floats!(f32, f64);

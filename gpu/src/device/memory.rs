@@ -4,12 +4,13 @@
 //! `ld.shared`, move 1, 2, 4, 8 or 16 bytes with one instruction, and let the emulator check every access.
 
 use core::marker::PhantomData;
+#[cfg(any(feature = "kernels", target_arch = "nvptx64"))]
 use core::mem::zeroed;
 #[cfg(target_arch = "nvptx64")]
 use core::{arch::asm, mem::transmute_copy};
 
 #[cfg(not(target_arch = "nvptx64"))]
-use super::emulation;
+use super::emulation::{self, Touch};
 
 /// The widest access, in bytes.
 pub const PACKET: u32 = 16;
@@ -51,9 +52,11 @@ macro_rules! access {
 }
 
 /// A pointer to global memory. An access must lie inside an allocation and be aligned to the size of `T`.
+#[cfg(feature = "kernels")]
 #[derive(Clone, Copy)]
 pub(crate) struct Global<T>(pub u64, PhantomData<T>);
 
+#[cfg(feature = "kernels")]
 impl<T: Copy> Global<T> {
     #[inline(always)]
     pub fn at(address: u64) -> Self {
@@ -72,11 +75,14 @@ impl<T: Copy> Global<T> {
     }
 
     #[cfg(not(target_arch = "nvptx64"))]
+    #[inline(always)]
+    #[track_caller]
     fn on_host(self) -> *mut T {
         emulation::global(self.0, size_of::<T>()).cast()
     }
 
     #[inline(always)]
+    #[track_caller]
     pub unsafe fn read(self) -> T {
         on! {
             gpu: access!(load(out) T, zeroed::<T>(), "ld.global", "", at = in(reg64) self.0),
@@ -86,6 +92,7 @@ impl<T: Copy> Global<T> {
 
     /// Reads if `wanted`, without a branch, and otherwise returns `fallback`.
     #[inline(always)]
+    #[track_caller]
     pub unsafe fn read_or(self, wanted: bool, fallback: T) -> T {
         on! {
             gpu: access!(
@@ -97,12 +104,14 @@ impl<T: Copy> Global<T> {
     }
 
     #[inline(always)]
+    #[track_caller]
     pub unsafe fn read_or_zero(self, wanted: bool) -> T {
         self.read_or(wanted, zeroed())
     }
 
     /// Like [`Self::read_or_zero`], for data that is not needed again: it bypasses L1.
     #[inline(always)]
+    #[track_caller]
     pub unsafe fn stream_or_zero(self, wanted: bool) -> T {
         on! {
             gpu: access!(
@@ -114,6 +123,7 @@ impl<T: Copy> Global<T> {
     }
 
     #[inline(always)]
+    #[track_caller]
     pub unsafe fn write(self, value: T) {
         on! {
             gpu: access!(store() T, value, "st.global", "", at = in(reg64) self.0),
@@ -123,6 +133,7 @@ impl<T: Copy> Global<T> {
 
     /// Writes if `wanted`, without a branch.
     #[inline(always)]
+    #[track_caller]
     pub unsafe fn write_if(self, wanted: bool, value: T) {
         on! {
             gpu: access!(
@@ -169,23 +180,39 @@ impl<T: Copy> Shared<T> {
     }
 
     #[cfg(not(target_arch = "nvptx64"))]
-    fn on_host(self) -> *mut T {
-        emulation::with(|machine| machine.shared(self.0, size_of::<T>()).cast())
+    #[track_caller]
+    fn on_host(self, touch: Touch) -> *mut T {
+        emulation::here(|machine, at| machine.shared(self.0, size_of::<T>(), touch, at).cast())
     }
 
     #[inline(always)]
+    #[track_caller]
     pub unsafe fn read(self) -> T {
         on! {
             gpu: access!(load(out) T, zeroed::<T>(), "ld.shared", "", at = in(reg32) self.0),
-            host: self.on_host().read(),
+            host: self.on_host(Touch::READ).read(),
         }
     }
 
     #[inline(always)]
+    #[track_caller]
     pub unsafe fn write(self, value: T) {
         on! {
             gpu: access!(store() T, value, "st.shared", "", at = in(reg32) self.0),
-            host: self.on_host().write(value),
+            host: self.on_host(Touch::WRITE).write(value),
+        }
+    }
+}
+
+#[cfg(feature = "kernels")]
+impl Shared<u32> {
+    /// Adds one, atomically.
+    #[inline(always)]
+    #[track_caller]
+    pub unsafe fn increment(self) {
+        on! {
+            gpu: asm!("red.shared.add.u32 [{}], 1;", in(reg32) self.0),
+            host: *self.on_host(Touch::UPDATE) += 1,
         }
     }
 }

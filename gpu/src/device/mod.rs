@@ -11,20 +11,33 @@ macro_rules! on {
     }};
 }
 
+mod atomic;
+pub mod block;
+pub(crate) mod console;
 pub(crate) mod convert;
 #[cfg(not(target_arch = "nvptx64"))]
 #[doc(hidden)]
 pub mod emulation;
+mod lanes;
+pub(crate) mod memory;
+mod output;
+mod packet;
+#[cfg(target_arch = "nvptx64")]
+mod runtime;
 pub mod shared;
 pub mod thread;
+mod view;
 pub mod warp;
 
-#[cfg(feature = "kernels")]
-pub(crate) mod atomic;
+pub use atomic::{Atomic, AtomicValue};
+pub use output::{Output, Owned};
+pub use packet::Packet;
+pub use view::{OutputView, OwnedInView, View};
+
 #[cfg(feature = "kernels")]
 pub(crate) mod grid;
 #[cfg(feature = "kernels")]
-pub(crate) mod memory;
+pub(crate) mod mailbox;
 #[cfg(all(feature = "kernels", target_feature = "sm_80"))]
 pub(crate) mod mma;
 #[cfg(feature = "kernels")]
@@ -48,6 +61,34 @@ pub fn launch_bounds<const THREADS: u32, const BLOCKS: u32>() {
             const BLOCKS,
         );
     }
+}
+
+/// Asks the builder to note in the PTX which source the calling kernel was compiled from. `#[kernel]` calls this.
+#[cfg(target_arch = "nvptx64")]
+#[doc(hidden)]
+#[inline(always)]
+pub fn fingerprint<const HASH: u64>() {
+    // SAFETY: the assembly is a comment.
+    unsafe { core::arch::asm!("// ironwarp directive: // source {}", const HASH, options(nomem)) };
+}
+
+/// An index that the caller has vouched for. A GPU trusts it, and the emulator does not.
+#[inline(always)]
+#[track_caller]
+fn vouched(index: usize, len: usize) -> usize {
+    on! {
+        gpu: { _ = len; },
+        host: emulation::check_index(index, len),
+    };
+    index
+}
+
+/// An index, after the panic that a slice of `len` elements would give for it.
+#[inline(always)]
+#[track_caller]
+fn checked(index: usize, len: usize) -> usize {
+    assert!(index < len, "index out of bounds: the len is {len} but the index is {index}");
+    index
 }
 
 /// Returns `value`, but the compiler cannot move what depends on it to before this point. Without it, all of an

@@ -1,4 +1,4 @@
-//! A thread's place in its block and grid, and the block's barrier.
+//! A thread's place in its block and grid, the block's barrier, and fences.
 
 #[cfg(target_arch = "nvptx64")]
 use core::arch::nvptx;
@@ -41,6 +41,50 @@ pub fn index_1d() -> u32 {
     block_idx_x() * block_dim_x() + thread_idx_x()
 }
 
+/// The thread's x, y and z in the whole grid.
+#[inline(always)]
+pub fn position() -> [usize; 3] {
+    let along = |block: u32, threads: u32, thread: u32| block as usize * threads as usize + thread as usize;
+    [
+        along(block_idx_x(), block_dim_x(), thread_idx_x()),
+        along(block_idx_y(), block_dim_y(), thread_idx_y()),
+        along(block_idx_z(), block_dim_z(), thread_idx_z()),
+    ]
+}
+
+/// The threads of the whole grid along x, y and z.
+#[inline(always)]
+pub fn extent() -> [usize; 3] {
+    let along = |blocks: u32, threads: u32| blocks as usize * threads as usize;
+    [along(grid_dim_x(), block_dim_x()), along(grid_dim_y(), block_dim_y()), along(grid_dim_z(), block_dim_z())]
+}
+
+/// The thread's index among all of a launch, of any size and shape. It runs along x first.
+#[inline(always)]
+pub fn index() -> usize {
+    let ([x, y, z], [width, height, _]) = (position(), extent());
+    (z * height + y) * width + x
+}
+
+/// The number of threads in the launch.
+#[inline(always)]
+pub fn count() -> usize {
+    let [width, height, depth] = extent();
+    width * height * depth
+}
+
+/// The thread's index in its block. It runs along x first, and each 32 in a row are a warp.
+#[inline(always)]
+pub fn index_in_block() -> usize {
+    ((thread_idx_z() * block_dim_y() + thread_idx_y()) * block_dim_x() + thread_idx_x()) as usize
+}
+
+/// The number of threads in a block.
+#[inline(always)]
+pub fn block_size() -> usize {
+    (block_dim_x() * block_dim_y() * block_dim_z()) as usize
+}
+
 /// The number of threads in a warp.
 #[inline(always)]
 pub const fn warp_size() -> u32 {
@@ -50,10 +94,31 @@ pub const fn warp_size() -> u32 {
 /// Waits until every thread of the block has arrived, and makes their writes visible to each other. All of them must
 /// reach the same call.
 #[inline(always)]
+#[track_caller]
 pub fn sync_threads() {
     on! {
         // SAFETY: the barrier touches no memory.
         gpu: unsafe { nvptx::_syncthreads() },
-        host: emulation::with(|machine| machine.sync_threads()),
+        host: emulation::here(|machine, at| machine.sync_threads(at)),
+    }
+}
+
+/// Every thread of the GPU sees this thread's accesses from before the call ahead of those after it.
+#[inline(always)]
+pub fn device_fence() {
+    on! {
+        // SAFETY: a fence only waits.
+        gpu: unsafe { core::arch::asm!("membar.gl;") },
+        host: core::sync::atomic::fence(core::sync::atomic::Ordering::SeqCst),
+    }
+}
+
+/// As [`device_fence`], for the host and other GPUs too.
+#[inline(always)]
+pub fn system_fence() {
+    on! {
+        // SAFETY: a fence only waits.
+        gpu: unsafe { core::arch::asm!("membar.sys;") },
+        host: device_fence(),
     }
 }

@@ -1,6 +1,12 @@
 //! The 32 threads that run together.
+//!
+//! Every thread of the warp must call each of these functions. Where only some do, name them with [`Lanes`].
 
-#[cfg(not(target_arch = "nvptx64"))]
+use core::ops::Add;
+
+use bytemuck::Pod;
+
+pub use super::lanes::Lanes;
 use super::thread;
 
 /// The thread's place in its warp, from 0 to 31.
@@ -13,54 +19,60 @@ pub fn lane_id() -> u32 {
             unsafe { core::arch::asm!("mov.u32 {}, %laneid;", out(reg32) lane, options(pure, nomem)) };
             lane
         },
-        host: {
-            let row = thread::thread_idx_z() * thread::block_dim_y() + thread::thread_idx_y();
-            (row * thread::block_dim_x() + thread::thread_idx_x()) % 32
-        },
+        host: thread::index_in_block() as u32 % 32,
     }
 }
 
-// LLVM knows that its own intrinsics must not be copied into branches; it does not know that of inline assembly.
-#[cfg(all(feature = "kernels", target_arch = "nvptx64"))]
-unsafe extern "unadjusted" {
-    #[link_name = "llvm.nvvm.shfl.sync.bfly.i32"]
-    fn shuffle_butterfly(mask: u32, value: u32, distance: u32, last_lane: u32) -> u32;
-    #[link_name = "llvm.nvvm.shfl.sync.up.i32"]
-    fn shuffle_up(mask: u32, value: u32, distance: u32, first_lane: u32) -> u32;
-    #[cfg(target_feature = "sm_90a")]
-    #[link_name = "llvm.nvvm.shfl.sync.idx.i32"]
-    fn shuffle_from(mask: u32, value: u32, lane: u32, last_lane: u32) -> u32;
-    #[link_name = "llvm.nvvm.bar.warp.sync"]
-    fn warp_barrier(mask: u32);
+macro_rules! of_the_whole_warp {
+    ($($(#[$doc:meta])* $name:ident $(<$T:ident>)? ($($argument:ident: $Type:ty),*) -> $Result:ty;)*) => {$(
+        $(#[$doc])*
+        #[inline(always)]
+        #[track_caller]
+        pub fn $name $(<$T: Pod>)? ($($argument: $Type),*) -> $Result {
+            Lanes::ALL.$name($($argument),*)
+        }
+    )*};
 }
 
-/// Swaps `value` with the lane whose index differs by the bits of `distance`.
-///
-/// # Safety
-/// The whole warp must call it.
-#[cfg(feature = "kernels")]
+of_the_whole_warp! {
+    /// The `value` of lane `lane % 32`.
+    shuffle<T>(value: T, lane: u32) -> T;
+    /// The `value` of the lane `distance % 32` below. A lane that has none gets its own.
+    shuffle_up<T>(value: T, distance: u32) -> T;
+    /// The `value` of the lane `distance % 32` above. A lane that has none gets its own.
+    shuffle_down<T>(value: T, distance: u32) -> T;
+    /// The `value` of the lane whose index differs by `bits % 32`.
+    shuffle_xor<T>(value: T, bits: u32) -> T;
+    /// A bit for each lane whose `vote` is true.
+    ballot(vote: bool) -> u32;
+    /// Whether some lane's `vote` is true.
+    any(vote: bool) -> bool;
+    /// Whether every lane's `vote` is true.
+    all(vote: bool) -> bool;
+    /// Waits for the other lanes, and makes their writes visible to each other.
+    sync_warp() -> ();
+}
+
+/// Joins the lanes' values in the order of the lanes, as a tree. All of them get the result.
 #[inline(always)]
-pub(crate) unsafe fn swap(value: u32, distance: u32) -> u32 {
-    on! {
-        gpu: shuffle_butterfly(u32::MAX, value, distance, 31),
-        host: super::emulation::with(|machine| machine.exchange(value)[(lane_id() ^ distance) as usize]),
+#[track_caller]
+pub fn reduce<T: Pod>(mut value: T, join: impl Fn(T, T) -> T) -> T {
+    // A block's last warp may be short.
+    let above = thread::block_size() - thread::index_in_block();
+    for step in 0..5 {
+        let other = shuffle_down(value, 1 << step);
+        if 1 << step < above && lane_id().is_multiple_of(2 << step) {
+            value = join(value, other);
+        }
     }
+    shuffle(value, 0)
 }
 
-/// The `value` of the lane `distance` below. A lane that has none gets its own.
-///
-/// # Safety
-/// The whole warp must call it.
-#[cfg(feature = "kernels")]
+/// The sum of the lanes' values.
 #[inline(always)]
-pub(crate) unsafe fn below(value: u32, distance: u32) -> u32 {
-    on! {
-        gpu: shuffle_up(u32::MAX, value, distance, 0),
-        host: {
-            let offers = super::emulation::with(|machine| machine.exchange(value));
-            lane_id().checked_sub(distance).map_or(value, |lane| offers[lane as usize])
-        },
-    }
+#[track_caller]
+pub fn sum<T: Pod + Add<Output = T>>(value: T) -> T {
+    reduce(value, T::add)
 }
 
 /// A bit for each lane that has the same `byte`. It takes a vote per bit, as `match.any` takes a turn per value.
@@ -69,6 +81,7 @@ pub(crate) unsafe fn below(value: u32, distance: u32) -> u32 {
 /// The whole warp must call it.
 #[cfg(feature = "kernels")]
 #[inline(always)]
+#[track_caller]
 pub(crate) unsafe fn peers(byte: u32) -> u32 {
     on! {
         gpu: {
@@ -84,7 +97,7 @@ pub(crate) unsafe fn peers(byte: u32) -> u32 {
             peers
         },
         host: {
-            let offers = super::emulation::with(|machine| machine.exchange(byte));
+            let offers = Lanes::ALL.offer(byte).0;
             offers.iter().rev().fold(0, |peers, &other| peers << 1 | u32::from(other as u8 == byte as u8))
         },
     }
@@ -97,20 +110,7 @@ pub(crate) unsafe fn peers(byte: u32) -> u32 {
 #[cfg(all(feature = "kernels", target_feature = "sm_90a"))]
 #[inline(always)]
 pub(crate) unsafe fn uniform(value: u32) -> u32 {
-    shuffle_from(u32::MAX, value, 0, 31)
-}
-
-/// Waits for the warp's other lanes.
-///
-/// # Safety
-/// The whole warp must call it.
-#[cfg(feature = "kernels")]
-#[inline(always)]
-pub(crate) unsafe fn converge() {
-    on! {
-        gpu: warp_barrier(u32::MAX),
-        host: super::emulation::with(|machine| machine.sync_warp()),
-    }
+    shuffle(value, 0)
 }
 
 /// True in one lane of the warp. ptxas knows that code behind this test runs once, and puts it on the uniform datapath.

@@ -26,7 +26,7 @@ pub(super) unsafe fn combine<W: Copy>(mut value: W, distances: Range<u32>, join:
     let (slots, thread) = (Shared::<W>::start(), thread::thread_idx_x());
     let mut distance = distances.start;
     while distance < distances.end.min(32) {
-        let swap = |word| warp::swap(word, distance);
+        let swap = |word| warp::shuffle_xor(word, distance);
         let other = match size_of::<W>() {
             4 => transmute_copy(&swap(transmute_copy(&value))),
             8 => transmute_copy(&transmute_copy::<W, [u32; 2]>(&value).map(swap)),

@@ -4,7 +4,7 @@
 /// only where that `cfg` holds, and the emulator cannot run it.
 macro_rules! entry {
     (@define $name:ident($P:ty) = $body:expr, $threads:expr, $blocks:expr) => {
-        #[crate::kernel(max_threads = $threads, min_blocks = $blocks)]
+        #[crate::kernel(max_threads = $threads, min_blocks = $blocks, no_launcher)]
         unsafe fn $name(parameters: $P) {
             $body(&parameters)
         }

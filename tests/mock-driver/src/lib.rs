@@ -2,7 +2,8 @@
 //!
 //! `MOCK_DRIVER` sets it up with `name=number` pairs, between commas: `version`, `capability`, `count` and `memory`
 //! describe it, a function's name makes that function fail with the number, and `fault` is the code of every call after
-//! a launch. `bad_ptx=1` refuses every module, with a log. If `MOCK_DRIVER_PTX` names a folder, each module is written there.
+//! a launch. `bad_ptx=1` refuses every module, with a log. `log=1` prints each wait; streams count from 1.
+//! If `MOCK_DRIVER_PTX` names a folder, each module is written there.
 
 #![allow(non_snake_case, missing_docs, clippy::missing_safety_doc, unsafe_op_in_unsafe_fn)]
 
@@ -15,11 +16,19 @@ use std::{env, fs};
 
 static ALLOCATIONS: Mutex<BTreeMap<u64, u64>> = Mutex::new(BTreeMap::new());
 static LAUNCHES: AtomicU64 = AtomicU64::new(0);
+static STREAMS: AtomicU64 = AtomicU64::new(0);
 static MODULES: AtomicU64 = AtomicU64::new(0);
 
 fn setting(name: &str, default: u64) -> u64 {
     let settings = env::var("MOCK_DRIVER").unwrap_or_default();
     settings.split(',').find_map(|pair| pair.strip_prefix(name)?.strip_prefix('=')?.parse().ok()).unwrap_or(default)
+}
+
+fn log(call: std::fmt::Arguments) -> u32 {
+    if setting("log", 0) == 1 {
+        eprintln!("{call}");
+    }
+    0
 }
 
 fn free_memory() -> u64 {
@@ -66,8 +75,8 @@ driver! {
     cuDevicePrimaryCtxRetain(context: *mut usize) { give(context, 1) }
     cuDevicePrimaryCtxRelease_v2() { 0 }
     cuCtxSetCurrent() { 0 }
-    cuStreamCreateWithPriority(stream: *mut usize) { give(stream, 1) }
-    cuStreamSynchronize() { 0 }
+    cuStreamCreateWithPriority(stream: *mut usize) { give(stream, STREAMS.fetch_add(1, SeqCst) as usize + 1) }
+    cuStreamSynchronize(stream: usize) { log(format_args!("host waits for {stream}")) }
     cuStreamDestroy_v2() { 0 }
     cuMemGetInfo_v2(free: *mut u64, total: *mut u64) { give(free, free_memory()) + give(total, setting("memory", 80 << 30)) }
     cuMemAlloc_v2(address: *mut u64, bytes: u64) {
@@ -80,12 +89,21 @@ driver! {
         give(address, next)
     }
     cuMemFree_v2(address: u64) { u32::from(ALLOCATIONS.lock().unwrap().remove(&address).is_none()) }
-    cuMemcpyHtoDAsync_v2() { 0 }
-    cuMemcpyDtoDAsync_v2() { 0 }
-    cuMemcpyDtoHAsync_v2(to: *mut u8, _from: u64, bytes: usize) {
-        to.write_bytes(0, bytes);
+    cuMemcpyAsync(to: *mut u8, _from: u64, bytes: usize) {
+        let is_on_host = ALLOCATIONS.lock().unwrap().range(..=to as u64).next_back().is_none_or(|(at, len)| to as u64 >= at + len);
+        to.write_bytes(0, if is_on_host { bytes } else { 0 });
         0
     }
+    cuMemHostAlloc(address: *mut *mut u128, bytes: usize) { give(address, vec![0u128; bytes.div_ceil(16)].leak().as_mut_ptr()) }
+    cuMemFreeHost() { log(format_args!("free pinned")) }
+    cuEventCreate(event: *mut *mut usize) { give(event, Box::into_raw(Box::new(0))) }
+    cuEventRecord(event: *mut usize, stream: usize) { give(event, stream) }
+    cuEventSynchronize() { 0 }
+    cuEventDestroy_v2(event: *mut usize) {
+        drop(Box::from_raw(event));
+        0
+    }
+    cuStreamWaitEvent(stream: usize, event: *const usize) { log(format_args!("{stream} follows {}", *event)) }
     cuModuleLoadDataEx(module: *mut usize, ptx: *const c_char, _count: u32, _options: usize, values: *const *mut u8) {
         let number = MODULES.fetch_add(1, SeqCst);
         if let Some(folder) = env::var_os("MOCK_DRIVER_PTX") {
@@ -98,6 +116,8 @@ driver! {
     }
     cuModuleGetFunction(function: *mut usize) { give(function, 1) }
     cuModuleUnload() { 0 }
+    cuModuleGetGlobal_v2(address: *mut u64) { cuMemAlloc_v2(address, 8) }
+    cuFuncGetAttribute(value: *mut u32, attribute: u32) { give(value, if attribute == 0 { 640 } else { 1024 }) }
     cuFuncSetAttribute() { 0 }
     cuTensorMapEncodeTiled() { 0 }
     cuLaunchKernel() {

@@ -8,7 +8,10 @@ mod formulas;
 mod functions;
 mod fusion;
 mod graphs;
+pub mod interop;
+mod intrinsics;
 mod large;
+mod launches;
 mod matmul;
 mod model;
 mod npy;
@@ -19,6 +22,7 @@ mod reductions;
 mod scan;
 mod sort;
 mod split;
+mod streams;
 mod tensors;
 
 pub const ALL: &[(&str, crate::DeviceTests)] = &[
@@ -40,5 +44,9 @@ pub const ALL: &[(&str, crate::DeviceTests)] = &[
     ("npy", npy::TESTS),
     ("archives", archives::TESTS),
     ("printing", printing::TESTS),
+    ("launches", launches::TESTS),
+    ("intrinsics", intrinsics::TESTS),
+    ("streams", streams::TESTS),
+    ("interop", interop::TESTS),
     ("large", large::TESTS),
 ];

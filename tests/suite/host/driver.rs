@@ -128,7 +128,7 @@ fn take_more() -> Result {
 }
 
 fn a_failed_upload_frees_its_memory() -> Result {
-    expect(&mut child("fail_uploads", Some("memory=4194304,cuMemcpyHtoDAsync_v2=1"))?, 0, &[]).map(drop)
+    expect(&mut child("fail_uploads", Some("memory=4194304,cuMemcpyAsync=1"))?, 0, &[]).map(drop)
 }
 
 fn fail_uploads() -> Result {

@@ -4,8 +4,11 @@ mod accuracy;
 mod cuv;
 mod doctor;
 mod driver;
+mod emulator;
 mod eval;
+mod gallery;
 mod install;
+mod kernels;
 mod program;
 mod ptx;
 
@@ -15,11 +18,15 @@ use std::process::{Command, ExitCode};
 
 use ironwarp::Device;
 
+pub use self::kernels::in_own_process;
 use crate::Result;
 
 pub const ALL: &[(&str, crate::HostTests)] = &[
     ("install", install::TESTS),
     ("ptx", ptx::TESTS),
+    ("kernels", kernels::TESTS),
+    ("emulator", emulator::TESTS),
+    ("gallery", gallery::TESTS),
     ("program", program::TESTS),
     ("eval", eval::TESTS),
     ("cuv", cuv::TESTS),
@@ -35,6 +42,7 @@ pub fn run_child(name: &str) -> ExitCode {
     let (_, child) = driver::CHILDREN
         .iter()
         .chain(ptx::CHILDREN)
+        .chain(kernels::CHILDREN)
         .chain(program::CHILDREN)
         .find(|(known, _)| *known == name)
         .unwrap();

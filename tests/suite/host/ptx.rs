@@ -8,8 +8,8 @@ use ironwarp::{DType, Device, Tensor};
 use ironwarp_builder::ptx::Module;
 use ironwarp_builder::{Arch, CudaBuilder, CudaBuilderError, snapshot};
 
-use super::{child, expect, target_dir, workspace};
-use crate::support::DTYPES;
+use super::{child, expect, workspace};
+use crate::support::{DTYPES, PTX};
 use crate::{HostTests, Result};
 
 pub const TESTS: HostTests = named![
@@ -21,6 +21,8 @@ pub const TESTS: HostTests = named![
     every_hopper_kernel_waits_for_the_one_before,
     the_builder_compiles_a_users_crate,
     the_builder_passes_on_the_compilers_message,
+    line_information_names_the_users_lines,
+    safe_kernels_assemble_without_a_call_or_a_stack,
 ];
 
 pub const CHILDREN: HostTests = named![use_every_piece];
@@ -192,7 +194,10 @@ fn every_hopper_kernel_waits_for_the_one_before() -> Result {
 }
 
 /// Builds the fixture crate, with its source changed by `edit`.
-fn build_fixture(edit: impl Fn(String) -> String) -> Result<std::result::Result<String, CudaBuilderError>> {
+fn build_fixture(
+    lines: bool,
+    edit: impl Fn(String) -> String,
+) -> Result<std::result::Result<String, CudaBuilderError>> {
     let (fixture, copy) = (workspace()?.join("tests/fixtures/barriers"), tempfile::tempdir()?);
     if let Err(error) = ironwarp_builder::rust_src() {
         skip!("{error}");
@@ -205,13 +210,12 @@ fn build_fixture(edit: impl Fn(String) -> String) -> Result<std::result::Result<
     fs::copy(workspace()?.join("Cargo.lock"), copy.path().join("Cargo.lock"))?;
     fs::create_dir(copy.path().join("src"))?;
     fs::write(copy.path().join("src/lib.rs"), edit(fs::read_to_string(fixture.join("src/lib.rs"))?))?;
-    let built =
-        CudaBuilder::new(&copy).target_dir(target_dir().join("ptx")).copy_to(copy.path().join("out.ptx")).build();
+    let built = CudaBuilder::new(&copy).generate_line_info(lines).copy_to(copy.path().join("out.ptx")).build();
     Ok(built.map(|path| fs::read_to_string(path).unwrap()))
 }
 
 fn the_builder_compiles_a_users_crate() -> Result {
-    let ptx = build_fixture(|source| source)??;
+    let ptx = build_fixture(false, |source| source)??;
     let module = Module::parse(&ptx);
     let kernels: Vec<_> =
         module.items.iter().filter(|item| item.is_entry()).map(|item| (item.name, barriers(item.text))).collect();
@@ -221,8 +225,39 @@ fn the_builder_compiles_a_users_crate() -> Result {
 }
 
 fn the_builder_passes_on_the_compilers_message() -> Result {
-    let error = build_fixture(|source| source.replace("fn tree_sum(", "fn tree_sum<T>("))?.unwrap_err();
+    let error = build_fixture(false, |source| source.replace("fn tree_sum(", "fn tree_sum<T>("))?.unwrap_err();
     assert!(error.to_string().contains("a kernel cannot be generic"), "{error}");
     assert!(matches!(CudaBuilder::new("absent").build(), Err(CudaBuilderError::CratePathDoesntExist(_))));
+    Ok(())
+}
+
+fn line_information_names_the_users_lines() -> Result {
+    let ptx = build_fixture(true, |source| source)??;
+    let own =
+        ptx.lines().find(|line| line.contains(".file") && line.ends_with("src/lib.rs\"") && !line.contains("gpu"));
+    let own = own.unwrap().split_whitespace().nth(1).unwrap();
+    let lines: Vec<_> = ptx.lines().filter_map(|line| line.strip_prefix("\t.loc\t")).collect();
+    assert!(lines.iter().all(|line| line.starts_with(&format!("{own} "))), "{lines:?}");
+    // The first kernel's store to global memory.
+    assert!(lines.iter().any(|line| line.starts_with(&format!("{own} 15 "))), "{lines:?}");
+    assemble(&ptxas()?, &ptx, Arch::Sm70).map(drop)
+}
+
+fn safe_kernels_assemble_without_a_call_or_a_stack() -> Result {
+    let (ptxas, module) = (ptxas()?, Module::parse(PTX));
+    if PTX.is_empty() {
+        skip!("the suite was built without rust-src");
+    }
+    let report = assemble(&ptxas, PTX, Arch::Sm70)?;
+    for (name, most) in [("multiply", 32), ("packets", 32), ("reductions", 32), ("histogram", 32), ("speak", 64)] {
+        let own = report.split(&format!("entry function '{name}'")).nth(1).unwrap();
+        let registers: u32 = own.split("Used ").nth(1).unwrap().split(' ').next().unwrap().parse()?;
+        let text = module.items.iter().find(|item| item.name == name).unwrap().text;
+        assert!(registers <= most, "{name} has {registers} registers");
+        assert!(name == "speak" || !text.contains("call") && !text.contains(".local"), "{text}");
+    }
+    let text = |name| module.items.iter().find(|item| item.name == name).unwrap().text;
+    assert!(text("packets").contains("ld.v4") && text("packets").contains("st.v4"));
+    assert_eq!([barriers(text("reductions")), barriers(text("histogram")), barriers(text("reverse"))], [8, 2, 1]);
     Ok(())
 }

@@ -7,13 +7,15 @@ use std::sync::Arc;
 use ironwarp_gpu::math::DType;
 
 use super::status::{UNSUPPORTED_PTX_VERSION, check_code};
-use super::{graph, info, ptx, symbols};
+use super::{graph, info, symbols};
+use crate::error::invalid;
 use crate::plan::{Grid, TensorMap, Tier};
 use crate::{Error, ErrorKind, Result};
 
 const JIT_ERROR_LOG_BUFFER: u32 = 5;
 const JIT_ERROR_LOG_BUFFER_SIZE_BYTES: u32 = 6;
-const FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES: u32 = 8;
+const JIT_GENERATE_LINE_INFO: u32 = 13;
+pub(super) const FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES: u32 = 8;
 const LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION: u32 = 4;
 const LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION: u32 = 6;
 
@@ -36,7 +38,7 @@ struct LaunchConfig {
     attribute_count: u32,
 }
 
-pub(super) struct Module(*mut c_void);
+pub(super) struct Module(pub *mut c_void);
 
 pub(super) struct Function {
     module: Arc<Module>,
@@ -51,27 +53,40 @@ pub(super) struct Function {
 unsafe impl Send for Function {}
 // SAFETY: as above.
 unsafe impl Send for Module {}
-// SAFETY: it has no methods.
+// SAFETY: as above.
 unsafe impl Sync for Module {}
+
+impl Module {
+    /// Compiles `ptx` in the current context. `what` names it in an error, and `cure` is for PTX that is too new.
+    pub fn compile(what: &str, ptx: &str, cure: &str) -> Result<Self> {
+        let (mut module, mut log) = (ptr::null_mut::<c_void>(), [0u8; 4096]);
+        let text = CString::new(ptx).map_err(|_| invalid!("compiling {what}: the PTX has a NUL in it"))?;
+        let mut options = [JIT_ERROR_LOG_BUFFER, JIT_ERROR_LOG_BUFFER_SIZE_BYTES, JIT_GENERATE_LINE_INFO];
+        let mut values = [log.as_mut_ptr() as usize, log.len() - 1, 1];
+        let count = if ptx.contains("\t.loc\t") { 3 } else { 2 };
+        let (image, options, values) =
+            (text.as_ptr().cast_mut().cast(), options.as_mut_ptr().cast(), values.as_mut_ptr().cast());
+        // SAFETY: the text ends with a NUL, and the first two options describe `log`.
+        let code = unsafe { symbols::cuModuleLoadDataEx((&raw mut module).cast(), image, count, options, values) };
+        check_code(&format!("compiling {what}"), code).map_err(|error| explain(error, ptx, cure, &log))?;
+        Ok(Self(module))
+    }
+
+    pub fn function(&self, name: &str) -> Result<*mut c_void> {
+        let (mut function, symbol) = (ptr::null_mut::<c_void>(), CString::new(name).expect("PTX has no NUL"));
+        // SAFETY: the module is loaded, and the name ends with a NUL.
+        let code = unsafe {
+            symbols::cuModuleGetFunction((&raw mut function).cast(), self.0, symbol.as_ptr().cast_mut().cast())
+        };
+        check_code(name, code).map(|()| function)
+    }
+}
 
 impl Function {
     /// Compiles the kernel `name` of `ptx` in the current context.
     pub fn compile(tier: Tier, name: &'static str, ptx: String) -> Result<Self> {
-        let (mut module, mut function, mut log) = (ptr::null_mut::<c_void>(), ptr::null_mut::<c_void>(), [0u8; 4096]);
-        let [ptx, symbol] = [ptx, name.to_owned()].map(|text| CString::new(text).expect("PTX has no NUL"));
-        let mut options = [JIT_ERROR_LOG_BUFFER, JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
-        let mut values = [log.as_mut_ptr() as usize, log.len() - 1];
-        let (image, options, values) =
-            (ptx.as_ptr().cast_mut().cast(), options.as_mut_ptr().cast(), values.as_mut_ptr().cast());
-        // SAFETY: the text ends with a NUL, and the two options describe `log`.
-        let code = unsafe { symbols::cuModuleLoadDataEx((&raw mut module).cast(), image, 2, options, values) };
-        check_code(&format!("compiling {name} for {tier}"), code).map_err(|error| explain(error, tier, &log))?;
-        // SAFETY: the module is loaded, and the name ends with a NUL.
-        let code = unsafe {
-            symbols::cuModuleGetFunction((&raw mut function).cast(), module, symbol.as_ptr().cast_mut().cast())
-        };
-        let compiled = Self { module: Arc::new(Module(module)), function, name, tier, shared_bytes: 48 << 10 };
-        check_code(name, code).map(|()| compiled)
+        let module = Module::compile(&format!("{name} for {tier}"), &ptx, "set IRONWARP_MAX_ARCH to a lower tier")?;
+        Ok(Self { function: module.function(name)?, module: Arc::new(module), name, tier, shared_bytes: 48 << 10 })
     }
 
     /// # Safety
@@ -146,14 +161,13 @@ impl Drop for Module {
     }
 }
 
-fn explain(error: Error, tier: Tier, log: &[u8]) -> Error {
+fn explain(error: Error, ptx: &str, cure: &str, log: &[u8]) -> Error {
     let Some(code) = error.driver_code() else { return error };
     let log = CStr::from_bytes_until_nul(log).unwrap_or_default().to_string_lossy();
     let message = match (code, info::version()) {
         (UNSUPPORTED_PTX_VERSION, Ok(driver)) => format!(
-            "{error}; it is PTX {}, which this driver, for CUDA {driver}, cannot read: update the driver, or set \
-             IRONWARP_MAX_ARCH to a lower tier",
-            ptx::version(tier)
+            "{error}; it is PTX {}, which this driver, for CUDA {driver}, cannot read: update the driver, or {cure}",
+            ptx.split(".version").nth(1).and_then(|rest| rest.split_whitespace().next()).unwrap_or_default()
         ),
         _ if log.is_empty() => return error,
         _ => format!("{error}; the driver's compiler says:\n{}", log.trim_end()),

@@ -4,17 +4,20 @@ mod function;
 mod graph;
 pub(crate) mod info;
 mod loader;
+mod module;
+mod panics;
+mod pinned;
 mod ptx;
+mod staging;
 mod status;
+mod streams;
 mod symbols;
 
 use std::collections::hash_map::Entry;
 use std::ffi::c_void;
-use std::time::Duration;
 
+pub use cust;
 use cust::context::{Context, CurrentContext};
-use cust::event::{Event, EventFlags};
-use cust::stream::{Stream, StreamFlags};
 use foldhash::HashMap;
 use ironwarp_gpu::kernels::Kernel;
 use parking_lot::Mutex;
@@ -22,7 +25,11 @@ use parking_lot::Mutex;
 use self::function::{EncodedMaps, Function};
 pub(crate) use self::graph::Executable;
 use self::info::GpuInfo;
+pub(crate) use self::module::Loaded;
+pub(crate) use self::pinned::PinnedBlock;
+use self::staging::Staging;
 use self::status::{check, check_code};
+pub(crate) use self::streams::{Mark, Streams};
 use crate::plan::elementwise::{Filling, Program, Structure};
 use crate::plan::{Grid, TensorMap, Tier};
 use crate::{ErrorKind, Result};
@@ -30,10 +37,11 @@ use crate::{ErrorKind, Result};
 /// The most expressions that are kept compiled, per tier.
 const MAX_EXPRESSIONS: usize = 1024;
 
-/// A GPU's primary context, and the one stream that orders all work on it.
+/// A GPU's primary context, and its streams.
 pub(crate) struct Gpu {
     context: Context,
-    stream: Stream,
+    pub streams: Streams,
+    staging: Staging,
     /// By tier.
     kernels: [Mutex<HashMap<&'static str, Function>>; 3],
     expressions: [Mutex<HashMap<Structure, Function>>; 3],
@@ -43,31 +51,31 @@ impl Gpu {
     pub fn open(info: &GpuInfo) -> Result<Self> {
         let context =
             check("opening the GPU", Context::new(info.0)).map_err(|error| error.with_kind(ErrorKind::NoGpu))?;
-        let stream = check("creating a stream", Stream::new(StreamFlags::DEFAULT, None))?;
-        Ok(Self { context, stream, kernels: Default::default(), expressions: Default::default() })
+        let (streams, (staging, kernels, expressions)) = (Streams::new(context.clone())?, Default::default());
+        Ok(Self { context, streams, staging, kernels, expressions })
     }
 
     /// Makes the context current, as every call must: any thread may be the caller, and other libraries change it.
     /// Returns the stream for this thread's work.
+    #[inline]
     pub fn enter(&self) -> Result<*mut c_void> {
         check("selecting the GPU", CurrentContext::set_current(&self.context))?;
-        Ok(graph::capturing_stream().unwrap_or(self.stream.as_inner().cast()))
+        Ok(graph::capturing_stream().unwrap_or_else(|| self.streams.handle(self.streams.current())))
     }
 
+    /// Waits for all streams.
     pub fn synchronize(&self) -> Result<()> {
-        self.enter()?;
-        check("waiting for the GPU", self.stream.synchronize())
+        self.streams.wait_for(!0)
     }
 
-    /// An event at the present end of the stream.
-    pub fn mark(&self) -> Result<Event> {
+    /// The GPU that owns the memory at `address`, if the driver knows of any there.
+    pub fn owner_of(&self, address: u64) -> Result<Option<usize>> {
+        const DEVICE_ORDINAL: u32 = 9;
+        let mut ordinal = 0i32;
         self.enter()?;
-        check("timing", Event::new(EventFlags::DEFAULT).and_then(|event| event.record(&self.stream).map(|()| event)))
-    }
-
-    pub fn time_since(&self, start: &Event) -> Result<Duration> {
-        let end = self.mark()?;
-        check("timing", end.synchronize().and_then(|()| end.elapsed(start)))
+        // SAFETY: the driver writes one integer.
+        let code = unsafe { symbols::cuPointerGetAttribute((&raw mut ordinal).cast(), DEVICE_ORDINAL, address) };
+        Ok((code == 0).then_some(ordinal as usize))
     }
 
     /// `None` if there is no room.
@@ -95,24 +103,31 @@ impl Gpu {
     }
 
     pub fn upload(&self, to: u64, bytes: &[u8]) -> Result<()> {
+        if self.staging.suits(bytes.len()) {
+            return self.staging.upload(self, to, bytes);
+        }
         // SAFETY: the slice outlives the copy, which is waited for.
-        let code =
-            unsafe { symbols::cuMemcpyHtoDAsync_v2(to, bytes.as_ptr().cast_mut().cast(), bytes.len(), self.enter()?) };
-        check_code("copying to the GPU", code)?;
-        self.synchronize()
+        check_code("copying to the GPU", unsafe {
+            symbols::cuMemcpyAsync(to, bytes.as_ptr() as u64, bytes.len(), self.enter()?)
+        })?;
+        self.streams.wait_for(self.streams.current())
     }
 
     pub fn download(&self, from: u64, bytes: &mut [u8]) -> Result<()> {
+        if self.staging.suits(bytes.len()) {
+            return self.staging.download(self, from, bytes);
+        }
         // SAFETY: as above.
-        let code =
-            unsafe { symbols::cuMemcpyDtoHAsync_v2(bytes.as_mut_ptr().cast(), from, bytes.len(), self.enter()?) };
-        check_code("copying from the GPU", code)?;
-        self.synchronize()
+        check_code("copying from the GPU", unsafe {
+            symbols::cuMemcpyAsync(bytes.as_mut_ptr() as u64, from, bytes.len(), self.enter()?)
+        })?;
+        self.streams.wait_for(self.streams.current())
     }
 
+    /// Either side may be pinned memory.
     pub fn copy(&self, to: u64, from: u64, bytes: usize) -> Result<()> {
-        // SAFETY: only device memory is involved, and the driver checks it.
-        check_code("copying on the GPU", unsafe { symbols::cuMemcpyDtoDAsync_v2(to, from, bytes, self.enter()?) })
+        // SAFETY: only the driver's own memory is involved, and it checks that.
+        check_code("copying on the GPU", unsafe { symbols::cuMemcpyAsync(to, from, bytes, self.enter()?) })
     }
 
     pub fn launch<P>(

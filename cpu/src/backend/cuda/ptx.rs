@@ -41,11 +41,6 @@ impl Module {
     }
 }
 
-/// The PTX version that a tier declares.
-pub(super) fn version(tier: Tier) -> &'static str {
-    MODULES[tier as usize].header.split_whitespace().nth(1).unwrap_or_default()
-}
-
 pub(super) fn kernel(tier: Tier, name: &str) -> String {
     let module = &MODULES[tier as usize];
     module.preamble(&[name]) + &module.item(name).text()

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::ffi::{CStr, c_char};
 
-use super::symbols;
+use super::{panics, symbols};
 use crate::{Error, ErrorKind, Result};
 
 pub(super) const OUT_OF_MEMORY: u32 = 2;
@@ -51,10 +51,14 @@ fn failure(action: &str) -> Error {
     };
     match code {
         OUT_OF_MEMORY => Error::new(ErrorKind::OutOfMemory, message),
-        700 | 702 | 710 | 714..=719 => Error::new(
-            ErrorKind::KernelFault,
-            message + "; a kernel faulted, so the GPU's context is lost, with its tensors, until the program restarts",
-        ),
+        700 | 702 | 710 | 714..=719 => {
+            let lost = "the GPU's context is lost, with its tensors, until the program restarts";
+            let message = match panics::reported() {
+                Some(thread) => format!("{thread}: it panicked, and the emulator can say where and why; {lost}"),
+                None => format!("{message}; a kernel faulted, so {lost}"),
+            };
+            Error::new(ErrorKind::KernelFault, message)
+        }
         _ => Error::new(ErrorKind::Driver, message),
     }
     .with_code(code)

@@ -106,8 +106,10 @@ forward! {
     cuMemFreeHost(P);
     cuMemFree_v2(u64);
     cuMemGetInfo_v2(P, P);
+    cuMemHostAlloc(P, usize, u32);
     cuMemPrefetchAsync(u64, usize, i32, P);
     cuMemcpy2D_v2(P);
+    cuMemcpyAsync(u64, u64, usize, P);
     cuMemcpyAtoH_v2(P, P, usize, usize);
     cuMemcpyDtoDAsync_v2(u64, u64, usize, P);
     cuMemcpyDtoD_v2(u64, u64, usize);
@@ -131,6 +133,7 @@ forward! {
     cuOccupancyAvailableDynamicSMemPerBlock(P, P, i32, i32);
     cuOccupancyMaxActiveBlocksPerMultiprocessor(P, P, i32, usize);
     cuOccupancyMaxPotentialBlockSize(P, P, P, P, usize, i32);
+    cuPointerGetAttribute(P, u32, u64);
     cuStreamBeginCapture_v2(P, u32);
     cuStreamCreateWithPriority(P, u32, i32);
     cuStreamDestroy_v2(P);

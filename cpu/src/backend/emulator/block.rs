@@ -1,207 +1,143 @@
 //! A block of GPU threads as coroutines. Each runs until it must wait for others.
 
-use std::cell::{Cell, RefCell};
-use std::collections::BTreeMap;
-use std::panic::{self, AssertUnwindSafe};
-use std::ptr;
+use std::cell::RefCell;
+use std::ops::Range;
 
 use corosensei::stack::DefaultStack;
 use corosensei::{Coroutine, CoroutineResult, Yielder};
-use ironwarp_gpu::device::emulation::{self, Machine, Special};
 
-use super::POISON;
-use crate::plan::Grid;
+use super::machine::{Job, State, Wait};
 
-const STACK_BYTES: usize = 128 << 10;
+/// Only what is used of it takes memory. A kernel that is built for a debugger, and a panic's hook, need this much.
+const STACK_BYTES: usize = 256 << 10;
 
-/// What a thread is waiting for.
-#[derive(Clone, Copy, PartialEq)]
-enum Wait {
-    Block,
-    Warp,
+/// A thread that has started and not ended.
+struct Paused {
+    coroutine: Coroutine<(), Wait, (), DefaultStack>,
+    wait: Wait,
 }
-
-type Thread = Coroutine<(), Wait, (), DefaultStack>;
 
 struct Block<'a> {
-    grid: Grid,
-    threads: u32,
-    buffers: &'a BTreeMap<u64, usize>,
-    fill: &'a dyn Fn(u32, u64, &mut [u64]),
-    shared: Vec<Cell<u128>>,
-    /// What each thread has put up for a shuffle.
-    offers: Vec<Cell<u32>>,
-    index: Cell<u32>,
-    /// The running thread, and its way back to the scheduler.
-    thread: Cell<u32>,
-    yielder: Cell<*const Yielder<(), Wait>>,
+    state: &'a State<'a>,
+    threads: Vec<Option<Paused>>,
+    stacks: &'a mut Vec<DefaultStack>,
 }
 
-/// Ends the launch, without the message on stderr that a panic would print.
-pub(super) fn fault(message: String) -> ! {
-    panic::resume_unwind(Box::new(message))
-}
-
-/// Runs `body` as every thread of every block, and describes the first fault.
-pub(super) fn run(
-    grid: Grid,
-    threads: u32,
-    buffers: &BTreeMap<u64, usize>,
-    fill: &dyn Fn(u32, u64, &mut [u64]),
-    body: &dyn Fn(),
-) -> Result<(), String> {
+/// Runs these blocks of a launch in order, and describes the first fault.
+pub(super) fn run(job: &Job, blocks: Range<u64>) -> Result<(), String> {
     thread_local!(static STACKS: RefCell<Vec<DefaultStack>> = const { RefCell::new(Vec::new()) });
-    let shared = vec![Cell::new(0); grid.shared_bytes.div_ceil(16) as usize];
-    let (offers, yielder) = (vec![Cell::new(0); threads as usize], Cell::new(ptr::null()));
-    let block =
-        Block { grid, threads, buffers, fill, shared, offers, index: Cell::new(0), thread: Cell::new(0), yielder };
-    let all = || STACKS.with_borrow_mut(|stacks| (0..grid.blocks).for_each(|index| block.run(index, body, stacks)));
-    panic::catch_unwind(AssertUnwindSafe(|| emulation::run(&block, all))).map_err(|payload| {
-        let text = payload.downcast_ref::<String>().map(String::as_str).or_else(|| payload.downcast_ref().copied());
-        format!("block {}, thread {}: {}", block.index.get(), block.thread.get(), text.unwrap_or("it panicked"))
-    })
+    let (state, mut stacks, mut outcome) = (State::new(job), STACKS.take(), Ok(()));
+    let mut block = Block { state: &state, threads: (0..state.threads).map(|_| None).collect(), stacks: &mut stacks };
+    (job.doors.attach)(&state, &mut || outcome = blocks.clone().try_for_each(|index| block.run(index)));
+    for mut paused in block.threads.into_iter().flatten() {
+        // SAFETY: nothing refers to a thread's stack once its launch has ended. It is not unwound, as on a GPU.
+        unsafe { paused.coroutine.force_reset() };
+        stacks.push(paused.coroutine.into_stack());
+    }
+    STACKS.set(stacks);
+    outcome
 }
 
 impl Block<'_> {
-    fn run(&self, index: u32, body: &dyn Fn(), stacks: &mut Vec<DefaultStack>) {
-        self.index.set(index);
-        self.shared.iter().for_each(|bytes| bytes.set(u128::from_ne_bytes([POISON; 16])));
+    fn run(&mut self, index: u64) -> Result<(), String> {
+        let state = self.state;
+        state.start_block(index);
         // Threads start one by one, so those that never wait all use one stack.
-        let mut waiting: Vec<(u32, Thread, Wait)> = Vec::new();
-        for thread in 0..self.threads {
-            let stack = stacks.pop().map_or_else(|| DefaultStack::new(STACK_BYTES), Ok);
-            let stack = stack.unwrap_or_else(|error| fault(format!("no memory for its stack: {error}")));
-            let start = |yielder: &Yielder<(), Wait>, ()| {
-                self.yielder.set(yielder);
-                body();
-            };
-            // SAFETY: the coroutine ends, or is unwound, before this function returns, and so before what it borrows.
-            waiting.extend(self.resume(thread, unsafe { Coroutine::with_stack_unchecked(stack, start) }, stacks));
+        for thread in 0..state.threads {
+            let stack = self.stacks.pop().map_or_else(|| DefaultStack::new(STACK_BYTES), Ok);
+            let stack = stack.map_err(|error| state.fault(thread, &format!("no memory for its stack: {error}")))?;
+            let start = move |yielder: &Yielder<(), Wait>, ()| state.run_thread(yielder);
+            // SAFETY: the coroutine ends, or is reset, before `run` returns, and so before what it borrows.
+            let coroutine = unsafe { Coroutine::with_stack_unchecked(stack, start) };
+            self.advance(thread, Paused { coroutine, wait: Wait::Turn })?;
         }
-        while !waiting.is_empty() {
-            // Warps go on for as long as any shuffles. After that, all threads are at the barrier.
-            let next = if waiting.iter().any(|(.., wait)| *wait == Wait::Warp) { Wait::Warp } else { Wait::Block };
-            self.check_all_arrived(&waiting, next);
-            let advance = |(thread, coroutine, wait)| match wait == next {
-                true => self.resume(thread, coroutine, stacks),
-                false => Some((thread, coroutine, wait)),
-            };
-            waiting = waiting.into_iter().filter_map(advance).collect();
-        }
-    }
-
-    fn resume(
-        &self,
-        thread: u32,
-        mut coroutine: Thread,
-        stacks: &mut Vec<DefaultStack>,
-    ) -> Option<(u32, Thread, Wait)> {
-        self.thread.set(thread);
-        match coroutine.resume(()) {
-            CoroutineResult::Yield(wait) => return Some((thread, coroutine, wait)),
-            CoroutineResult::Return(()) => stacks.push(coroutine.into_stack()),
-        }
-        None
-    }
-
-    fn check_all_arrived(&self, waiting: &[(u32, Thread, Wait)], at: Wait) {
-        let (size, what) = if at == Wait::Warp { (32, "a shuffle") } else { (self.threads, "a barrier") };
-        for group in waiting.chunk_by(|a, b| a.0 / size == b.0 / size) {
-            let arrived = group.iter().filter(|(.., wait)| *wait == at).count() as u32;
-            if arrived != 0 && arrived != size {
-                self.thread.set(group[0].0);
-                fault(format!("only {arrived} of {size} threads reach {what}"));
+        while self.threads.iter().any(Option::is_some) {
+            if !self.advance_warps()? {
+                self.pass_barrier()?;
             }
         }
+        state.check_reads()
     }
 
-    fn wait(&self, wait: Wait) {
-        let yielder = self.yielder.get();
-        // SAFETY: the pointer is the running coroutine's, which set it when it started or was last resumed.
-        unsafe { (*yielder).suspend(wait) };
-        self.yielder.set(yielder);
+    fn advance(&mut self, thread: usize, mut paused: Paused) -> Result<(), String> {
+        self.state.switch_to(thread);
+        match paused.coroutine.resume(()) {
+            CoroutineResult::Yield(wait) => self.threads[thread] = Some(Paused { wait, ..paused }),
+            CoroutineResult::Return(()) => self.stacks.push(paused.coroutine.into_stack()),
+        }
+        self.state.check_turn()
     }
-}
 
-fn check_access(space: &str, address: u64, bytes: usize, inside: bool) {
-    if !inside || address & (bytes.max(1) as u64 - 1) != 0 {
-        let problem = if inside { "is misaligned" } else { "is out of bounds" };
-        fault(format!("an access to {bytes} bytes of {space} memory at {address:#x} {problem}"));
+    fn resume(&mut self, thread: usize) -> Result<(), String> {
+        self.threads[thread].take().map_or(Ok(()), |paused| self.advance(thread, paused))
     }
-}
 
-impl Machine for Block<'_> {
-    fn special(&self, register: Special) -> [u32; 3] {
-        match register {
-            Special::ThreadIdx => [self.thread.get(), 0, 0],
-            Special::BlockIdx => [self.index.get(), 0, 0],
-            Special::BlockDim => [self.threads, 1, 1],
-            Special::GridDim => [self.grid.blocks, 1, 1],
+    fn wait_of(&self, thread: usize) -> Option<Wait> {
+        self.threads[thread].as_ref().map(|paused| paused.wait)
+    }
+
+    /// The threads that the `lanes` of a thread's warp name.
+    fn named(&self, thread: usize, lanes: u32) -> impl Iterator<Item = usize> + Clone + use<> {
+        let first = thread / 32 * 32;
+        (first..self.threads.len().min(first + 32)).filter(move |other| lanes >> (other % 32) & 1 == 1)
+    }
+
+    /// The first of those that a thread at a warp's operation still waits for.
+    fn missing(&self, thread: usize, lanes: u32, barrier: bool) -> Option<usize> {
+        let there = |other| matches!(self.wait_of(other), Some(Wait::Warp(l, b, _)) if (l, b) == (lanes, barrier));
+        self.named(thread, lanes).find(|&other| !there(other))
+    }
+
+    /// Gives a turn to each thread that can go on without the block's barrier, and says if there was one.
+    fn advance_warps(&mut self) -> Result<bool, String> {
+        let (mut moved, mut thread) = (false, 0);
+        while thread < self.threads.len() {
+            match self.wait_of(thread) {
+                Some(Wait::Turn) => self.resume(thread)?,
+                Some(Wait::Warp(lanes, barrier, _)) if self.missing(thread, lanes, barrier).is_none() => {
+                    self.state.gather(thread / 32 * 32, lanes, barrier);
+                    self.named(thread, lanes).try_for_each(|other| self.resume(other))?;
+                    // Each warp has one turn at a time, since it may be waiting for another's write.
+                    thread |= if lanes == u32::MAX { 31 } else { 0 };
+                }
+                _ => {
+                    thread += 1;
+                    continue;
+                }
+            }
+            (moved, thread) = (true, thread + 1);
+        }
+        Ok(moved)
+    }
+
+    fn whereabouts(&self, thread: usize) -> String {
+        let name = self.state.thread_name(thread);
+        match self.wait_of(thread) {
+            Some(Wait::Block(at) | Wait::Warp(.., at)) => format!("thread {name} waits at {at}"),
+            _ => format!("thread {name} has returned"),
         }
     }
 
-    fn sync_threads(&self) {
-        self.wait(Wait::Block);
-    }
-
-    fn sync_warp(&self) {
-        self.wait(Wait::Warp);
-    }
-
-    fn exchange(&self, value: u32) -> [u32; 32] {
-        let thread = self.thread.get();
-        self.offers[thread as usize].set(value);
-        self.wait(Wait::Warp);
-        let warp = &self.offers[thread as usize / 32 * 32..][..32];
-        let offers = std::array::from_fn(|lane| warp[lane].get());
-        // No lane may make its next offer before all have read this one.
-        self.wait(Wait::Warp);
-        offers
-    }
-
-    fn shared(&self, offset: u32, bytes: usize) -> *mut u8 {
-        check_access("shared", offset.into(), bytes, offset as usize + bytes <= self.grid.shared_bytes as usize);
-        self.shared.as_ptr().cast::<u8>().cast_mut().wrapping_add(offset as usize)
-    }
-
-    fn global(&self, address: u64, bytes: usize) -> *mut u8 {
-        let buffer = self.buffers.range(..=address).next_back();
-        let inside = buffer.is_some_and(|(&start, &len)| (address - start).saturating_add(bytes as u64) <= len as u64);
-        check_access("global", address, bytes, inside);
-        address as *mut u8
-    }
-
-    fn splice(&self, hole: u32, index: u64, results: &mut [u64]) {
-        (self.fill)(hole, index, results);
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use ironwarp_gpu::{shared, thread};
-
-    use super::*;
-
-    fn outcome(body: impl Fn()) -> Result<(), String> {
-        run(Grid { blocks: 2, shared_bytes: 256, cluster: 1 }, 64, &BTreeMap::new(), &|_, _, _| (), &body)
-    }
-
-    #[test]
-    fn a_barrier_makes_writes_visible() {
-        let reverse = || {
-            let (slots, own) = (shared::dynamic_shared_mem::<u32>(), thread::thread_idx_x());
-            // SAFETY: the launch has a slot per thread.
-            unsafe { slots.add(own as usize).write(own) };
-            thread::sync_threads();
-            // SAFETY: as above.
-            assert_eq!(unsafe { slots.add(63 - own as usize).read() }, 63 - own);
-        };
-        assert_eq!(outcome(reverse), Ok(()));
-    }
-
-    #[test]
-    fn a_barrier_that_some_threads_skip_is_a_fault() {
-        let skip = || (thread::index_1d() != 70).then(thread::sync_threads).unwrap_or_default();
-        assert_eq!(outcome(skip).unwrap_err(), "block 1, thread 0: only 63 of 64 threads reach a barrier");
+    /// No warp can go on, so all threads must be at one barrier.
+    fn pass_barrier(&mut self) -> Result<(), String> {
+        let all = 0..self.threads.len();
+        for thread in all.clone() {
+            if let Some(Wait::Warp(lanes, barrier, at)) = self.wait_of(thread) {
+                let what = if barrier { "barrier of the warp" } else { "shuffle or vote" };
+                let other = self.whereabouts(self.missing(thread, lanes, barrier).unwrap_or(thread));
+                return Err(self.state.fault(thread, &format!("at {at}: not all lanes reach this {what}: {other}")));
+            }
+        }
+        let waiting = |thread| self.wait_of(thread).map(|wait| (thread, wait));
+        let Some((first, wait @ Wait::Block(at))) = all.clone().find_map(waiting) else { return Ok(()) };
+        let mut absent = all.clone().filter(|&thread| self.wait_of(thread) != Some(wait));
+        if let Some(other) = absent.next() {
+            let (count, other) = (all.len() - 1 - absent.count(), self.whereabouts(other));
+            let problem = format!("at {at}: only {count} of {} threads reach this barrier: {other}", all.len());
+            return Err(self.state.fault(first, &problem));
+        }
+        self.state.check_reads()?;
+        self.state.barrier();
+        all.into_iter().try_for_each(|thread| self.resume(thread))
     }
 }

@@ -1,16 +1,27 @@
-//! Runs the kernels' own source on the host, from the same plans as a GPU.
+//! Runs kernels' own source on the host: ironwarp's, from the same plans as a GPU, and users'.
 
 mod block;
+mod guard;
+mod machine;
+mod shadow;
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
+use std::ops::Range;
 
+use ironwarp_gpu::device::emulation::DOORS;
 use ironwarp_gpu::kernels::Kernel;
+use ironwarp_gpu::launch;
 use parking_lot::RwLock;
+use rayon::prelude::*;
 
+use self::guard::Guard;
+pub(super) use self::guard::MARGIN;
+use self::machine::Job;
 use super::host;
 use crate::plan::Grid;
 use crate::plan::elementwise::{Filling, Program, Step};
+use crate::plan::launch::{Arguments, Geometry};
 use crate::{Error, ErrorKind, Result};
 
 /// What fresh memory is filled with: NaN in every dtype, so that a value that nothing wrote shows.
@@ -38,7 +49,7 @@ impl Emulator {
     }
 
     pub fn launch<P: Copy>(&self, kernel: Kernel<P>, grid: Grid, parameters: P) -> Result<()> {
-        self.run(kernel, grid, parameters, &|hole, _, _| block::fault(format!("nothing fills hole {hole}")))
+        self.run(kernel, grid, parameters, &no_holes)
     }
 
     pub fn spliced<P: Copy>(&self, kernel: Kernel<P>, grid: Grid, parameters: P, filling: &Filling) -> Result<()> {
@@ -58,16 +69,89 @@ impl Emulator {
         parameters: P,
         fill: &dyn Fn(u32, u64, &mut [u64]),
     ) -> Result<()> {
-        let outcome = match kernel.body {
-            Some(body) => host::locked(true, || {
-                // SAFETY: the emulator checks each access, and the lock keeps other threads off the memory.
-                block::run(grid, kernel.threads, &self.buffers.read(), fill, &|| unsafe { body(parameters) })
-            }),
-            None => Err("it needs tensor cores".to_owned()),
-        };
-        outcome
-            .map_err(|fault| Error::new(ErrorKind::KernelFault, format!("emulator: kernel {}: {fault}", kernel.name)))
+        let title = || format!("emulator: kernel {}", kernel.name);
+        let body = kernel.body.ok_or_else(|| fault(format!("{}: it needs tensor cores", title())))?;
+        let (blocks, threads) = ([grid.blocks, 1, 1], [kernel.threads, 1, 1]);
+        let geometry = Geometry { blocks, threads, shared_bytes: grid.shared_bytes };
+        // SAFETY: the emulator checks each access, and the lock keeps other threads off the memory.
+        let thread = &|| unsafe { body(parameters) };
+        host::locked(true, || {
+            let buffers = &self.buffers.read();
+            let job = Job { title: &title, geometry, doors: DOORS, thread, buffers, fill, guards: &[], shadowed: true };
+            block::run(&job, 0..geometry.block_count()).map_err(fault)
+        })
     }
+
+    /// Runs a user's kernel, a block at a time and with every check.
+    ///
+    /// # Safety
+    /// The arguments must be right for the kernel, and refer to this device's memory.
+    pub unsafe fn call(&self, kernel: &launch::Kernel, geometry: Geometry, arguments: &Arguments) -> Result<()> {
+        host::locked(true, || {
+            let (buffers, mut margins) = (self.buffers.read(), BTreeMap::new());
+            for (index, address) in arguments.pointers() {
+                let Some((&start, &len)) = buffers.range(..=address).next_back() else { continue };
+                let strayed = |side| {
+                    let name = kernel.parameters[index];
+                    format!("in the kernel at {}: it writes out of bounds, {side} of `{name}`", kernel.place)
+                };
+                margins.entry(start - MARGIN as u64).or_insert_with(|| strayed("before the start"));
+                margins.entry(start + len as u64).or_insert_with(|| strayed("past the end"));
+            }
+            // SAFETY: each buffer has its margins, and the lock keeps other threads off them.
+            let guard = |(number, (start, problem))| unsafe { Guard::new(start, number, problem) };
+            let guards: Vec<_> = margins.into_iter().enumerate().map(guard).collect();
+            // SAFETY: the caller vouches for the arguments.
+            unsafe { run_blocks(Some(&guards), kernel, geometry, arguments, 0..geometry.block_count()) }
+        })
+    }
+}
+
+/// Runs a user's kernel for the CPU device: on all cores, and with no more checks than a GPU has.
+///
+/// # Safety
+/// As for [`Emulator::call`].
+pub(super) unsafe fn call_in_parallel(
+    kernel: &launch::Kernel,
+    geometry: Geometry,
+    arguments: &Arguments,
+) -> Result<()> {
+    let (count, share) = (geometry.block_count(), geometry.block_count().div_ceil(256));
+    // SAFETY: the caller vouches for the arguments, and the lock keeps other threads off the memory.
+    let part = |i: u64| unsafe { run_blocks(None, kernel, geometry, arguments, i * share..count.min((i + 1) * share)) };
+    let all = || (0..count.div_ceil(share)).into_par_iter().find_map_first(|i| part(i).err()).map_or(Ok(()), Err);
+    host::locked(true, || if count == 1 { part(0) } else { host::in_parallel(all)? })
+}
+
+/// With `guards` it is the emulator, and without them the CPU.
+unsafe fn run_blocks(
+    guards: Option<&[Guard]>,
+    kernel: &launch::Kernel,
+    geometry: Geometry,
+    arguments: &Arguments,
+    blocks: Range<u64>,
+) -> Result<()> {
+    let addresses = arguments.addresses();
+    let job = Job {
+        title: &|| format!("{}: kernel {}", if guards.is_some() { "emulator" } else { "cpu" }, kernel.name),
+        geometry,
+        doors: kernel.doors,
+        // SAFETY: the caller vouches for the arguments.
+        thread: &|| unsafe { (kernel.thread)(&addresses) },
+        buffers: &BTreeMap::new(),
+        fill: &no_holes,
+        guards: guards.unwrap_or_default(),
+        shadowed: guards.is_some(),
+    };
+    block::run(&job, blocks).map_err(fault)
+}
+
+fn no_holes(hole: u32, _: u64, _: &mut [u64]) {
+    panic!("nothing fills hole {hole}");
+}
+
+fn fault(message: String) -> Error {
+    Error::new(ErrorKind::KernelFault, message)
 }
 
 /// Runs the pieces that a GPU has spliced into the loop.

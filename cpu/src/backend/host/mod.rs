@@ -105,7 +105,7 @@ fn each_task(count: usize, task: impl Fn(usize) + Send + Sync) -> Result<()> {
 }
 
 /// Runs `work` with rayon's parallel iterators on our own threads.
-fn in_parallel<R: Send>(work: impl FnOnce() -> R + Send) -> Result<R> {
+pub(super) fn in_parallel<R: Send>(work: impl FnOnce() -> R + Send) -> Result<R> {
     let threads = THREADS.as_ref().map_err(Error::clone)?;
     if rayon::current_thread_index().is_none() {
         return Ok(threads.install(work));

@@ -23,6 +23,7 @@ mod choice;
 mod data;
 mod doctor;
 mod eval;
+mod new;
 mod query;
 
 use std::io;
@@ -52,6 +53,11 @@ enum Command {
     Check,
     /// Compute a NumPy expression of the arrays in files
     Eval(eval::Options),
+    /// Start a project with a kernel of your own
+    New {
+        /// Its folder
+        dir: PathBuf,
+    },
     /// List the GPUs and their properties
     Query {
         /// Print JSON
@@ -75,6 +81,7 @@ fn run(Arguments { device, command }: Arguments) -> Result {
         Command::Accuracy(options) => accuracy::run(&options, &device.open()?),
         Command::Check => check::run(&device.open()?),
         Command::Eval(options) => eval::run(&options, device),
+        Command::New { dir } => new::run(&dir),
         Command::Query { json } => query::run(device, json),
         Command::Doctor { root } => doctor::run(device, &root),
         Command::Bench(options) => bench::run(&options, &device.open()?),

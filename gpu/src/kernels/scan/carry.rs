@@ -7,8 +7,8 @@
 
 use super::Scan;
 use super::sum::Sum;
-use crate::device::atomic::Mailbox;
 use crate::device::grid;
+use crate::device::mailbox::Mailbox;
 use crate::device::memory::Global;
 use crate::kernels::{Kernel, THREADS, block};
 use crate::{thread, warp};
@@ -56,7 +56,7 @@ impl<'a> Tree<'a> {
             sum = S::with_bits(self.node(level, sibling).receive());
         }
         for distance in (0..5).map(|step| 1 << step) {
-            sum = sum.plus(sum.shuffled(|word| warp::swap(word, distance)));
+            sum = sum.plus(sum.shuffled(|word| warp::shuffle_xor(word, distance)));
         }
         sum
     }

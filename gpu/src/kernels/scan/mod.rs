@@ -117,11 +117,11 @@ unsafe fn scan<T: Summed>(p: &Scan) {
     let run = Run::new(first + u64::from(own * run_len), run_len, p.row_len);
     grid::wait_for_earlier_kernels();
     slab.load(p);
-    warp::converge();
+    warp::sync_warp();
 
     let mut sum = run.sum(slab, None);
     for distance in (0..5).map(|step| 1 << step) {
-        let earlier = sum.shuffled(|word| warp::below(word, distance));
+        let earlier = sum.shuffled(|word| warp::shuffle_up(word, distance));
         if lane >= distance && run.through > distance * run_len {
             sum = earlier.plus(sum);
         }
@@ -129,7 +129,7 @@ unsafe fn scan<T: Summed>(p: &Scan) {
     if lane == 31 {
         warp_sums.offset(warp).write(sum);
     }
-    let earlier = sum.shuffled(|word| warp::below(word, 1));
+    let earlier = sum.shuffled(|word| warp::shuffle_up(word, 1));
     let mut prefix = if lane > 0 { earlier } else { T::Sum::NOTHING };
     thread::sync_threads();
 
@@ -148,7 +148,7 @@ unsafe fn scan<T: Summed>(p: &Scan) {
         prefix = level_sums.offset(level).read().plus(prefix);
     }
     run.sum(slab, Some(prefix));
-    warp::converge();
+    warp::sync_warp();
     slab.store(p);
 }
 

@@ -6,8 +6,8 @@
 
 use super::rank::{self, Pass};
 use super::{DIGITS, TILE, for_each, own_indices, stage, wait_until_staged};
+use crate::device::grid;
 use crate::device::memory::{Global, Shared};
-use crate::device::{atomic, grid};
 use crate::kernels::{Kernel, THREADS};
 use crate::math::order::{Bits, Order};
 use crate::thread;
@@ -87,7 +87,7 @@ unsafe fn count<K: Bits>(p: &Step) {
     grid::wait_for_earlier_kernels();
     thread::sync_threads();
     for_each::<K, 8>(Global::at(p.input).offset(tile.first()), tile.len, |_, element| {
-        atomic::increment(counters.offset(element.key(p.order).digit(p.byte)));
+        counters.offset(element.key(p.order).digit(p.byte)).increment();
     });
     thread::sync_threads();
     tile.entry.write(own.read().into());

@@ -4,7 +4,6 @@
 //! of the warp's next element with that digit.
 
 use super::DIGITS;
-use crate::device::atomic;
 use crate::device::memory::Shared;
 use crate::kernels::THREADS;
 use crate::{thread, warp};
@@ -41,10 +40,10 @@ impl<F: Fn(u32) -> (u32, u32)> Pass<F> {
         for packet in 0..DIGITS / 128 {
             self.counters.cast().offset(32 * packet + lane).write([0u32; 4]);
         }
-        warp::converge();
+        warp::sync_warp();
         let mut place = self.start + lane;
         while place < self.end {
-            atomic::increment(self.counters.offset((self.element)(place).1));
+            self.counters.offset((self.element)(place).1).increment();
             place += 32;
         }
         thread::sync_threads();
@@ -55,7 +54,7 @@ impl<F: Fn(u32) -> (u32, u32)> Pass<F> {
         let len = counts.iter().sum();
         let mut end = len;
         for distance in (0..5).map(|step| 1 << step) {
-            let earlier = warp::below(end, distance);
+            let earlier = warp::shuffle_up(end, distance);
             end += if lane >= distance { earlier } else { 0 };
         }
         if lane == 31 {
@@ -85,14 +84,14 @@ impl<F: Fn(u32) -> (u32, u32)> Pass<F> {
             let (source, digit) = (self.element)((first + lane).min(self.end - 1));
             let (peers, counter) = (warp::peers(digit), self.counters.offset(digit));
             let place = counter.read() + (peers & ((1 << lane) - 1)).count_ones();
-            warp::converge();
+            warp::sync_warp();
             if peers >> lane == 1 {
                 counter.write(place + 1);
             }
             if first + lane < self.end {
                 order.offset(place).write(source as u16);
             }
-            warp::converge();
+            warp::sync_warp();
             first += 32;
         }
         thread::sync_threads();

@@ -3,6 +3,7 @@
 use ironwarp::{DType, DeviceKind, Precision, Tier};
 
 use super::arrays::{TASKS, Task};
+use super::transfers::Transfer;
 
 #[derive(Clone, Copy)]
 pub struct Product {
@@ -29,6 +30,8 @@ pub enum Work {
     /// A square matrix of this side, and whether it is column-major.
     Gemv(usize, bool),
     Dot(usize),
+    /// Of this many f32.
+    Transfer(Transfer, usize),
 }
 
 pub struct Case {
@@ -47,6 +50,7 @@ impl Case {
             Work::Gemv(side, column_major) => {
                 format!("gemv f32 {side}² {}-major", if column_major { "column" } else { "row" })
             }
+            Work::Transfer(transfer, _) => transfer.name().to_owned(),
             Work::Dot(len) => format!("dot f32 2^{}", len.ilog2()),
             Work::Product(Product { dtype, batch, size: [m, n, k], transposed, precision, tier }) => {
                 let size = if m == n && n == k { format!("{m}³") } else { format!("{m}×{n}×{k}") };
@@ -76,6 +80,11 @@ pub fn arrays(kind: DeviceKind, scale: f64) -> Vec<Case> {
     let arrays = TASKS.iter().map(|&task| Case { group: task.group, work: Work::Array(task, square) });
     let overheads = [Work::Launches(count), Work::Replay(count), Work::FirstUse];
     arrays.chain(overheads.map(|work| Case { group: "overheads", work })).collect()
+}
+
+pub fn transfers(kind: DeviceKind, scale: f64) -> Vec<Case> {
+    let len = ((16384 / shrinkage(kind)).pow(2) as f64 * scale) as usize;
+    Transfer::ALL.map(|transfer| Case { group: "transfers", work: Work::Transfer(transfer, len) }).into()
 }
 
 /// Each is a batch, then m, n and k.

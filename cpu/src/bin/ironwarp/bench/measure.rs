@@ -46,6 +46,7 @@ impl Bench {
             Work::Array(task, square) => self.array(row, task, square),
             Work::Launches(count) => self.theano(row, count, false),
             Work::Replay(count) => self.theano(row, count, true),
+            Work::Transfer(transfer, len) => self.transfer(row, transfer, len),
             Work::FirstUse => self.first_use(row),
             Work::Product(product) => self.matmul(row, product),
             Work::Gemv(side, column_major) => {

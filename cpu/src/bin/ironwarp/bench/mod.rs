@@ -7,6 +7,7 @@ mod measure;
 mod overheads;
 mod report;
 mod timing;
+mod transfers;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -29,6 +30,8 @@ enum Suite {
     /// Expressions, reductions, random numbers, sorting and launches
     Elementwise,
     Matmul,
+    /// To and from the device, with ordinary and with pinned memory
+    Transfer,
 }
 
 #[derive(Args)]
@@ -39,7 +42,7 @@ pub struct Options {
     /// Only the rows whose name or group has this text; may be given several times
     #[arg(long, value_name = "TEXT")]
     only: Vec<String>,
-    /// Multiplies the size of the elementwise suite's arrays, by 0.01 to 100
+    /// Multiplies the size of the elementwise and transfer suites' arrays, by 0.01 to 100
     #[arg(long, value_name = "FACTOR", default_value = "1", value_parser = factor)]
     scale: f64,
     /// Also write the results to this file
@@ -76,6 +79,7 @@ pub fn run(options: &Options, device: &Device) -> Result {
     let suites = [
         (Suite::Elementwise, cases::arrays(device.kind(), options.scale)),
         (Suite::Matmul, cases::matmul(device.kind())),
+        (Suite::Transfer, cases::transfers(device.kind(), options.scale)),
     ];
     let chosen = suites.into_iter().filter(|(suite, _)| [Suite::All, *suite].contains(&options.suite));
     let mut cases: Vec<_> = chosen.flat_map(|(_, cases)| cases).collect();
@@ -88,7 +92,7 @@ pub fn run(options: &Options, device: &Device) -> Result {
     }
     let file = options.json.as_deref().map(draft).transpose()?;
 
-    let wants_cublas = device.kind() == DeviceKind::Cuda && options.suite != Suite::Elementwise;
+    let wants_cublas = device.kind() == DeviceKind::Cuda && [Suite::All, Suite::Matmul].contains(&options.suite);
     let cublas = if wants_cublas { Cublas::open(device)? } else { None };
     if wants_cublas && cublas.is_none() {
         note!("cuBLAS is not on the library path, so products have no peer");

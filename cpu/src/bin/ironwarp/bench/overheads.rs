@@ -11,7 +11,7 @@ use crate::{Result, data};
 
 impl Bench {
     /// The wall-clock time of nine turns of `work`, each of which is given its number.
-    fn turns(&self, mut work: impl FnMut(usize) -> Result) -> Result<Timing> {
+    pub fn turns(&self, mut work: impl FnMut(usize) -> Result) -> Result<Timing> {
         let turn = |number| -> Result<f64> {
             self.device.synchronize()?;
             let start = Instant::now();

@@ -54,7 +54,7 @@ impl<const SUMS: usize> Outbox<SUMS> {
         } else {
             tma::wait_for_stores::<1>()
         }
-        warp::converge();
+        warp::sync_warp();
         // Registers cannot be indexed at run time.
         for i in 0..Self::LEN {
             if computed_here(index.into()) == i as i64 {
@@ -67,7 +67,7 @@ impl<const SUMS: usize> Outbox<SUMS> {
             }
         }
         tma::publish_writes();
-        warp::converge();
+        warp::sync_warp();
         TensorMap::parameter(2).store(buffer, [col + STORE_BOX[0] * index, row, batch], lane == 0);
         self.next += 1;
     }

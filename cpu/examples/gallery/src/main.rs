@@ -1,0 +1,55 @@
+//! Programs that launch kernels of their own. Each is one file, and its kernels are in `kernels/`.
+
+mod matmul;
+mod multiply_them;
+mod smoke;
+mod speed;
+mod zero_copy;
+
+use std::process::ExitCode;
+
+use ironwarp::{Device, Module};
+
+type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+const PTX: &str = include_str!(concat!(env!("OUT_DIR"), "/kernels.ptx"));
+
+const USAGE: &str = "usage: gallery [--device cuda|cpu|emulator] EXAMPLE
+
+  multiply_them                PyCUDA's first program
+  matmul                       a product in tiles of shared memory
+  zero_copy                    a sum of vectors that stay in the host's memory
+  smoke FILE [FRAMES [SIDE]]   an animation, as a GIF
+  speed                        a safe kernel beside the GPU's copy, and a typed launch beside the driver's";
+
+fn run(arguments: &[&str]) -> Result {
+    let (device, arguments) = match arguments {
+        ["--device", "cuda", rest @ ..] => (Device::cuda(0)?, rest),
+        ["--device", "cpu", rest @ ..] => (Device::cpu(), rest),
+        ["--device", "emulator", rest @ ..] => (Device::emulator(), rest),
+        all => (Device::best(), all),
+    };
+    let module = Module::new(PTX, &device)?;
+    match arguments {
+        ["multiply_them"] => multiply_them::run(&module),
+        ["matmul"] => matmul::run(&module),
+        ["zero_copy"] => zero_copy::run(&module),
+        ["smoke", file, sizes @ ..] if sizes.len() <= 2 => {
+            let size = |index: usize, default: u16| match sizes.get(index) {
+                Some(text) => {
+                    text.parse().ok().filter(|size| (1..=4096).contains(size)).ok_or("a size is from 1 to 4096")
+                }
+                None => Ok(default),
+            };
+            smoke::run(&module, file.as_ref(), size(0, 60)?, size(1, if device.tier().is_some() { 512 } else { 192 })?)
+        }
+        ["speed"] => speed::run(&module),
+        _ => Err(USAGE.into()),
+    }
+}
+
+fn main() -> ExitCode {
+    let arguments: Vec<_> = std::env::args_os().skip(1).map(|text| text.to_string_lossy().into_owned()).collect();
+    let outcome = run(&arguments.iter().map(String::as_str).collect::<Vec<_>>());
+    outcome.inspect_err(|error| eprintln!("{error}")).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+}

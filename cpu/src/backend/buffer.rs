@@ -1,0 +1,153 @@
+//! Memory on a device: where it comes from, and where it goes when it is dropped.
+
+use std::sync::{Arc, Weak};
+
+use super::cuda::PinnedBlock;
+use super::emulator::MARGIN;
+use super::order::{Intent, StreamSet, Usage};
+use super::pool::{self, Block};
+use super::recording::{self, Arena};
+use super::{Backend, Engine, host};
+use crate::{Error, ErrorKind, Result};
+
+enum Home {
+    /// The device's pool or, while it lives, the recording that the buffer was born in.
+    Pool(Weak<Arena>),
+    /// The memory lasts until this is dropped.
+    Owner(#[expect(dead_code)] Box<dyn Send + Sync>),
+}
+
+pub(crate) struct Buffer {
+    backend: &'static Backend,
+    block: Block,
+    usage: Usage,
+    home: Home,
+}
+
+impl Buffer {
+    /// Aligned to a packet at least, unless it is another library's.
+    pub fn address(&self) -> u64 {
+        self.block.address
+    }
+
+    /// Comes before work on it, and puts that behind other streams' work on it.
+    #[inline]
+    pub fn claim(&self, intent: Intent) {
+        if let Some(gpu) = self.backend.gpu() {
+            self.usage.claim(&gpu.streams, intent);
+        }
+    }
+
+    /// Waits until the device has no work left on it. Nothing else may have it.
+    pub fn settle(&self) -> Result<()> {
+        let Some(gpu) = self.backend.gpu() else { return Ok(()) };
+        gpu.streams.wait_for(self.usage.ever()).map(|()| self.usage.clear())
+    }
+
+    pub(super) fn is_from(&self, arena: &Arc<Arena>) -> bool {
+        matches!(&self.home, Home::Pool(own) if own.as_ptr() == Arc::as_ptr(arena))
+    }
+}
+
+impl Drop for Buffer {
+    fn drop(&mut self) {
+        match &self.home {
+            // If the context is lost, no work is left.
+            Home::Owner(_) => _ = self.settle(),
+            Home::Pool(_) if self.block.bytes == 0 => {}
+            Home::Pool(arena) => match arena.upgrade() {
+                Some(arena) => arena.put(self.block, self.usage.ever()),
+                None => self.backend.recycle(self.block, self.usage.ever()),
+            },
+        }
+    }
+}
+
+impl Backend {
+    fn stream(&self) -> StreamSet {
+        self.gpu().map_or(1, |gpu| gpu.streams.current())
+    }
+
+    /// Memory with unspecified contents, for this thread's stream.
+    pub fn allocate(&'static self, bytes: usize) -> Result<Buffer> {
+        let (arena, stream) = (recording::arena(self), self.stream());
+        let block = match bytes {
+            0 => Block { address: 0, bytes, stream },
+            _ if let Some(block) = arena.upgrade().and_then(|arena| arena.take(bytes, stream)) => block,
+            _ => self.pool.take(bytes, stream).map_or_else(|| self.allocate_new(bytes, stream), Ok)?,
+        };
+        if let (Engine::Emulator(emulator), 1..) = (&self.engine, bytes) {
+            // A recording's steps may use one block at several sizes.
+            let bytes = if arena.strong_count() > 0 { block.bytes } else { bytes };
+            // SAFETY: the block is host memory of at least this size, and nothing else has it.
+            unsafe { emulator.adopt(block.address, bytes) };
+        }
+        Ok(Buffer { backend: self, block, usage: Usage::new(stream), home: Home::Pool(arena) })
+    }
+
+    /// Host memory with unspecified contents that the device can address.
+    pub fn allocate_pinned(&'static self, bytes: usize) -> Result<Buffer> {
+        let Some(gpu) = self.gpu() else { return self.allocate(bytes.max(1)) };
+        let block = PinnedBlock::new(gpu, bytes.max(1))?;
+        let buffer = self.borrow(block.address(), block);
+        buffer.usage.clear();
+        Ok(buffer)
+    }
+
+    /// Memory that lasts as long as `owner`, and that this thread's stream may be writing to.
+    pub fn borrow(&'static self, address: u64, owner: impl Send + Sync + 'static) -> Buffer {
+        let block = Block { address, bytes: 0, stream: self.stream() };
+        Buffer { backend: self, block, usage: Usage::new(block.stream), home: Home::Owner(Box::new(owner)) }
+    }
+
+    /// `users` may still have work queued on it.
+    pub(super) fn recycle(&self, block: Block, users: StreamSet) {
+        let ready = match &self.engine {
+            Engine::Cuda(gpu) if users & !block.stream != 0 => {
+                self.cooling.exchange(&gpu.streams, block, users & !block.stream)
+            }
+            Engine::Emulator(emulator) => Some(block).inspect(|block| emulator.forget(block.address)),
+            _ => Some(block),
+        };
+        if let Some(block) = ready {
+            self.pool.put(block, |block| self.free(block));
+        }
+    }
+
+    /// The spare bytes at each end of a block of host memory.
+    fn margin(&self) -> usize {
+        if let Engine::Emulator(_) = self.engine { MARGIN } else { 0 }
+    }
+
+    fn allocate_new(&self, wanted: usize, stream: StreamSet) -> Result<Block> {
+        let (bytes, margin) = (pool::block_size(wanted), self.margin());
+        let on_host = || Ok(host::allocate(bytes + 2 * margin).map(|start| start + margin as u64));
+        let attempt = || self.gpu().map_or_else(on_host, |gpu| gpu.allocate(bytes));
+        let address = match attempt()? {
+            Some(address) => Some(address),
+            None => {
+                self.release_cached();
+                attempt()?
+            }
+        };
+        address.map(|address| Block { address, bytes, stream }).ok_or_else(|| {
+            let memory = self.gpu().and_then(|gpu| gpu.free_and_total_memory().ok());
+            let left =
+                memory.map(|(free, total)| format!(": {free} of its {total} bytes are free")).unwrap_or_default();
+            Error::new(ErrorKind::OutOfMemory, format!("{} has no room for {wanted} bytes{left}", self.label))
+        })
+    }
+
+    fn free(&self, Block { address, bytes, .. }: Block) {
+        match self.gpu() {
+            Some(gpu) => gpu.free(address),
+            // SAFETY: blocks come from `allocate_new`, and the pool gives each up once.
+            None => unsafe { host::free(address - self.margin() as u64, bytes + 2 * self.margin()) },
+        }
+    }
+
+    pub fn release_cached(&self) {
+        self.cooling.clear(|block| self.free(block));
+        self.pool.clear(|block| self.free(block));
+    }
+}

@@ -1,0 +1,81 @@
+//! A user's PTX on a GPU, and launches of its kernels.
+
+use std::ffi::c_void;
+use std::ptr;
+
+use super::function::{FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, Module};
+use super::status::check_code;
+use super::{Gpu, panics, symbols};
+use crate::Result;
+use crate::plan::launch::{Arguments, Geometry, Limits};
+
+const FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK: u32 = 0;
+const FUNC_ATTRIBUTE_SHARED_SIZE_BYTES: u32 = 1;
+
+pub(crate) struct Loaded {
+    gpu: &'static Gpu,
+    /// In the order of their names.
+    kernels: Vec<(*mut c_void, Limits)>,
+    _module: Module,
+}
+
+// SAFETY: the driver's handles may be used from any thread.
+unsafe impl Send for Loaded {}
+// SAFETY: as above.
+unsafe impl Sync for Loaded {}
+
+impl Loaded {
+    /// `shared_bytes` is the most that a block of this GPU can have.
+    pub fn new<'a>(
+        gpu: &'static Gpu,
+        ptx: &str,
+        names: impl Iterator<Item = &'a str>,
+        shared_bytes: u32,
+    ) -> Result<Self> {
+        gpu.enter()?;
+        let module = Module::compile("the module", ptx, "make the PTX with an older compiler")?;
+        panics::listen(gpu, &module, ptx)?;
+        let prepare = |name| {
+            let function = module.function(name)?;
+            let attribute = |attribute| {
+                let mut value = 0u32;
+                // SAFETY: the driver writes one integer.
+                check_code(name, unsafe { symbols::cuFuncGetAttribute((&raw mut value).cast(), attribute, function) })
+                    .map(|()| value)
+            };
+            let threads = attribute(FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?;
+            let shared_bytes = shared_bytes.saturating_sub(attribute(FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)?);
+            // This only lifts a limit: how much of the cache becomes shared memory follows each launch.
+            let most = FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+            // SAFETY: the function is loaded.
+            check_code(name, unsafe { symbols::cuFuncSetAttribute(function, most, shared_bytes as i32) })?;
+            Ok((function, Limits { threads, shared_bytes }))
+        };
+        Ok(Self { gpu, kernels: names.map(prepare).collect::<Result<_>>()?, _module: module })
+    }
+
+    pub fn limits(&self, kernel: usize) -> Limits {
+        self.kernels[kernel].1
+    }
+
+    /// # Safety
+    /// The arguments must be right for the kernel.
+    #[inline]
+    pub unsafe fn launch(&self, kernel: usize, name: &str, geometry: Geometry, arguments: &Arguments) -> Result<()> {
+        let Geometry { blocks: [bx, by, bz], threads: [tx, ty, tz], shared_bytes } = geometry;
+        let (function, stream, mut addresses) =
+            (self.kernels[kernel].0, self.gpu.enter()?, arguments.addresses_in_ptx());
+        let addresses = addresses.as_mut_ptr().cast();
+        // SAFETY: the caller vouches for the arguments.
+        check_code(name, unsafe {
+            symbols::cuLaunchKernel(function, bx, by, bz, tx, ty, tz, shared_bytes, stream, addresses, ptr::null_mut())
+        })
+    }
+}
+
+/// The module goes once its launches are done. If the context is lost, they are.
+impl Drop for Loaded {
+    fn drop(&mut self) {
+        _ = self.gpu.synchronize();
+    }
+}

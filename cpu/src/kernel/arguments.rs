@@ -1,0 +1,179 @@
+//! What the host may pass for each type of parameter.
+
+use bytemuck::{NoUninit, Pod};
+use ironwarp_gpu::device::AtomicValue;
+use ironwarp_gpu::launch::{SliceElement, Takes};
+use ironwarp_gpu::{Atomic, Output, OutputView, View};
+
+use super::call::{Call, Right};
+use super::elements::ElementType;
+use crate::backend::{Intent, recording};
+use crate::error::invalid;
+use crate::{DType, Result, Tensor};
+
+/// A host slice that is copied to the device for one launch.
+#[derive(Debug)]
+pub struct In<'a, T>(pub &'a [T]);
+
+/// A host slice that is filled from the device after one launch, which is waited for. The kernel must write all of it:
+/// what it does not is unspecified.
+#[derive(Debug)]
+pub struct Out<'a, T>(pub &'a mut [T]);
+
+/// A host slice that is copied to the device for one launch, and back after it.
+#[derive(Debug)]
+pub struct InOut<'a, T>(pub &'a mut [T]);
+
+/// A parameter of a kernel whose PTX comes from elsewhere.
+#[doc(hidden)]
+pub enum Untyped {}
+
+/// How a kernel gets some elements.
+#[derive(Clone, Copy)]
+struct Form {
+    element: ElementType,
+    right: Right,
+}
+
+impl Form {
+    #[inline]
+    fn of<T: Pod>(right: Right) -> Self {
+        Self { element: ElementType::of::<T>(), right }
+    }
+}
+
+impl<'a> Call<'a> {
+    #[inline]
+    fn push_slice(&mut self, Form { element, right }: Form, tensor: &Tensor, len: usize) -> Result<()> {
+        // No reference is null, not even to nothing.
+        let address = if len == 0 { element.align as u64 } else { tensor.address() };
+        self.admit(tensor, address..address + (len * element.size) as u64, right)?;
+        match right {
+            Right::Plain(_) => self.arguments.push_pointer(address),
+            _ => self.arguments.push(bytemuck::bytes_of(&[address, len as u64])),
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn slice(&mut self, form: Form, tensor: &Tensor) {
+        self.attempt(|call| call.push_slice(form, tensor, form.element.count_in(tensor)?));
+    }
+
+    fn view(&mut self, Form { element, right }: Form, rank: usize, tensor: &Tensor) {
+        self.attempt(|call| {
+            let layout = element.layout_in(tensor, rank)?;
+            if right == Right::Write && !tensor.has_distinct_elements() {
+                return Err(invalid!("the kernel writes to it, and shape {:?} is a broadcast view", tensor.shape()));
+            }
+            call.admit(tensor, tensor.span(), right)?;
+            call.arguments.push(bytemuck::cast_slice(&[&[tensor.address()], &layout[..]].concat()));
+            Ok(())
+        });
+    }
+
+    /// Passes a copy on the device of `bytes` bytes. It starts as `before`, and ends up in `after`.
+    fn stage(&mut self, form: Form, before: Option<&[u8]>, after: Option<&'a mut [u8]>, upload_after: bool) {
+        self.attempt(|call| {
+            if recording::is_open() {
+                return Err(invalid!("a graph cannot hold a host slice; pass a tensor"));
+            }
+            let bytes = before.or(after.as_deref()).unwrap_or_default();
+            let copy = match before.is_some() || upload_after {
+                true => Tensor::from_slice(bytes, [bytes.len()], call.device())?,
+                false => Tensor::row_major(&[bytes.len()], DType::U8, call.device())?,
+            };
+            if !copy.address().is_multiple_of(form.element.align as u64) {
+                return Err(invalid!("`{}` is aligned to more than 16 bytes", form.element.name));
+            }
+            call.push_slice(form, &copy, bytes.len() / form.element.size)?;
+            call.staged.push((copy, after));
+            Ok(())
+        });
+    }
+}
+
+/// For each parameter, with the elements' bound and the kernel's right, what may be passed.
+macro_rules! takes {
+    ($($Parameter:ty, $Bound:ident, $right:expr => $($Argument:ident)*;)*) => {
+        $($(takes!(@$Argument $Parameter, $Bound, Form::of::<T>($right));)*)*
+    };
+    (@Tensor $P:ty, $Bound:ident, $form:expr) => {
+        takes!(@for $P, $Bound, &'a Tensor, |call, tensor| call.slice($form, tensor));
+    };
+    (@In $P:ty, $Bound:ident, $form:expr) => {
+        takes!(@for $P, $Bound, In<'a, T>, |call, values| call.stage($form, Some(bytemuck::cast_slice(values.0)), None, false));
+    };
+    (@Out $P:ty, $Bound:ident, $form:expr) => {
+        takes!(@for $P, $Bound, Out<'a, T>, |call, values| call.stage($form, None, Some(bytemuck::cast_slice_mut(values.0)), false));
+    };
+    (@InOut $P:ty, $Bound:ident, $form:expr) => {
+        takes!(@for $P, $Bound, InOut<'a, T>, |call, values| call.stage($form, None, Some(bytemuck::cast_slice_mut(values.0)), true));
+    };
+    (@for $P:ty, $Bound:ident, $Argument:ty, |$call:ident, $argument:ident| $body:expr) => {
+        // SAFETY: the memory is checked to hold such elements, and to be the parameter's alone if it needs that.
+        unsafe impl<'a, T: $Bound> Takes<$P, $Argument> for Call<'a> {
+            #[inline]
+            fn take(&mut self, $argument: $Argument) {
+                let $call = self;
+                $body
+            }
+        }
+    };
+}
+
+takes! {
+    fn(&[T]), Pod, Right::Read => In;
+    fn(Output<T>), Pod, Right::Write => Tensor Out InOut;
+    fn(&[Atomic<T>]), AtomicValue, Right::Atomic => InOut;
+    fn(*const T), Pod, Right::Plain(Intent::Read) => Tensor In;
+    fn(*mut T), Pod, Right::Plain(Intent::Write) => Tensor Out InOut;
+    Untyped, Pod, Right::Plain(Intent::Write) => In Out InOut;
+}
+
+// SAFETY: as for the others.
+unsafe impl<'a, T: SliceElement> Takes<fn(&[T]), &'a Tensor> for Call<'a> {
+    #[inline]
+    fn take(&mut self, tensor: &'a Tensor) {
+        self.slice(Form::of::<T::Value>(if T::ATOMIC { Right::Atomic } else { Right::Read }), tensor);
+    }
+}
+
+// SAFETY: the tensor is checked to hold such elements along so many axes.
+unsafe impl<'a, T: Pod, const N: usize> Takes<fn(View<T, N>), &'a Tensor> for Call<'a> {
+    fn take(&mut self, tensor: &'a Tensor) {
+        self.view(Form::of::<T>(Right::Read), N, tensor);
+    }
+}
+
+// SAFETY: as above, and no element is there twice or in another argument.
+unsafe impl<'a, T: Pod, const N: usize> Takes<fn(OutputView<T, N>), &'a Tensor> for Call<'a> {
+    fn take(&mut self, tensor: &'a Tensor) {
+        self.view(Form::of::<T>(Right::Write), N, tensor);
+    }
+}
+
+// SAFETY: a launch with such parameters is unsafe. The kernel may be told the strides, so any view passes.
+unsafe impl<'a> Takes<Untyped, &'a Tensor> for Call<'a> {
+    fn take(&mut self, tensor: &'a Tensor) {
+        self.attempt(|call| {
+            let admitted = call.admit(tensor, tensor.span(), Right::Plain(Intent::Write));
+            admitted.map(|()| call.arguments.push_pointer(tensor.address()))
+        });
+    }
+}
+
+// SAFETY: such a value is its bytes.
+unsafe impl<T: NoUninit> Takes<fn(T), T> for Call<'_> {
+    #[inline]
+    fn take(&mut self, value: T) {
+        self.arguments.push(bytemuck::bytes_of(&value));
+    }
+}
+
+// SAFETY: as above.
+unsafe impl<T: NoUninit> Takes<Untyped, T> for Call<'_> {
+    fn take(&mut self, value: T) {
+        self.arguments.push(bytemuck::bytes_of(&value));
+    }
+}

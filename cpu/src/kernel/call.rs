@@ -1,0 +1,197 @@
+//! A launch, from its first argument to the device.
+
+use std::ops::Range;
+
+use ironwarp_gpu::launch::{self, Kernel, Takes};
+use smallvec::SmallVec;
+
+use super::{Contents, Launch, Untyped};
+use crate::backend::{Intent, recording};
+use crate::error::invalid;
+use crate::plan::launch::{Arguments, Geometry, Limits};
+use crate::{Device, Error, Result, Tensor};
+
+/// What a kernel may do with an argument's memory.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Right {
+    Read,
+    Atomic,
+    Write,
+    /// Through a plain pointer, at the caller's risk.
+    Plain(Intent),
+}
+
+/// A launch that is collecting its arguments. [`Launch::kernel`] starts one.
+#[must_use = "nothing runs until `launch`"]
+pub struct Call<'a> {
+    launch: Launch<'a>,
+    name: &'a str,
+    typed: Option<&'static Kernel>,
+    pub(super) arguments: Arguments,
+    /// The memory that each tensor spans, with its position among the arguments.
+    spans: SmallVec<[(Range<u64>, Right, usize); 6]>,
+    /// The device's copies of host slices, and where each goes afterwards.
+    pub(super) staged: Vec<(Tensor, Option<&'a mut [u8]>)>,
+    /// Why the first argument that was refused was.
+    refusal: Option<Error>,
+}
+
+impl<'a> Call<'a> {
+    #[inline]
+    pub(super) fn new(launch: Launch<'a>, name: &'a str, typed: Option<&'static Kernel>) -> Self {
+        let (arguments, spans) = (Arguments::default(), SmallVec::new());
+        Self { launch, name, typed, arguments, spans, staged: Vec::new(), refusal: None }
+    }
+
+    /// Adds the next argument. A number or a `Pod` struct goes by value. `&tensor`, [`In`](crate::In),
+    /// [`Out`](crate::Out) and [`InOut`](crate::InOut) go as the address of their first element.
+    pub fn arg<A>(mut self, argument: A) -> Self
+    where
+        Self: Takes<Untyped, A>,
+    {
+        self.take(argument);
+        self
+    }
+
+    /// Starts the kernel, after checking the number of arguments and the size of each against the PTX.
+    ///
+    /// # Safety
+    /// The arguments must be what the kernel expects, and it must stay within their memory.
+    pub unsafe fn launch(mut self) -> Result<()> {
+        // SAFETY: the caller vouches for the arguments.
+        unsafe { launch::Call::finish(&mut self) }
+    }
+
+    pub(super) fn device(&self) -> &'a Device {
+        self.launch.module.device()
+    }
+
+    fn parameter(&self, index: usize) -> String {
+        self.typed.map_or_else(|| format!("argument {}", index + 1), |kernel| format!("`{}`", kernel.parameters[index]))
+    }
+
+    /// Runs what adds the next argument, and keeps its refusal for the end.
+    #[inline]
+    pub(super) fn attempt(&mut self, add: impl FnOnce(&mut Self) -> Result<()>) {
+        if self.refusal.is_none()
+            && let Err(error) = add(self)
+        {
+            self.refusal = Some(error.during(self.parameter(self.arguments.len())));
+        }
+    }
+
+    /// Lets the kernel use a tensor that spans these addresses as its next argument.
+    #[inline]
+    pub(super) fn admit(&mut self, tensor: &Tensor, span: Range<u64>, right: Right) -> Result<()> {
+        if tensor.device() != self.device() {
+            let (there, here) = (tensor.device(), self.device());
+            return Err(invalid!("the tensor is on {there}, and the module on {here}; move it with `to_device`"));
+        }
+        let clashes = |(other, theirs, _): &&(Range<u64>, Right, usize)| {
+            let allowed = matches!((right, *theirs), (Right::Plain(_), Right::Plain(_)))
+                || [right, *theirs].iter().all(|right| matches!(right, Right::Read | Right::Plain(Intent::Read)))
+                || (right, *theirs) == (Right::Atomic, Right::Atomic);
+            other.start.max(span.start) < other.end.min(span.end) && !allowed
+        };
+        if let Some(&(.., other)) = self.spans.iter().find(clashes) {
+            let other = self.parameter(other);
+            return Err(invalid!(
+                "it may share memory with {other}, and the kernel writes to one of them; pass a `copy`"
+            ));
+        }
+        self.spans.push((span, right, self.arguments.len()));
+        tensor.claimed(if matches!(right, Right::Read | Right::Plain(Intent::Read)) {
+            Intent::Read
+        } else {
+            Intent::Write
+        });
+        Ok(())
+    }
+
+    /// The kernel's position in a GPU's module, if that has it and these arguments fit it.
+    #[inline]
+    fn find(&self) -> Result<usize> {
+        let Contents { kernels, by_name, .. } = &*self.launch.module.0;
+        let Some(&index) = by_name.get(self.name) else {
+            let names: Vec<_> = kernels.iter().map(|kernel| kernel.name.as_str()).collect();
+            return Err(invalid!("the module has no such kernel, only {}", names.join(", ")));
+        };
+        let (signature, sizes) = (&kernels[index], || self.arguments.sizes());
+        if self.typed.is_some_and(|kernel| Some(kernel.source) != signature.source) {
+            return Err(invalid!("the module's PTX was compiled from another source than this kernel's; rebuild it"));
+        }
+        if !sizes().eq(signature.sizes.iter().copied()) {
+            let (wanted, given) = (&signature.sizes, sizes().collect::<Vec<_>>());
+            return Err(invalid!("its parameters have {wanted:?} bytes, and the arguments have {given:?}"));
+        }
+        Ok(index)
+    }
+
+    #[inline]
+    unsafe fn start(&self) -> Result<()> {
+        let (module, typed) = (&self.launch.module.0, self.typed);
+        let (index, limits) = match &module.loaded {
+            Some(loaded) => self.find().map(|index| (index, loaded.limits(index)))?,
+            None if typed.is_some() => (0, Limits::ON_HOST),
+            None => return Err(invalid!("PTX runs only on a GPU, and the module is on {}", module.device)),
+        };
+        let bound = typed.and_then(|kernel| kernel.max_threads);
+        let Some(geometry) = self.launch.request.geometry(limits, bound)? else { return Ok(()) };
+        // SAFETY: the caller vouches for the arguments, and a recording keeps their memory.
+        let run =
+            move |module: &Contents, arguments: &Arguments| unsafe { module.run(index, typed, geometry, arguments) };
+        recording::step(
+            module.device.backend,
+            || run(module, &self.arguments),
+            || {
+                let (module, arguments) = (module.clone(), self.arguments.clone());
+                move || run(&module, &arguments)
+            },
+        )
+    }
+}
+
+impl Contents {
+    #[inline]
+    unsafe fn run(
+        &self,
+        index: usize,
+        typed: Option<&Kernel>,
+        geometry: Geometry,
+        arguments: &Arguments,
+    ) -> Result<()> {
+        // SAFETY: the caller vouches for the arguments.
+        unsafe {
+            match (&self.loaded, typed) {
+                (Some(loaded), _) => loaded.launch(index, "starting it", geometry, arguments),
+                (None, Some(kernel)) => self.device.emulate(kernel, geometry, arguments),
+                (None, None) => unreachable!("`start` refuses it"),
+            }
+        }
+    }
+}
+
+impl<'a> launch::Launcher for Launch<'a> {
+    type Call = Call<'a>;
+
+    #[inline]
+    fn begin(self, kernel: &'static Kernel) -> Call<'a> {
+        Call::new(self, kernel.name, Some(kernel))
+    }
+}
+
+impl launch::Call for Call<'_> {
+    type Outcome = Result<()>;
+
+    unsafe fn finish(&mut self) -> Result<()> {
+        // SAFETY: the caller vouches for the arguments.
+        let started = self.refusal.take().map_or_else(|| unsafe { self.start() }, Err);
+        // A fault names the kernel that had it, which on a GPU may be an earlier one.
+        started.map_err(|error| match error.kind() {
+            crate::ErrorKind::KernelFault => error,
+            _ => error.during(format_args!("kernel {}", self.name)),
+        })?;
+        let mut results = self.staged.iter_mut().filter_map(|(tensor, host)| Some((tensor, host.as_mut()?)));
+        results.try_for_each(|(tensor, host)| tensor.read_bytes(host))
+    }
+}

@@ -1,0 +1,61 @@
+//! The examples, on the CPU, the emulator and a GPU if there is one.
+
+use std::process::Command;
+use std::{env, fs};
+
+use ironwarp::Device;
+
+use super::{built, expect};
+use crate::{HostTests, Result};
+
+pub const TESTS: HostTests = named![the_small_examples_are_right, smoke_rises_and_casts_a_shadow];
+
+fn on_each_device(arguments: &[&str]) -> Result<Vec<Command>> {
+    let (program, count) =
+        (built(&format!("gallery{}", env::consts::EXE_SUFFIX))?, 2 + usize::from(Device::cuda(0).is_ok()));
+    let command = |device: &&str| {
+        let mut command = Command::new(&program);
+        command.args(["--device", device]).args(arguments);
+        command
+    };
+    Ok(["cpu", "emulator", "cuda"][..count].iter().map(command).collect())
+}
+
+fn the_small_examples_are_right() -> Result {
+    for (example, start) in [("multiply_them", "0 of 400 products"), ("zero_copy", "0 of 1048576 sums")] {
+        for mut command in on_each_device(&[example])? {
+            assert!(expect(&mut command, 0, &[])?.starts_with(start));
+        }
+    }
+    for mut command in on_each_device(&["matmul"])? {
+        let error: f64 = expect(&mut command, 0, &[])?.split_whitespace().last().unwrap().parse()?;
+        assert!(error > 0.0 && error < 2e-5, "{error}");
+    }
+    expect(&mut on_each_device(&["smoke", "absent/smoke.gif"])?[0], 1, &["cannot write absent/smoke.gif"]).map(drop)
+}
+
+fn smoke_rises_and_casts_a_shadow() -> Result {
+    const SIDE: usize = 48;
+    let (folder, mut animations) = (tempfile::tempdir()?, Vec::new());
+    let file = folder.path().join("smoke.gif");
+    let mut commands = on_each_device(&["smoke", file.to_str().unwrap(), "2", &SIDE.to_string()])?;
+    // It takes the emulator a minute.
+    commands.remove(1);
+    for mut command in commands {
+        expect(&mut command, 0, &["frame 2 of 2"])?;
+        let (mut decoder, mut frames) = (gif::DecodeOptions::new().read_info(fs::File::open(&file)?)?, Vec::new());
+        while let Some(frame) = decoder.read_next_frame()? {
+            frames.push(frame.buffer.to_vec());
+        }
+        assert!(frames.len() == 2 && frames[0] != frames[1] && frames[0].len() == SIDE * SIDE);
+        let row = |y: usize| &frames[1][y * SIDE..][..SIDE];
+        let (sky, plume) = (row(14)[0], *row(14).iter().max().unwrap());
+        assert!(sky < 30 && plume > 100, "{:?}", row(14));
+        // The light comes from the left, so the floor on the right is darker than at the same distance on the left.
+        assert!(row(39)[26] + 20 < row(39)[12], "{:?}", row(39));
+        animations.push(frames.concat());
+    }
+    // A device's running sums have an order of their own, which may change a shade by one.
+    assert!(animations.iter().all(|shades| shades.iter().zip(&animations[0]).all(|(a, b)| a.abs_diff(*b) <= 1)));
+    Ok(())
+}
