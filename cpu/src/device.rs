@@ -101,6 +101,7 @@ impl Device {
 }
 
 impl PartialEq for Device {
+    #[inline]
     fn eq(&self, other: &Self) -> bool {
         ptr::eq(self.backend, other.backend)
     }

@@ -3,7 +3,7 @@
 //! Steps hold bare addresses, so the memory behind them must stay theirs. A buffer from before the recording is kept
 //! alive. One that is born in it goes to the recording's [`Arena`] when it is dropped, where only later steps reuse it.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::sync::{Arc, Weak};
 
 use foldhash::HashMap;
@@ -61,6 +61,8 @@ pub(crate) struct Recording {
 
 thread_local! {
     static OPEN: RefCell<Option<Recording>> = const { RefCell::new(None) };
+    /// Whether there is one. Every launch asks several times, and this has no destructor to check for.
+    static IS_OPEN: Cell<bool> = const { Cell::new(false) };
 }
 
 impl Recording {
@@ -70,6 +72,7 @@ impl Recording {
         struct Close;
         impl Drop for Close {
             fn drop(&mut self) {
+                IS_OPEN.set(false);
                 OPEN.take();
             }
         }
@@ -79,6 +82,7 @@ impl Recording {
         let arena = Arc::new(Arena { backend, idle: Pool::new(usize::MAX), usage: Usage::new(0) });
         let (kept, born, turn) = Default::default();
         OPEN.set(Some(Self { steps: Vec::new(), kept, born, nested: Vec::new(), arena, turn }));
+        IS_OPEN.set(true);
         let (_close, result) = (Close, work());
         let mut recording = OPEN.take().expect("only this function ends it");
         recording.born.retain(|_, buffer| buffer.strong_count() > 0);
@@ -112,8 +116,9 @@ impl Recording {
     }
 }
 
+#[inline]
 pub(crate) fn is_open() -> bool {
-    OPEN.with_borrow(Option::is_some)
+    IS_OPEN.get()
 }
 
 /// Runs `work`. If this thread is recording, and the work succeeds, `again` makes the step that repeats it.
@@ -122,7 +127,8 @@ pub(crate) fn step<S: Fn() -> Result<()> + Send + Sync + 'static>(
     work: impl FnOnce() -> Result<()>,
     again: impl FnOnce() -> S,
 ) -> Result<()> {
-    let Some(recorded) = OPEN.with_borrow(|open| open.as_ref().map(|open| open.arena.backend)) else { return work() };
+    let recorded = || OPEN.with_borrow(|open| open.as_ref().map(|open| open.arena.backend));
+    let Some(recorded) = is_open().then(recorded).flatten() else { return work() };
     if !std::ptr::eq(recorded, backend) {
         return Err(invalid!("record: a graph for {} cannot hold work on {}", recorded.label, backend.label));
     }
@@ -133,7 +139,14 @@ pub(crate) fn step<S: Fn() -> Result<()> + Send + Sync + 'static>(
 }
 
 /// Keeps `buffer` for as long as this thread's recording lives, if there is one.
+#[inline]
 pub(crate) fn keep(buffer: &Arc<Buffer>) {
+    if is_open() {
+        keep_in_open(buffer);
+    }
+}
+
+fn keep_in_open(buffer: &Arc<Buffer>) {
     OPEN.with_borrow_mut(|open| match open {
         Some(open) if buffer.is_from(&open.arena) => {
             open.born.entry(Arc::as_ptr(buffer).addr()).or_insert_with(|| Arc::downgrade(buffer));
@@ -144,7 +157,11 @@ pub(crate) fn keep(buffer: &Arc<Buffer>) {
 }
 
 /// Where this thread's new buffers on `backend` belong.
+#[inline]
 pub(super) fn arena(backend: &Backend) -> Weak<Arena> {
+    if !is_open() {
+        return Weak::new();
+    }
     OPEN.with_borrow(|open| match open {
         Some(open) if std::ptr::eq(open.arena.backend, backend) => Arc::downgrade(&open.arena),
         _ => Weak::new(),

@@ -43,7 +43,7 @@ impl Form {
 }
 
 impl<'a> Call<'a> {
-    #[inline]
+    #[inline(always)]
     fn push_slice(&mut self, Form { element, right }: Form, tensor: &Tensor, len: usize) -> Result<()> {
         // No reference is null, not even to nothing.
         let address = if len == 0 { element.align as u64 } else { tensor.address() };
@@ -55,9 +55,13 @@ impl<'a> Call<'a> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn slice(&mut self, form: Form, tensor: &Tensor) {
-        self.attempt(|call| call.push_slice(form, tensor, form.element.count_in(tensor)?));
+        let outcome = match form.element.count_in(tensor) {
+            Ok(len) => self.push_slice(form, tensor, len),
+            Err(error) => Err(error),
+        };
+        self.attempt(|_| outcome);
     }
 
     fn view(&mut self, Form { element, right }: Form, rank: usize, tensor: &Tensor) {

@@ -21,6 +21,19 @@ pub(super) enum Right {
     Plain(Intent),
 }
 
+impl Right {
+    #[inline]
+    fn intent(self) -> Intent {
+        if let Self::Read | Self::Plain(Intent::Read) = self { Intent::Read } else { Intent::Write }
+    }
+
+    /// Whether two arguments with these rights may have memory in common.
+    fn shares_with(self, other: Self) -> bool {
+        let alike = matches!((self, other), (Self::Plain(_), Self::Plain(_)) | (Self::Atomic, Self::Atomic));
+        alike || [self.intent(), other.intent()] == [Intent::Read; 2]
+    }
+}
+
 /// A launch that is collecting its arguments. [`Launch::kernel`] starts one.
 #[must_use = "nothing runs until `launch`"]
 pub struct Call<'a> {
@@ -62,6 +75,7 @@ impl<'a> Call<'a> {
         unsafe { launch::Call::finish(&mut self) }
     }
 
+    #[inline]
     pub(super) fn device(&self) -> &'a Device {
         self.launch.module.device()
     }
@@ -71,41 +85,43 @@ impl<'a> Call<'a> {
     }
 
     /// Runs what adds the next argument, and keeps its refusal for the end.
-    #[inline]
+    #[inline(always)]
     pub(super) fn attempt(&mut self, add: impl FnOnce(&mut Self) -> Result<()>) {
-        if self.refusal.is_none()
-            && let Err(error) = add(self)
-        {
+        if let Err(error) = add(self) {
+            self.refuse(error);
+        }
+    }
+
+    #[cold]
+    fn refuse(&mut self, error: Error) {
+        if self.refusal.is_none() {
             self.refusal = Some(error.during(self.parameter(self.arguments.len())));
         }
     }
 
     /// Lets the kernel use a tensor that spans these addresses as its next argument.
-    #[inline]
+    #[inline(always)]
     pub(super) fn admit(&mut self, tensor: &Tensor, span: Range<u64>, right: Right) -> Result<()> {
-        if tensor.device() != self.device() {
-            let (there, here) = (tensor.device(), self.device());
-            return Err(invalid!("the tensor is on {there}, and the module on {here}; move it with `to_device`"));
-        }
-        let clashes = |(other, theirs, _): &&(Range<u64>, Right, usize)| {
-            let allowed = matches!((right, *theirs), (Right::Plain(_), Right::Plain(_)))
-                || [right, *theirs].iter().all(|right| matches!(right, Right::Read | Right::Plain(Intent::Read)))
-                || (right, *theirs) == (Right::Atomic, Right::Atomic);
-            other.start.max(span.start) < other.end.min(span.end) && !allowed
-        };
-        if let Some(&(.., other)) = self.spans.iter().find(clashes) {
-            let other = self.parameter(other);
-            return Err(invalid!(
-                "it may share memory with {other}, and the kernel writes to one of them; pass a `copy`"
-            ));
+        let clash = self.spans.iter().find(|(other, theirs, _)| {
+            other.start.max(span.start) < other.end.min(span.end) && !right.shares_with(*theirs)
+        });
+        if tensor.device() != self.device() || clash.is_some() {
+            return Err(self.not_admitted(tensor, clash.map(|&(.., other)| other)));
         }
         self.spans.push((span, right, self.arguments.len()));
-        tensor.claimed(if matches!(right, Right::Read | Right::Plain(Intent::Read)) {
-            Intent::Read
-        } else {
-            Intent::Write
-        });
+        tensor.claimed(right.intent());
         Ok(())
+    }
+
+    #[cold]
+    fn not_admitted(&self, tensor: &Tensor, clash: Option<usize>) -> Error {
+        let (there, here) = (tensor.device(), self.device());
+        match clash.filter(|_| there == here).map(|other| self.parameter(other)) {
+            Some(other) => {
+                invalid!("it may share memory with {other}, and the kernel writes to one of them; pass a `copy`")
+            }
+            None => invalid!("the tensor is on {there}, and the module on {here}; move it with `to_device`"),
+        }
     }
 
     /// The kernel's position in a GPU's module, if that has it and these arguments fit it.

@@ -39,8 +39,7 @@ impl ElementType {
     }
 
     /// Checks that the tensor holds these. It does if it has their dtype or, for records, if its last axis spans one.
-    #[inline]
-    pub fn check(&self, tensor: &Tensor) -> Result<()> {
+    fn check(&self, tensor: &Tensor) -> Result<()> {
         let (name, dtype, shape) = (self.name, tensor.dtype(), tensor.shape());
         match self.dtype {
             Some(own) if own == dtype || (own, dtype) == (DType::U8, DType::Bool) => {}
@@ -61,23 +60,32 @@ impl ElementType {
         Ok(())
     }
 
-    /// How many of these a tensor holds as one slice.
-    #[inline]
+    /// How many of these a tensor holds as one slice. Where the type is known, the usual case folds to a few comparisons.
+    #[inline(always)]
     pub fn count_in(&self, tensor: &Tensor) -> Result<usize> {
+        match (self.dtype, tensor.contiguous_len()) {
+            (Some(dtype), Some(len))
+                if dtype == tensor.dtype()
+                    && (len * dtype.size()).is_multiple_of(self.size)
+                    && tensor.address().is_multiple_of(self.align as u64) =>
+            {
+                Ok(len * dtype.size() / self.size)
+            }
+            _ => self.count_in_any(tensor),
+        }
+    }
+
+    fn count_in_any(&self, tensor: &Tensor) -> Result<usize> {
         self.check(tensor)?;
-        if !tensor.is_contiguous() {
-            let (shape, strides) = (tensor.shape(), tensor.strides());
-            return Err(invalid!(
+        let (shape, strides, size) = (tensor.shape(), tensor.strides(), tensor.dtype().size());
+        match tensor.contiguous_len() {
+            Some(len) if (len * size).is_multiple_of(self.size) => Ok(len * size / self.size),
+            Some(len) => Err(invalid!("it takes packets of {} elements, and the tensor has {len}", self.size / size)),
+            None => Err(invalid!(
                 "it takes a slice, and shape {shape:?} with strides {strides:?} is not contiguous; call `contiguous`, \
                  or have the kernel take a view"
-            ));
+            )),
         }
-        let bytes = tensor.len() * tensor.dtype().size();
-        if !bytes.is_multiple_of(self.size) {
-            let (lanes, len) = (self.size / tensor.dtype().size(), tensor.len());
-            return Err(invalid!("it takes packets of {lanes} elements, and the tensor has {len}"));
-        }
-        Ok(bytes / self.size)
     }
 
     /// The shape and the strides of a view of these, one after the other. It must have `rank` axes.

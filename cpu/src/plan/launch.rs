@@ -86,9 +86,9 @@ impl Request {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn within(whole: &str, parts: &str, sizes: [usize; 3], limits: [usize; 3]) -> Result<()> {
-    let Some(axis) = (0..3).find(|&axis| !(1..=limits[axis]).contains(&sizes[axis])) else { return Ok(()) };
+    let Some(axis) = (0..3).find(|&axis| sizes[axis].wrapping_sub(1) >= limits[axis]) else { return Ok(()) };
     let (size, name, limit) = (sizes[axis], ["x", "y", "z"][axis], limits[axis]);
     Err(invalid!("{whole} has {size} {parts} along {name}, and the limits are 1 and {limit}"))
 }
@@ -119,16 +119,19 @@ pub(crate) struct Arguments {
 }
 
 impl Arguments {
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, bytes: &[u8]) {
         self.slots.push(Slot { start: self.words.len() as u32, bytes: bytes.len() as u32, pointer: false });
-        for part in bytes.chunks(8) {
+        let (words, rest) = bytes.as_chunks();
+        words.iter().for_each(|&word| self.words.push(u64::from_ne_bytes(word)));
+        if !rest.is_empty() {
             let mut word = [0; 8];
-            word[..part.len()].copy_from_slice(part);
+            word[..rest.len()].copy_from_slice(rest);
             self.words.push(u64::from_ne_bytes(word));
         }
     }
 
+    #[inline]
     pub fn push_pointer(&mut self, address: u64) {
         self.slots.push(Slot { start: self.words.len() as u32, bytes: 8, pointer: true });
         self.words.push(address);

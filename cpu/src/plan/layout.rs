@@ -95,6 +95,14 @@ impl View {
         order.rev().try_fold(1, follows).is_some() || self.len() == 0
     }
 
+    /// The number of elements, if they are consecutive in row-major order.
+    #[inline]
+    pub fn contiguous_len(&self) -> Option<usize> {
+        let follows =
+            |len: usize, (&own, &stride): (&usize, &isize)| (own == 1 || stride == len as isize).then(|| len * own);
+        self.shape.iter().zip(&self.strides).rev().try_fold(1, follows).or_else(|| self.shape.contains(&0).then_some(0))
+    }
+
     /// Whether some element may be seen more than once: if it is broadcast, or has another library's strides that
     /// interleave.
     pub fn repeats(&self) -> bool {

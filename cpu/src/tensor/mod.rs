@@ -96,7 +96,12 @@ impl Tensor {
 
     /// Whether the elements are consecutive in memory, in row-major order.
     pub fn is_contiguous(&self) -> bool {
-        self.view.is_dense_in(0..self.ndim())
+        self.contiguous_len().is_some()
+    }
+
+    #[inline]
+    pub(crate) fn contiguous_len(&self) -> Option<usize> {
+        self.view.contiguous_len()
     }
 
     /// The address of the first element on its device, for handing the tensor to another library. It is valid while

@@ -138,7 +138,9 @@ fn large_transfers_keep_every_byte(device: &Device) -> Result {
         let values: Vec<_> = (0..*len as u32).map(|i| i.wrapping_mul(2_654_435_761)).collect();
         let x = Tensor::from_slice(&values, [*len], device)?;
         assert_eq!(
-            x.not_equal(Tensor::arange(0.0, *len as f64, 1.0, DType::U32, device)? * 2_654_435_761u32).sum(..)?.item()?,
+            x.not_equal(Tensor::arange(0.0, *len as f64, 1.0, DType::U32, device)? * 2_654_435_761u32)
+                .sum(..)?
+                .item()?,
             0.0
         );
         assert!(x.to_vec::<u32>()? == values);

@@ -11,9 +11,14 @@ pub const TESTS: HostTests = named![from_git_from_packages_and_as_a_dependency];
 
 const CRATES: [&str; 4] = ["ironwarp", "ironwarp-builder", "ironwarp-gpu", "ironwarp-macros"];
 
-/// Cargo in `folder`, with none of the checkout's settings. It shares the suite's compiled dependencies.
-fn cargo(folder: &Path, arguments: &[&str]) -> Command {
+/// Cargo in `folder`, with none of the checkout's settings. It shares the suite's compiled dependencies, and optimises
+/// ironwarp no more than `check` needs.
+pub(super) fn cargo(folder: &Path, arguments: &[&str]) -> Command {
     let mut cargo = Command::new(env::var_os("CARGO").unwrap());
+    let level = u8::from(arguments[0] == "install");
+    for name in ["ironwarp", "ironwarp-gpu"] {
+        cargo.arg(format!("--config=profile.release.package.{name}.opt-level={level}"));
+    }
     cargo
         .current_dir(folder)
         .args(arguments)
@@ -85,6 +90,15 @@ fn from_git_from_packages_and_as_a_dependency() -> Result {
     fs::write(folder.join(".cargo/config.toml"), patch + "[env]\nCUDA_LIBRARY_PATH = \"/usr\"\n")?;
     expect(&mut cargo(folder, &["install", "--locked", "--root=from-packages", "--path=ironwarp"]), 0, &[])?;
     check(&folder.join("from-packages"))?;
+    // The project's own tests build one from the checkout's program. This one's manifests are those of packages.
+    let project = tempfile::tempdir()?;
+    expect(Command::new(folder.join("from-packages/bin/ironwarp")).arg("new").arg(project.path()), 0, &[])?;
+    let tree = expect(&mut cargo(project.path(), &["tree", "--edges=normal,build"]), 0, &[])?;
+    assert!(
+        CRATES
+            .iter()
+            .all(|name| tree.lines().any(|line| line.contains(&format!(" {name} v")) && line.contains("vendor")))
+    );
 
     let user = folder.join("user");
     fs::create_dir_all(user.join("src"))?;

@@ -10,6 +10,7 @@ mod gallery;
 mod install;
 mod kernels;
 mod program;
+mod project;
 mod ptx;
 
 use std::env;
@@ -23,6 +24,7 @@ use crate::Result;
 
 pub const ALL: &[(&str, crate::HostTests)] = &[
     ("install", install::TESTS),
+    ("project", project::TESTS),
     ("ptx", ptx::TESTS),
     ("kernels", kernels::TESTS),
     ("emulator", emulator::TESTS),

@@ -34,7 +34,7 @@ pub fn run(module: &Module, file: &Path, frames: u16, side: u16) -> crate::Resul
         }
         let density = Tensor::zeros([CELLS; 3], DType::U32, device)?;
         deposit::launch(each, &density, &particles)?;
-        let above = (density.cast(DType::F32) * (5.0 / PARTICLES as f64)).cumsum(0)?;
+        let above = (density.cast(DType::F32) * (9.0 / PARTICLES as f64)).cumsum(0)?;
         project::launch(each, &sprites, &depths.argsort(0)?, &particles, &above)?;
         draw::launch(module.covering(pixels).threads([TILE, TILE]), &image, &sprites, &above)?;
 

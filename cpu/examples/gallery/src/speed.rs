@@ -35,18 +35,19 @@ fn check([dest, a, b]: &[Tensor; 3], multiply: impl Fn() -> Result) -> Result {
 fn bandwidth(module: &Module) -> Result {
     const LEN: usize = 1 << 28;
     let all @ [dest, a, b] = &operands(module, LEN)?;
-    let sides: [&dyn Fn() -> Result; 3] = [
+    let sides: [&dyn Fn() -> Result; 4] = [
         &|| Ok(multiply_them::launch(module.covering(LEN), dest, a, b)?),
+        &|| Ok(multiply_them::launch(module.covering(LEN / 8), dest, a, b)?),
         &|| Ok(multiply_packets::launch(module.covering(LEN / 4), dest, a, b)?),
         &|| Ok(dest.assign(a)?),
     ];
-    sides[..2].iter().try_for_each(|side| check(all, side))?;
+    sides[..3].iter().try_for_each(|side| check(all, side))?;
     let burst = |side: usize| module.device().time(|| (0..10).try_for_each(|_| sides[side]()));
-    let [single, packets, copy] = race(15, |side| Ok(burst(side)?.as_secs_f64() / 10.0))?;
+    let [one, eight, packet, copy] = race(15, |side| Ok(burst(side)?.as_secs_f64() / 10.0))?;
     let copy = 8e-9 * LEN as f64 / copy;
-    for (name, seconds) in [("multiply_them", single), ("multiply_packets", packets)] {
+    for (name, seconds) in [("an element", one), ("eight elements", eight), ("a packet", packet)] {
         let rate = 12e-9 * LEN as f64 / seconds;
-        println!("{name}, 2^28 f32: {rate:.0} GB/s, the copy {copy:.0} GB/s, ratio {:.3}", rate / copy);
+        println!("multiply 2^28 f32, {name} a thread: {rate:.0} GB/s, the copy {copy:.0} GB/s, ratio {:.3}", rate / copy);
     }
     Ok(())
 }

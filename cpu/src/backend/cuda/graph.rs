@@ -1,6 +1,6 @@
 //! Launches that the driver has captured as a CUDA graph.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::ffi::c_void;
 use std::ptr;
 use std::sync::Arc;
@@ -17,22 +17,27 @@ const CAPTURE_MODE_RELAXED: u32 = 2;
 
 /// A capture has a stream of its own, so that it catches no other thread's work.
 struct Capture {
-    stream: Stream,
+    _stream: Stream,
     modules: Vec<Arc<Module>>,
 }
 
 thread_local! {
     static CAPTURE: RefCell<Option<Capture>> = const { RefCell::new(None) };
+    /// Its stream, where every launch can look cheaply.
+    static STREAM: Cell<Option<*mut c_void>> = const { Cell::new(None) };
 }
 
 /// The stream that captures this thread's launches, if one does.
+#[inline]
 pub(super) fn capturing_stream() -> Option<*mut c_void> {
-    CAPTURE.with_borrow(|capture| capture.as_ref().map(|capture| capture.stream.as_inner().cast()))
+    STREAM.get()
 }
 
 /// If this thread's launches are being captured, keeps `module` loaded for the graph and returns true.
 pub(super) fn captures(module: &Arc<Module>) -> bool {
-    CAPTURE.with_borrow_mut(|capture| capture.as_mut().map(|capture| capture.modules.push(module.clone())).is_some())
+    STREAM.get().is_some()
+        && CAPTURE
+            .with_borrow_mut(|capture| capture.as_mut().map(|capture| capture.modules.push(module.clone())).is_some())
 }
 
 pub(crate) struct Executable {
@@ -54,8 +59,10 @@ impl Executable {
         let raw = stream.as_inner().cast();
         // SAFETY: the stream is alive, and nothing else has it.
         check_code("capturing a graph", unsafe { symbols::cuStreamBeginCapture_v2(raw, CAPTURE_MODE_RELAXED) })?;
-        CAPTURE.set(Some(Capture { stream, modules: Vec::new() }));
+        CAPTURE.set(Some(Capture { _stream: stream, modules: Vec::new() }));
+        STREAM.set(Some(raw));
         let (launched, capture) = (launches(), CAPTURE.take().expect("it was set above"));
+        STREAM.set(None);
         // SAFETY: the driver writes one handle each time, and the graph is not used after it is destroyed.
         let built = unsafe {
             let ended = check_code("capturing a graph", symbols::cuStreamEndCapture(raw, (&raw mut graph).cast()));

@@ -17,7 +17,7 @@ use std::collections::hash_map::Entry;
 use std::ffi::c_void;
 
 pub use cust;
-use cust::context::{Context, CurrentContext};
+use cust::context::Context;
 use foldhash::HashMap;
 use ironwarp_gpu::kernels::Kernel;
 use parking_lot::Mutex;
@@ -59,7 +59,7 @@ impl Gpu {
     /// Returns the stream for this thread's work.
     #[inline]
     pub fn enter(&self) -> Result<*mut c_void> {
-        check("selecting the GPU", CurrentContext::set_current(&self.context))?;
+        self.streams.select()?;
         Ok(graph::capturing_stream().unwrap_or_else(|| self.streams.handle(self.streams.current())))
     }
 

@@ -6,7 +6,7 @@ use std::ptr;
 use std::sync::OnceLock;
 use std::time::Duration;
 
-use cust::context::{Context, CurrentContext};
+use cust::context::{Context, ContextHandle, CurrentContext};
 use cust::stream::{Stream, StreamFlags};
 use parking_lot::Mutex;
 
@@ -52,8 +52,16 @@ impl Streams {
         streams.take().map(|_| streams)
     }
 
-    fn select(&self) -> Result<()> {
-        check("selecting the GPU", CurrentContext::set_current(&self.context))
+    /// Makes the context current. Asking the driver which one is costs less than telling it.
+    #[inline]
+    pub(super) fn select(&self) -> Result<()> {
+        let mut current = ptr::null_mut::<c_void>();
+        // SAFETY: the driver writes one handle, or fails and writes none.
+        unsafe { symbols::cuCtxGetCurrent((&raw mut current).cast()) };
+        match current == self.context.get_inner().cast() {
+            true => Ok(()),
+            false => check("selecting the GPU", CurrentContext::set_current(&self.context)),
+        }
     }
 
     /// A stream that nobody else has.
@@ -82,7 +90,7 @@ impl Streams {
     }
 
     pub fn each(streams: StreamSet) -> impl Iterator<Item = StreamSet> {
-        (0..StreamSet::BITS).map(|bit| 1 << bit).filter(move |stream| streams & stream != 0)
+        (0..StreamSet::BITS - streams.leading_zeros()).map(|bit| 1 << bit).filter(move |stream| streams & stream != 0)
     }
 
     fn slot(&self, stream: StreamSet) -> Option<&Slot> {

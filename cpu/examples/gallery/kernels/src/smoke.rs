@@ -52,14 +52,14 @@ fn wind([x, y, z]: [f32; 3]) -> [f32; 3] {
 #[kernel]
 pub fn advance(particles: Output<Particle>, mut depths: Output<f32>, step: u32) {
     for ((i, particle), (_, depth)) in particles.into_iter().zip(depths.iter_mut()) {
-        let lived = (step + i as u32) % LIFE;
+        let (lived, jitter) = ((step + i as u32) % LIFE, Random::new(step.into(), i as u64).normals());
         if lived == 0 || step == 0 {
-            let [x, y, z, _] = Random::new(step.into(), i as u64).normals();
-            particle.place = [0.05 * x, 0.08 + 0.02 * y, 0.05 * z];
+            particle.place = [0.07 * jitter[0], 0.03, 0.07 * jitter[2]];
         }
         let [x, y, z] = particle.place;
-        let swirl = wind([2.2 * x, 2.2 * y - 0.012 * step as f32, 2.2 * z]).map(|v| v * (0.002 + 0.003 * y));
-        particle.place = [x + swirl[0], (y + swirl[1] + 0.015).max(0.0), z + swirl[2]];
+        let swirl = wind([3.5 * x, 3.5 * y - 0.04 * step as f32, 3.5 * z]);
+        let drift = |axis: usize| swirl[axis] * (0.002 + 0.004 * y) + 0.006 * jitter[axis];
+        particle.place = [x + drift(0), (y + drift(1) + 0.017).max(0.0), z + drift(2)];
         particle.age = lived as f32 / LIFE as f32;
         *depth = particle.place[2] - CAMERA[2];
     }
@@ -98,15 +98,15 @@ fn light(above: View<f32, 3>, place: [f32; 3]) -> f32 {
 /// Makes a lit sprite of each particle, in the given `order`.
 #[kernel]
 pub fn project(sprites: Output<Sprite>, order: &[usize], particles: &[Particle], above: View<f32, 3>) {
-    let thickness = 16_000.0 / particles.len() as f32;
+    let thickness = 9000.0 / particles.len() as f32;
     for (i, sprite) in sprites {
         let Particle { place, age } = particles[order[i]];
         let scale = FOCUS / (place[2] - CAMERA[2]);
         *sprite = Sprite {
             centre: [0.5 + scale * (place[0] - CAMERA[0]), HORIZON + scale * (CAMERA[1] - place[1])],
-            radius: scale * (0.018 + 0.035 * age),
+            radius: scale * (0.02 + 0.025 * age),
             opacity: (thickness * (1.0 - age) * (1.0 - age)).min(1.0),
-            brightness: 0.3 + 0.7 * light(above, place),
+            brightness: 0.22 + 0.78 * light(above, place),
         };
     }
 }
