@@ -1,6 +1,8 @@
 """Times ironwarp beside the peers that `ironwarp bench` cannot open: PyTorch, NumPy and a bare CUDA context.
 
-usage: python peers.py PATH_TO_IRONWARP [arrays] [launches] [transfers] [start] [cpu]
+usage: python peers.py PATH_TO_IRONWARP [arrays] [launches] [transfers] [start] [cpu] [python]
+
+`python` needs the wheel and CuPy too.
 """
 
 import importlib
@@ -166,8 +168,12 @@ def transfers(program: str) -> None:
 
     for kind, host in [("pageable", pageable), ("pinned", pageable.pin_memory())]:
         for name, copy in [(f"upload, {kind}", peer(device, host)), (f"download, {kind}", peer(host, device))]:
-            ours, theirs = (2**30 / 1e9 / seconds for seconds in in_turns(partial(bench_row, program, "cuda", name), copy))
-            print(f"{name}, 1 GiB: ironwarp {ours:.1f} GB/s, PyTorch {theirs:.1f} GB/s, {ours / theirs:.3f}", flush=True)
+            ours, theirs = (
+                2**30 / 1e9 / seconds for seconds in in_turns(partial(bench_row, program, "cuda", name), copy)
+            )
+            print(
+                f"{name}, 1 GiB: ironwarp {ours:.1f} GB/s, PyTorch {theirs:.1f} GB/s, {ours / theirs:.3f}", flush=True
+            )
 
 
 def start(program: str) -> None:
@@ -217,8 +223,59 @@ def cpu(program: str) -> None:
         print(f"CPU {name}: ironwarp {1e3 * ours:.1f} ms, NumPy {1e3 * theirs:.1f} ms, ratio {theirs / ours:.2f}")
 
 
+def python(program: str) -> None:
+    iw, torch, cupy = (importlib.import_module(name) for name in ("ironwarp", "torch", "cupy"))
+    gpu = iw.Device("cuda")
+    x = iw.random.default_rng(22, device=gpu).random(230_400, iw.float32)
+
+    def loop(library: Any, x: Any) -> Timer:
+        def work() -> None:
+            for _ in range(1000):
+                library.exp(x)
+            torch.cuda.synchronize()
+
+        assert torch.allclose(torch.from_dlpack(library.exp(x)), torch.from_dlpack(x).double().exp().float())
+        return partial(timed, work, 9)
+
+    ours, *theirs = in_turns(loop(iw, x), loop(torch, torch.from_dlpack(x).clone()), loop(cupy, cupy.array(x)))
+    for name, seconds in zip(["PyTorch", "CuPy"], theirs, strict=True):
+        print(f"Theano's loop: ironwarp {1e3 * ours:.2f} ms, {name} {1e3 * seconds:.2f} ms, {seconds / ours:.2f}")
+
+    random = iw.random.default_rng(1, device=gpu)
+    a, b = random.standard_normal((16384, 16384), iw.float32), random.random((16384, 16384), iw.float32)
+    c, d = (random.standard_normal((8192, 8192), iw.float32) for _ in range(2))
+    works: dict[str, Callable[[], object]] = {
+        "exp": partial(iw.exp, a),
+        FUSED: partial(iw.fuse(fused), iw, a, b),
+        "sum of rows": partial(iw.sum, a, axis=1),
+        "f32 8192³ A·Bᵀ": lambda: c @ d.T,
+    }
+    with torch.cuda.stream(torch.cuda.ExternalStream(a.__cuda_array_interface__["stream"])):
+        for name, work in works.items():
+            ours, rust = in_turns(partial(device_seconds, torch, work), partial(bench_row, program, "cuda", name))
+            print(
+                f"{name}: from Python {1e6 * ours:.0f} µs, from Rust {1e6 * rust:.0f} µs, {rust / ours:.3f}", flush=True
+            )
+
+    def first_result(library: str, environment: dict[str, str]) -> Timer:
+        code = f"import time; t = time.perf_counter(); import {library} as xp\n"
+        code += "xp.exp(xp.ones(1000, dtype=xp.float32)).tolist(); print(time.perf_counter() - t)"
+        return lambda: float(subprocess.check_output([sys.executable, "-c", code], env=environment))
+
+    # CuPy's own cache of kernels is warm, and ours, which is the driver's, is off.
+    ours, seconds = in_turns(first_result("ironwarp", UNCACHED), first_result("cupy", dict(os.environ)))
+    print(f"import to first result: ironwarp {ours:.2f} s, CuPy {seconds:.2f} s, {ours / seconds:.2f} of its time")
+
+
 def main() -> None:
-    comparisons = {"arrays": arrays, "launches": launches, "transfers": transfers, "start": start, "cpu": cpu}
+    comparisons = {
+        "arrays": arrays,
+        "launches": launches,
+        "transfers": transfers,
+        "start": start,
+        "cpu": cpu,
+        "python": python,
+    }
     if len(sys.argv) < 2 or not set(sys.argv[2:]) <= comparisons.keys():
         sys.exit(__doc__)
     for name in sys.argv[2:] or comparisons:

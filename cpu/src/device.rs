@@ -1,5 +1,6 @@
 //! Where tensors live and kernels run.
 
+use std::ffi::c_void;
 use std::time::Duration;
 use std::{fmt, ptr};
 
@@ -94,9 +95,28 @@ impl Device {
 
     /// The `CUstream` that this thread is using, on which another library's work is ordered with ironwarp's. This also
     /// makes the GPU's primary context current on the calling thread.
-    pub fn raw_stream(&self) -> Result<*mut std::ffi::c_void> {
+    pub fn raw_stream(&self) -> Result<*mut c_void> {
         let gpu = self.backend.gpu().ok_or_else(|| crate::error::invalid!("raw_stream: {self} is not a GPU"))?;
         gpu.enter().map(|stream| stream.cast())
+    }
+
+    /// Puts the later work of the `CUstream` `waiter` behind what `other` has now. The caller does not wait.
+    ///
+    /// # Safety
+    /// Each must be a stream of this GPU's primary context, or one of the driver's default streams.
+    pub unsafe fn order_raw_streams(&self, waiter: *mut c_void, other: *mut c_void) -> Result<()> {
+        self.backend.gpu().map_or(Ok(()), |gpu| gpu.streams.order_raw(waiter, other))
+    }
+
+    /// As [`Self::synchronize`], and also waits for other libraries' streams.
+    pub fn synchronize_context(&self) -> Result<()> {
+        self.backend.gpu().map_or(Ok(()), |gpu| gpu.synchronize_context())
+    }
+
+    /// The GPU whose memory is at `address`.
+    pub fn holding(address: u64) -> Result<Self> {
+        let index = Self::cuda(0)?.backend.gpu().map_or(Ok(None), |gpu| gpu.owner_of(address))?;
+        Self::cuda(index.ok_or_else(|| crate::error::invalid!("no GPU has memory at {address:#x}"))?)
     }
 }
 

@@ -13,7 +13,13 @@
 //! # Ok::<(), ironwarp::Error>(())
 //! ```
 
+#[cfg(feature = "cli")]
+extern crate self as ironwarp;
+
 mod backend;
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod cli;
 mod device;
 pub mod driver;
 mod error;

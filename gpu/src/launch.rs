@@ -1,9 +1,13 @@
 //! What joins the launcher that `#[kernel]` writes to the host library, which a kernel crate does not depend on.
 
-use bytemuck::Pod;
+use core::any::{TypeId, type_name};
+
+use bytemuck::{NoUninit, Pod};
+use half::{bf16, f16};
 
 use crate::device::emulation::Doors;
-use crate::device::{Atomic, AtomicValue};
+use crate::device::{Atomic, AtomicValue, Packet};
+use crate::math::DType;
 
 /// A kernel, as the host sees it.
 #[derive(Clone, Copy)]
@@ -76,4 +80,61 @@ unsafe impl<T: Pod> SliceElement for T {
 unsafe impl<T: AtomicValue> SliceElement for Atomic<T> {
     type Value = T;
     const ATOMIC: bool = true;
+}
+
+/// The type of a parameter's elements.
+#[derive(Clone, Copy)]
+pub struct ElementType {
+    pub name: &'static str,
+    pub size: usize,
+    pub align: usize,
+    /// What a number, or a packet of them, is stored as. It is `None` for a record: a struct or an array.
+    pub dtype: Option<DType>,
+}
+
+impl ElementType {
+    #[inline]
+    pub fn of<T: NoUninit>() -> Self {
+        macro_rules! dtype {
+            ($($Type:ty: $dtype:ident),*) => {
+                $(if [TypeId::of::<$Type>(), TypeId::of::<Packet<$Type>>()].contains(&TypeId::of::<T>()) {
+                    Some(DType::$dtype)
+                } else)* {
+                    None
+                }
+            };
+        }
+        let dtype = dtype!(
+            f32: F32, f64: F64, f16: F16, bf16: BF16, u8: U8, i8: I8, i32: I32, u32: U32,
+            i64: I64, u64: I64, isize: I64, usize: I64
+        );
+        Self { name: type_name::<T>(), size: size_of::<T>(), align: align_of::<T>(), dtype }
+    }
+}
+
+/// The kinds of parameter. A view has a number of axes.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Kind {
+    Value,
+    Slice,
+    Atomics,
+    Output,
+    ConstPointer,
+    MutPointer,
+    View(usize),
+    OutputView(usize),
+}
+
+/// What a dynamic library has for each kernel, under the name `ironwarp_kernel_NAME`.
+pub struct Export {
+    pub kernel: &'static Kernel,
+    pub forms: &'static [fn() -> (Kind, ElementType)],
+}
+
+/// Without the feature `export`, kernels are not described.
+#[doc(hidden)]
+#[macro_export]
+#[cfg(not(feature = "export"))]
+macro_rules! export_kernel {
+    ($($kernel:tt)*) => {};
 }

@@ -34,6 +34,9 @@ macro_rules! inlined {
 }
 
 pub mod device;
+#[cfg(all(feature = "export", not(target_arch = "nvptx64")))]
+#[doc(hidden)]
+pub mod export;
 #[cfg(feature = "kernels")]
 #[doc(hidden)]
 pub mod kernels;

@@ -55,7 +55,7 @@ pub fn run() -> Result {
 }
 
 /// Returns the copy's size. On Windows the symbols are in another file already.
-fn copy_stripped(from: &Path, to: &Path) -> Result<u64> {
+pub fn copy_stripped(from: &Path, to: &Path) -> Result<u64> {
     fs::copy(from, to)?;
     if cfg!(target_os = "linux") {
         crate::run(Command::new("strip").arg(to))?;

@@ -2,6 +2,7 @@
 
 mod bundle;
 mod chart;
+mod python;
 mod setup;
 
 use std::error::Error;
@@ -18,7 +19,9 @@ const USAGE: &str = "usage: cargo xtask COMMAND
   setup           fetch rust-src and ptxas, unless they are there
   build-ptx       compile gpu/, refresh the snapshot in cpu/ptx, and write the PTX to target/ptx
   test [ARGS]     set up, then run every test; ARGS go to the suite alone, to pick some of its tests
+  test-python     build the wheel, install it afresh, and run pytest, ruff and mypy; `test` ends with this
   lint            rustfmt, and clippy for the host and for each GPU tier
+  dist            put the wheel and an archive of the program in dist/
   bundle          put the program and the suite in bundle/, for a GPU machine without Rust
   chart JSON SVG  draw the ratios to cuBLAS that `ironwarp bench --json` wrote";
 
@@ -28,6 +31,8 @@ fn main() -> ExitCode {
         ["setup"] => setup::run(),
         ["build-ptx"] => build_ptx(),
         ["test", ref filter @ ..] => test(filter),
+        ["test-python", ref filter @ ..] => python::test(filter),
+        ["dist"] => python::dist(),
         ["lint"] => lint(),
         ["bundle"] => bundle::run(),
         ["chart", json, svg] => chart::run(json.as_ref(), svg.as_ref()),
@@ -50,13 +55,18 @@ fn cargo(arguments: &[&str]) -> Command {
     cargo
 }
 
-/// A command on the whole workspace, optimised. A current snapshot saves compiling `gpu/` again.
-fn release(command: &str, arguments: &[&str]) -> Result<Command> {
-    let mut cargo = cargo(&[command, "--release", "--locked", "--workspace"]);
+/// Has a build take the snapshot if that is current, which saves compiling `gpu/` again.
+fn prefer_snapshot(build: &mut Command) -> Result<&mut Command> {
     if env::var_os("IRONWARP_PTX").is_none() && snapshot::is_current(&root().join("gpu"), &root().join("cpu/ptx"))? {
-        cargo.env("IRONWARP_PTX", "snapshot");
+        build.env("IRONWARP_PTX", "snapshot");
     }
-    cargo.args(arguments);
+    Ok(build)
+}
+
+/// An optimised build of the workspace, but for the part that maturin builds.
+fn release(command: &str, arguments: &[&str]) -> Result<Command> {
+    let mut cargo = cargo(&[command, "--release", "--locked", "--workspace", "--exclude=ironwarp-python"]);
+    prefer_snapshot(&mut cargo)?.args(arguments);
     Ok(cargo)
 }
 
@@ -85,13 +95,14 @@ fn test(filter: &[&str]) -> Result {
     // The suite runs the programs and loads the mock driver, and cargo builds none of them for another package's tests.
     run(&mut release("build", &["--bins", "--lib", "--tests", "--examples"])?)?;
     let only_suite = if filter.is_empty() { &[][..] } else { &["--test=suite", "--"] };
-    run(release("test", only_suite)?.args(filter))
+    run(release("test", only_suite)?.args(filter))?;
+    if filter.is_empty() { python::test(&[]) } else { Ok(()) }
 }
 
 fn lint() -> Result {
     setup::rust_src()?;
     run(&mut cargo(&["fmt", "--all", "--check"]))?;
-    run(cargo(&["clippy", "--locked", "--workspace", "--all-targets", "--", "--deny=warnings"])
+    run(cargo(&["clippy", "--release", "--locked", "--workspace", "--all-targets", "--", "--deny=warnings"])
         .env("IRONWARP_PTX", "snapshot"))?;
     for tier in snapshot::TIERS {
         snapshot::builder(&root().join("gpu"), tier).clippy()?;

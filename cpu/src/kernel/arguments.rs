@@ -2,11 +2,11 @@
 
 use bytemuck::{NoUninit, Pod};
 use ironwarp_gpu::device::AtomicValue;
-use ironwarp_gpu::launch::{SliceElement, Takes};
+use ironwarp_gpu::launch::{ElementType, Kind, SliceElement, Takes};
 use ironwarp_gpu::{Atomic, Output, OutputView, View};
 
 use super::call::{Call, Right};
-use super::elements::ElementType;
+use super::elements::{count_in, layout_in};
 use crate::backend::{Intent, recording};
 use crate::error::invalid;
 use crate::{DType, Result, Tensor};
@@ -38,11 +38,40 @@ struct Form {
 impl Form {
     #[inline]
     fn of<T: Pod>(right: Right) -> Self {
+        const { assert!(size_of::<T>() > 0, "a kernel's slice cannot hold values of no size") };
         Self { element: ElementType::of::<T>(), right }
     }
 }
 
 impl<'a> Call<'a> {
+    /// Adds a tensor for a parameter whose type is known only at run time.
+    ///
+    /// # Safety
+    /// `kind` and `element` must describe the parameter.
+    #[doc(hidden)]
+    pub unsafe fn tensor_for(&mut self, kind: Kind, element: ElementType, tensor: &'a Tensor) {
+        let form = |right| Form { element, right };
+        match kind {
+            _ if kind == Kind::Value || element.size == 0 => self.attempt(|_| Err(invalid!("it takes no tensor"))),
+            Kind::Value | Kind::Slice => self.slice(form(Right::Read), tensor),
+            Kind::Atomics => self.slice(form(Right::Atomic), tensor),
+            Kind::Output => self.slice(form(Right::Write), tensor),
+            Kind::ConstPointer => self.slice(form(Right::Plain(Intent::Read)), tensor),
+            Kind::MutPointer => self.slice(form(Right::Plain(Intent::Write)), tensor),
+            Kind::View(rank) => self.view(form(Right::Read), rank, tensor),
+            Kind::OutputView(rank) => self.view(form(Right::Write), rank, tensor),
+        }
+    }
+
+    /// Adds plain data for such a parameter.
+    ///
+    /// # Safety
+    /// The bytes must be a value of its type.
+    #[doc(hidden)]
+    pub unsafe fn bytes_for(&mut self, bytes: &[u8]) {
+        self.arguments.push(bytes);
+    }
+
     #[inline(always)]
     fn push_slice(&mut self, Form { element, right }: Form, tensor: &Tensor, len: usize) -> Result<()> {
         // No reference is null, not even to nothing.
@@ -57,7 +86,7 @@ impl<'a> Call<'a> {
 
     #[inline(always)]
     fn slice(&mut self, form: Form, tensor: &Tensor) {
-        let outcome = match form.element.count_in(tensor) {
+        let outcome = match count_in(&form.element, tensor) {
             Ok(len) => self.push_slice(form, tensor, len),
             Err(error) => Err(error),
         };
@@ -66,7 +95,7 @@ impl<'a> Call<'a> {
 
     fn view(&mut self, Form { element, right }: Form, rank: usize, tensor: &Tensor) {
         self.attempt(|call| {
-            let layout = element.layout_in(tensor, rank)?;
+            let layout = layout_in(&element, tensor, rank)?;
             if right == Right::Write && !tensor.has_distinct_elements() {
                 return Err(invalid!("the kernel writes to it, and shape {:?} is a broadcast view", tensor.shape()));
             }

@@ -9,7 +9,7 @@ use super::{Contents, Launch, Untyped};
 use crate::backend::{Intent, recording};
 use crate::error::invalid;
 use crate::plan::launch::{Arguments, Geometry, Limits};
-use crate::{Device, Error, Result, Tensor};
+use crate::{DType, Device, Error, Result, Tensor};
 
 /// What a kernel may do with an argument's memory.
 #[derive(Clone, Copy, PartialEq)]
@@ -105,7 +105,9 @@ impl<'a> Call<'a> {
         let clash = self.spans.iter().find(|(other, theirs, _)| {
             other.start.max(span.start) < other.end.min(span.end) && !right.shares_with(*theirs)
         });
-        if tensor.device() != self.device() || clash.is_some() {
+        // The library's kernels rely on true being 1.
+        let spoils = self.typed.is_some() && tensor.dtype() == DType::Bool && right.intent() == Intent::Write;
+        if tensor.device() != self.device() || clash.is_some() || spoils {
             return Err(self.not_admitted(tensor, clash.map(|&(.., other)| other)));
         }
         self.spans.push((span, right, self.arguments.len()));
@@ -120,6 +122,7 @@ impl<'a> Call<'a> {
             Some(other) => {
                 invalid!("it may share memory with {other}, and the kernel writes to one of them; pass a `copy`")
             }
+            None if there == here => invalid!("a kernel may only read bools; have it write to u8, and cast that"),
             None => invalid!("the tensor is on {there}, and the module on {here}; move it with `to_device`"),
         }
     }
@@ -208,6 +211,6 @@ impl launch::Call for Call<'_> {
             _ => error.during(format_args!("kernel {}", self.name)),
         })?;
         let mut results = self.staged.iter_mut().filter_map(|(tensor, host)| Some((tensor, host.as_mut()?)));
-        results.try_for_each(|(tensor, host)| tensor.read_bytes(host))
+        results.try_for_each(|(tensor, host)| tensor.copy_to_bytes(host))
     }
 }

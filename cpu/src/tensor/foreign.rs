@@ -14,7 +14,7 @@ impl Tensor {
     ///
     /// # Safety
     /// Each element must be memory of `device` that can be read, and written if the tensor is, for as long as `owner`
-    /// lives. Other work on it must be ordered with ironwarp's, on a GPU through [`Device::raw_stream`].
+    /// lives. A bool must be 0 or 1. Other work on it must be ordered with ironwarp's, on a GPU through [`Device::raw_stream`].
     pub unsafe fn from_raw_parts(
         address: u64,
         shape: &[usize],
@@ -44,12 +44,12 @@ impl Tensor {
         T: Element + DeviceCopy + Send + Sync,
     {
         let (shape, address) = (shape.as_ref(), buffer.as_device_ptr().as_raw());
-        let gpu = device.backend.gpu().ok_or_else(|| invalid!("from_cust: {device} is not a GPU"))?;
+        device.backend.gpu().ok_or_else(|| invalid!("from_cust: {device} is not a GPU"))?;
         let len = layout::checked_bytes(shape, T::DTYPE)? / size_of::<T>();
         if len != buffer.len() {
             return Err(invalid!("from_cust: shape {shape:?} has {len} elements, and the buffer has {}", buffer.len()));
         }
-        if len > 0 && gpu.owner_of(address)?.is_none_or(|index| format!("cuda:{index}") != device.to_string()) {
+        if len > 0 && Device::holding(address)? != *device {
             return Err(invalid!("from_cust: the buffer is not on {device}"));
         }
         let strides = layout::dense_strides(shape, 0..shape.len());

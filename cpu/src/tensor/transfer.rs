@@ -71,9 +71,22 @@ impl Tensor {
         if len != values.len() {
             return Err(invalid!("from_slice: shape {shape:?} has {len} elements, and the slice has {}", values.len()));
         }
-        let tensor = Self::row_major(shape, T::DTYPE, device)?;
+        Self::from_bytes(bytemuck::cast_slice(values), shape, T::DTYPE, device)
+    }
+
+    /// Copies the bytes of elements of `dtype`, in row-major order, to `device`. Any bool but 0 is true.
+    pub fn from_bytes(bytes: &[u8], shape: impl AsRef<[usize]>, dtype: DType, device: &Device) -> Result<Self> {
+        let (shape, given) = (shape.as_ref(), bytes.len());
+        let wanted = layout::checked_bytes(shape, dtype)?;
+        if wanted != given {
+            return Err(invalid!("from_bytes: {dtype}{shape:?} has {wanted} bytes, and the slice has {given}"));
+        }
+        if dtype == DType::Bool && bytes.iter().fold(0, |all, byte| all | byte) > 1 {
+            return Self::from_bytes(bytes, shape, DType::U8, device)?.to_dtype(dtype);
+        }
+        let tensor = Self::row_major(shape, dtype, device)?;
         // SAFETY: the new tensor has exactly these bytes.
-        unsafe { device.backend.upload(tensor.view.address, bytemuck::cast_slice(values)) }.map(|()| tensor)
+        unsafe { device.backend.upload(tensor.view.address, bytes) }.map(|()| tensor)
     }
 
     /// Copies plain structs to `device`, as a tensor of u8 with a row for each. A kernel takes that for a slice of them.
@@ -88,7 +101,7 @@ impl Tensor {
             return Err(invalid!("to_records: the last axis of {dtype}{shape:?} does not span {size} bytes"));
         };
         let mut records = zeroed("to_records", outer.iter().product())?;
-        self.read_bytes(bytemuck::cast_slice_mut(&mut records)).map(|()| records)
+        self.copy_to_bytes(bytemuck::cast_slice_mut(&mut records)).map(|()| records)
     }
 
     pub(super) fn check_type<T: Element>(&self, operation: &str) -> Result<()> {
@@ -118,12 +131,15 @@ impl Tensor {
     /// Copies the elements into `values`, in row-major order. A bool tensor needs [`Self::to_vec`].
     pub fn copy_to_slice<T: Element + Pod>(&self, values: &mut [T]) -> Result<()> {
         self.check_slice("copy_to_slice", values)?;
-        self.read_bytes(bytemuck::cast_slice_mut(values))
+        self.copy_to_bytes(bytemuck::cast_slice_mut(values))
     }
 
     /// Copies the elements into as many bytes as they have, in row-major order.
-    pub(crate) fn read_bytes(&self, bytes: &mut [u8]) -> Result<()> {
-        assert_eq!(bytes.len(), self.len() * self.dtype().size());
+    pub fn copy_to_bytes(&self, bytes: &mut [u8]) -> Result<()> {
+        let (held, given) = (self.len() * self.dtype().size(), bytes.len());
+        if held != given {
+            return Err(invalid!("copy_to_bytes: the tensor has {held} bytes, and the slice has {given}"));
+        }
         // SAFETY: a dense tensor has exactly these bytes.
         unsafe { self.contiguous()?.download(0, bytes) }
     }
@@ -140,7 +156,7 @@ impl Tensor {
     pub fn to_vec<T: Element>(&self) -> Result<Vec<T>> {
         self.check_type::<T>("to_vec")?;
         let mut values = zeroed::<T::Bits>("to_vec", self.len())?;
-        self.read_bytes(bytemuck::cast_slice_mut(&mut values)).map(|()| T::from_bits(values))
+        self.copy_to_bytes(bytemuck::cast_slice_mut(&mut values)).map(|()| T::from_bits(values))
     }
 
     /// The value of a tensor of one element, of any dtype.

@@ -130,7 +130,7 @@ impl CudaBuilder {
         let text = fs::read_to_string(&assembly).map_err(CudaBuilderError::io(&assembly))?;
         let ptx = match self.own {
             true => ptx::finish(&text),
-            false => panics::instrument(&ptx::finish(&ptx::keep_own_lines(&text, &libraries))),
+            false => panics::instrument(&ptx::bound_printers(&ptx::finish(&ptx::keep_own_lines(&text, &libraries)))),
         };
         if in_build_script && !self.own {
             println!("cargo::rerun-if-env-changed={LINE_INFO}");

@@ -41,6 +41,19 @@ pub(crate) fn finish(assembly: &str) -> String {
     lines.join("\n") + "\n"
 }
 
+/// Bounds the registers of each kernel that prints and has no launch bounds, so that it still fits the largest block.
+pub(crate) fn bound_printers(ptx: &str) -> String {
+    let module = Module::parse(ptx);
+    let bounded = |item: &Item| {
+        let prints = || module.dependencies(item).iter().any(|need| need.name == "vprintf");
+        match item.is_entry() && !item.text.contains("\n.maxntid") && prints() {
+            true => item.text.replacen("\n{\n", "\n.maxntid 1024, 1, 1\n{\n", 1),
+            false => item.text.to_owned(),
+        }
+    };
+    [module.header, &module.items.iter().map(bounded).collect::<String>(), module.trailer].concat()
+}
+
 /// Gives code that was inlined from `libraries` to the line of the user's own source before it. LLVM writes only the
 /// innermost line, which would be that of `*` for every product.
 pub(crate) fn keep_own_lines(assembly: &str, libraries: &[PathBuf]) -> String {

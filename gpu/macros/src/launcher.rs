@@ -45,6 +45,9 @@ pub(crate) fn write(function: &ItemFn, source: u64, max_threads: Option<&Expr>) 
         #visibility use #module::*;
 
         #[cfg(not(target_arch = "nvptx64"))]
+        ::ironwarp_gpu::export_kernel!(#text, #module::#name::KERNEL, #([#types])*);
+
+        #[cfg(not(target_arch = "nvptx64"))]
         #[allow(dead_code, deprecated, private_bounds, unused_unsafe, non_snake_case, non_local_definitions)]
         #[allow(clippy::too_many_arguments, clippy::missing_safety_doc, clippy::type_complexity)]
         #[allow(clippy::undocumented_unsafe_blocks)]

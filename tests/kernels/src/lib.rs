@@ -1,7 +1,7 @@
 //! Kernels as a user writes them: one for each kind of parameter and each part of the device API.
 
 #![no_std]
-#![allow(clippy::missing_safety_doc)]
+#![allow(clippy::missing_safety_doc, clippy::too_many_arguments)]
 
 pub mod bugs;
 

@@ -141,6 +141,10 @@ fn a_tensor_that_does_not_fit_is_refused(device: &Device) -> Result {
     assert_error(kernels::records::launch(one, &out, &x), "the last axis of f32[16] does not span one");
     assert_error(kernels::views::launch(one, &x, &out), "`out`: it takes a view of 4 axes");
     assert_error(kernels::row_of_records::launch(one, &x.slice(1, ..3)?), "does not divide into `[f32; 3]`");
+    let truths = Tensor::from_bytes(&[0, 7, 1], [3], DType::Bool, device)?;
+    assert_eq!(truths.equal(true).sum(..)?.item()?, 2.0);
+    assert_error(Tensor::from_bytes(&[0; 3], [1], DType::F32, device), "f32[1] has 4 bytes, and the slice has 3");
+    assert_error(kernels::records::launch(one, &out.greater(0).eval()?, &x), "a kernel may only read bools");
     let wide = out.broadcast_to([2, 1, 1, 16])?;
     assert_error(kernels::views::launch(one, &wide, &wide.copy()?), "is a broadcast view");
     assert_eq!(download(&out)?, download(&x)?);

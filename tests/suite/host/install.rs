@@ -16,7 +16,7 @@ const CRATES: [&str; 4] = ["ironwarp", "ironwarp-builder", "ironwarp-gpu", "iron
 pub(super) fn cargo(folder: &Path, arguments: &[&str]) -> Command {
     let mut cargo = Command::new(env::var_os("CARGO").unwrap());
     let level = u8::from(arguments[0] == "install");
-    for name in ["ironwarp", "ironwarp-gpu"] {
+    for (name, level) in [("ironwarp", level), ("ironwarp-gpu", 0), ("gemm-c32", 0), ("gemm-c64", 0)] {
         cargo.arg(format!("--config=profile.release.package.{name}.opt-level={level}"));
     }
     cargo

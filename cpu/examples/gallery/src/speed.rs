@@ -47,7 +47,10 @@ fn bandwidth(module: &Module) -> Result {
     let copy = 8e-9 * LEN as f64 / copy;
     for (name, seconds) in [("an element", one), ("eight elements", eight), ("a packet", packet)] {
         let rate = 12e-9 * LEN as f64 / seconds;
-        println!("multiply 2^28 f32, {name} a thread: {rate:.0} GB/s, the copy {copy:.0} GB/s, ratio {:.3}", rate / copy);
+        println!(
+            "multiply 2^28 f32, {name} a thread: {rate:.0} GB/s, the copy {copy:.0} GB/s, ratio {:.3}",
+            rate / copy
+        );
     }
     Ok(())
 }

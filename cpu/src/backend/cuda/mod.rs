@@ -68,6 +68,10 @@ impl Gpu {
         self.streams.wait_for(!0)
     }
 
+    pub fn synchronize_context(&self) -> Result<()> {
+        self.enter().and_then(|_| check("waiting for the GPU", cust::context::CurrentContext::synchronize()))
+    }
+
     /// The GPU that owns the memory at `address`, if the driver knows of any there.
     pub fn owner_of(&self, address: u64) -> Result<Option<usize>> {
         const DEVICE_ORDINAL: u32 = 9;

@@ -142,6 +142,15 @@ impl Streams {
         check_code("ordering streams", unsafe { symbols::cuStreamWaitEvent(self.handle(stream), mark.0, 0) })
     }
 
+    /// As [`Self::follow`], for any two `CUstream`s.
+    pub fn order_raw(&self, waiter: *mut c_void, other: *mut c_void) -> Result<()> {
+        self.select()?;
+        let mark = Mark::new(false)?;
+        // SAFETY: the event is alive, and the driver checks the streams.
+        mark.record(other)
+            .and_then(|()| check_code("ordering streams", unsafe { symbols::cuStreamWaitEvent(waiter, mark.0, 0) }))
+    }
+
     /// Returns when `streams` have done what they have now.
     pub fn wait_for(&self, streams: StreamSet) -> Result<()> {
         self.select()?;

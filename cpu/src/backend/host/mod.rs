@@ -43,7 +43,7 @@ use std::sync::LazyLock;
 pub(super) use elementwise::elementwise;
 use ironwarp_gpu::kernels::PACKET;
 pub(super) use matmul::multiply;
-use parking_lot::RwLock;
+use parking_lot::{Mutex, RwLock};
 pub(super) use random::draw;
 use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
@@ -65,13 +65,21 @@ static SIMD: LazyLock<&str> = LazyLock::new(|| {
     std::env::consts::ARCH
 });
 
-static THREADS: LazyLock<Result<ThreadPool>> = LazyLock::new(|| {
+/// This process's threads. A child that was forked, as Python's `multiprocessing` does, has none of its parent's.
+fn threads() -> Result<&'static ThreadPool> {
+    static STARTED: Mutex<Option<(u32, &ThreadPool)>> = Mutex::new(None);
+    let (mut started, process) = (STARTED.lock(), std::process::id());
+    if let Some((_, threads)) = started.filter(|&(owner, _)| owner == process) {
+        return Ok(threads);
+    }
     let threads = ThreadPoolBuilder::new().thread_name(|index| format!("ironwarp-{index}")).build();
-    threads.map_err(|error| Error::new(ErrorKind::OutOfMemory, format!("cannot start the CPU's threads: {error}")))
-});
+    let threads = threads
+        .map_err(|error| Error::new(ErrorKind::OutOfMemory, format!("cannot start the CPU's threads: {error}")))?;
+    Ok(started.insert((process, Box::leak(Box::new(threads)))).1)
+}
 
 pub(super) fn description() -> String {
-    format!("{} threads, {}", THREADS.as_ref().map_or(0, ThreadPool::current_num_threads), *SIMD)
+    format!("{} threads, {}", threads().map_or(0, ThreadPool::current_num_threads), *SIMD)
 }
 
 pub(super) fn allocate(bytes: usize) -> Option<u64> {
@@ -106,7 +114,7 @@ fn each_task(count: usize, task: impl Fn(usize) + Send + Sync) -> Result<()> {
 
 /// Runs `work` with rayon's parallel iterators on our own threads.
 pub(super) fn in_parallel<R: Send>(work: impl FnOnce() -> R + Send) -> Result<R> {
-    let threads = THREADS.as_ref().map_err(Error::clone)?;
+    let threads = threads()?;
     if rayon::current_thread_index().is_none() {
         return Ok(threads.install(work));
     }

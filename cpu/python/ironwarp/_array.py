@@ -1,0 +1,343 @@
+"""The array class. Its methods hand on to the package's functions."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Callable, Iterator
+from types import ModuleType
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+import ironwarp as iw
+
+from . import _dtypes, _native
+from ._device import Device, DeviceLike, native
+from ._dtypes import DType, DTypeLike
+
+Axes: TypeAlias = int | tuple[int, ...] | None
+#: An array, a NumPy array, a number or a nested sequence.
+ArrayLike: TypeAlias = Any
+
+_PLAIN = (float, int, bool)
+_FOREIGN = (np.ndarray, np.generic, float, int, list, tuple)
+
+
+def operands(*values: ArrayLike) -> list[_native.Operand]:
+    """What the library takes for each. Data from the host goes to the device of the first array."""
+    first = next((value for value in values if isinstance(value, Array)), None)
+    if first is None:
+        index = next((index for index, value in enumerate(values) if type(value) not in _PLAIN), 0)
+        return operands(*values[:index], iw.asarray(values[index]), *values[index + 1 :])
+
+    def operand(value: ArrayLike) -> _native.Operand:
+        if isinstance(value, Array):
+            return value._t
+        if type(value) in _PLAIN:
+            return float(value) if abs(value) >= 1 << 63 and first.dtype.kind == "f" else value
+        if isinstance(value, np.generic | np.ndarray) and value.ndim == 0:
+            dtype = _dtypes.code(value.dtype)
+            return value.item(), dtype
+        return iw.asarray(value, device=first._t.device)._t
+
+    return [operand(value) for value in values]
+
+
+def _operator(op: str, reflected: bool = False) -> Callable[[Array, ArrayLike], Array]:
+    def method(self: Array, other: ArrayLike, /) -> Array:
+        if type(other) is Array:
+            second: _native.Operand = other._t
+        elif type(other) is float:
+            second = other
+        elif isinstance(other, _FOREIGN):
+            second = operands(self, other)[1]
+        else:
+            return NotImplemented  # type: ignore[no-any-return]
+        return Array(_native.apply(op, second, self._t) if reflected else _native.apply(op, self._t, second))
+
+    return method
+
+
+def _operators(op: str) -> tuple[Callable[[Array, ArrayLike], Array], ...]:
+    def in_place(self: Array, other: ArrayLike, /) -> Array:
+        self._t.update(op, operands(self, other)[1])
+        return self
+
+    return _operator(op), _operator(op, reflected=True), in_place
+
+
+def _stored(result: Array, out: Array | None) -> Array:
+    if out is not None:
+        out[...] = result
+    return result if out is None else out
+
+
+def _reduction(name: str, *more: str) -> Callable[..., Array]:
+    """A method with NumPy's parameters: the axis, `more`, and then `out`."""
+
+    def method(self: Array, axis: Axes = None, *others: Any, **options: Any) -> Array:
+        options.update(zip([*more, "out"], others, strict=False))
+        out = options.pop("out", None)
+        if "ddof" in options:
+            options["correction"] = options.pop("ddof")
+        dtype = options.pop("dtype", None) if name in ("var", "std") else None
+        return _stored(getattr(iw, name)(self if dtype is None else self.astype(dtype), axis=axis, **options), out)
+
+    method.__doc__ = f"As `ironwarp.{name}`, with NumPy's parameters."
+    return method
+
+
+class Array:
+    """An array on a device, with NumPy's semantics. `asarray` and the creation functions make one.
+
+    Operations run at once, and on a GPU the caller goes on meanwhile. Reading a value waits for it.
+    """
+
+    __slots__ = ("__weakref__", "_t")
+    __array_priority__ = 100.0
+
+    def __init__(self, tensor: _native.Tensor) -> None:
+        self._t = tensor
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The length of each axis."""
+        return self._t.shape
+
+    @property
+    def ndim(self) -> int:
+        """The number of axes."""
+        return len(self._t.shape)
+
+    @property
+    def size(self) -> int:
+        """The number of elements."""
+        return math.prod(self._t.shape)
+
+    @property
+    def dtype(self) -> DType:
+        """The type of the elements."""
+        return _dtypes.ALL[self._t.dtype]
+
+    @property
+    def itemsize(self) -> int:
+        """The bytes of an element."""
+        return self.dtype.itemsize
+
+    @property
+    def nbytes(self) -> int:
+        """The bytes of all elements."""
+        return self.size * self.itemsize
+
+    @property
+    def strides(self) -> tuple[int, ...]:
+        """The bytes from one index to the next, along each axis."""
+        return tuple(stride * self.itemsize for stride in self._t.layout()[1])
+
+    @property
+    def device(self) -> Device:
+        """Where the elements are."""
+        return Device(self._t.device)
+
+    @property
+    def T(self) -> Array:
+        """The view with the axes in reverse order."""
+        return self.transpose()
+
+    @property
+    def mT(self) -> Array:
+        """The view with the last two axes swapped."""
+        return iw.matrix_transpose(self)
+
+    def numpy(self) -> NDArray[Any]:
+        """A copy on the host."""
+        host = np.empty(self.shape, self.dtype.dtype if isinstance(self.dtype, _dtypes.BFloat16) else self.dtype)
+        self._t.download(host.ctypes.data, host.nbytes)
+        return host
+
+    def tolist(self) -> Any:
+        """The elements as nested lists of Python's numbers."""
+        return (self.astype(iw.float32) if self._t.dtype == "bf16" else self).numpy().tolist()
+
+    def item(self) -> Any:
+        """The only element, as one of Python's numbers."""
+        if self.size != 1:
+            raise ValueError("can only convert an array of size 1 to a Python scalar")
+        return self.reshape(()).tolist()
+
+    def to_device(self, device: DeviceLike, /, *, stream: None = None) -> Array:
+        """This array if it is on `device`, and otherwise a copy there."""
+        if stream is not None:
+            raise ValueError("to_device takes no stream")
+        return Array(self._t.to_device(native(device)))
+
+    def copy(self) -> Array:
+        """A row-major copy."""
+        return Array(self._t.copy())
+
+    def astype(self, dtype: DTypeLike, *, casting: Any = "unsafe", copy: bool = True) -> Array:
+        """A copy with another dtype."""
+        if casting != "unsafe" and not np.can_cast(self.dtype, dtype, casting):
+            raise TypeError(f"cannot cast {self.dtype} to {np.dtype(dtype)} by the rule {casting!r}")
+        return iw.astype(self, dtype, copy=copy)
+
+    def reshape(self, *shape: Any) -> Array:
+        """The same elements with another shape, one length of which may be -1."""
+        return iw.reshape(self, shape[0] if len(shape) == 1 else shape)
+
+    def ravel(self) -> Array:
+        """The elements along one axis."""
+        return self.reshape(-1)
+
+    def transpose(self, *axes: Any) -> Array:
+        """The view with the axes in this order, or in reverse."""
+        order = axes[0] if len(axes) == 1 and not isinstance(axes[0], int) else axes or None
+        return iw.permute_dims(self, range(self.ndim)[::-1] if order is None else order)
+
+    def squeeze(self, axis: Axes = None) -> Array:
+        """The view without these axes of length 1, or without all such."""
+        return iw.squeeze(self, axis)
+
+    sum, prod, mean = (_reduction(name, "dtype") for name in ("sum", "prod", "mean"))
+    var, std = (_reduction(name, "dtype") for name in ("var", "std"))
+    min, max, any, all = (_reduction(name) for name in ("min", "max", "any", "all"))
+    argmin, argmax = (_reduction(name) for name in ("argmin", "argmax"))
+
+    __add__, __radd__, __iadd__ = _operators("add")
+    __sub__, __rsub__, __isub__ = _operators("subtract")
+    __mul__, __rmul__, __imul__ = _operators("multiply")
+    __truediv__, __rtruediv__, __itruediv__ = _operators("divide")
+    __floordiv__, __rfloordiv__, __ifloordiv__ = _operators("floor_divide")
+    __mod__, __rmod__, __imod__ = _operators("remainder")
+    __pow__, __rpow__, __ipow__ = _operators("pow")
+    __and__, __rand__, __iand__ = _operators("bitwise_and")
+    __or__, __ror__, __ior__ = _operators("bitwise_or")
+    __xor__, __rxor__, __ixor__ = _operators("bitwise_xor")
+    __lshift__, __rlshift__, __ilshift__ = _operators("bitwise_left_shift")
+    __rshift__, __rrshift__, __irshift__ = _operators("bitwise_right_shift")
+    __lt__, __le__, __gt__, __ge__ = (_operator(op) for op in ("less", "less_equal", "greater", "greater_equal"))
+    __eq__, __ne__ = _operator("equal"), _operator("not_equal")  # type: ignore[assignment]
+
+    def __neg__(self) -> Array:
+        return iw.negative(self)
+
+    def __pos__(self) -> Array:
+        return iw.positive(self)
+
+    def __abs__(self) -> Array:
+        return iw.abs(self)
+
+    def __invert__(self) -> Array:
+        return iw.bitwise_invert(self)
+
+    def __matmul__(self, other: ArrayLike, /) -> Array:
+        return iw.matmul(self, other) if isinstance(other, (Array, *_FOREIGN)) else NotImplemented
+
+    def __rmatmul__(self, other: ArrayLike, /) -> Array:
+        return iw.matmul(other, self) if isinstance(other, _FOREIGN) else NotImplemented
+
+    def __imatmul__(self, other: ArrayLike, /) -> Array:  # noqa: PYI034
+        product = iw.matmul(self, other)
+        if product.shape != self.shape:
+            raise ValueError(f"a product of shape {product.shape} cannot replace an array of shape {self.shape}")
+        return _stored(product, self)
+
+    def __getitem__(self, key: Any, /) -> Array:
+        return iw._indexing.get(self, key)
+
+    def __setitem__(self, key: Any, value: ArrayLike, /) -> None:
+        iw._indexing.put(self, key, value)
+
+    def __len__(self) -> int:
+        if not self.shape:
+            raise TypeError("len() of unsized object")
+        return self.shape[0]
+
+    def __iter__(self) -> Iterator[Array]:
+        return (self[index] for index in range(len(self)))
+
+    def __contains__(self, value: ArrayLike) -> bool:
+        return bool(iw.any(self == value))
+
+    def _scalar(self) -> Any:
+        if self.shape:
+            raise TypeError("only 0-dimensional arrays can be converted to Python scalars")
+        return self.tolist()
+
+    def __bool__(self) -> bool:
+        if self.size != 1:
+            raise ValueError(f"the truth value of an array of {self.size} elements is ambiguous; use any() or all()")
+        return bool(self.item())
+
+    def __int__(self) -> int:
+        return int(self._scalar())
+
+    def __float__(self) -> float:
+        return float(self._scalar())
+
+    def __complex__(self) -> complex:
+        return complex(self._scalar())
+
+    def __index__(self) -> int:
+        if self.dtype.kind not in "iu":
+            raise TypeError("only integer scalar arrays can be converted to a scalar index")
+        return operator.index(self._scalar())
+
+    def __str__(self) -> str:
+        return self._t.text()
+
+    def __repr__(self) -> str:
+        text = str(self).replace("\n", "\n      ").replace("\n      \n", "\n\n")
+        return f"Array({text}, dtype={self.dtype}, device={self._t.device!r})"
+
+    def __format__(self, spec: str) -> str:
+        return format(self._scalar() if spec else str(self), spec)
+
+    def __sizeof__(self) -> int:
+        """Dask goes by this when it moves chunks, and when it spills them."""
+        return object.__sizeof__(self) + self.nbytes
+
+    def __copy__(self) -> Array:
+        return self.copy()
+
+    def __deepcopy__(self, memo: object) -> Array:
+        return self.copy()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return iw._files.reduce(self)
+
+    def __array_namespace__(self, /, *, api_version: str | None = None) -> ModuleType:
+        if api_version not in (None, "2021.12", "2022.12", "2023.12", iw.__array_api_version__):
+            raise ValueError(f"version {api_version!r} of the array API standard is not supported")
+        return iw
+
+    def __array__(self, dtype: DTypeLike = None, copy: bool | None = None) -> NDArray[Any]:
+        if copy is False:
+            raise ValueError("NumPy gets a copy of an ironwarp array; `numpy.from_dlpack` shares the CPU's")
+        return np.asarray(self.numpy(), dtype)
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+        return iw._numpy.ufunc(ufunc, method, inputs, options)
+
+    def __array_function__(self, function: Any, types: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        return iw._numpy.function(function, types, args, kwargs)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return iw._interchange.dlpack_device(self.device)
+
+    def __dlpack__(
+        self,
+        /,
+        *,
+        stream: int | None = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
+    ) -> Any:
+        return iw._interchange.to_capsule(self, stream, max_version, dl_device, copy)
+
+    @property
+    def __cuda_array_interface__(self) -> dict[str, Any]:
+        return iw._interchange.cuda_interface(self)

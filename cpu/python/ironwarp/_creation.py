@@ -1,0 +1,141 @@
+"""New arrays: from the host, or from nothing. Without a device they go to the first GPU if that works, else the CPU."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from . import _dtypes, _interchange, _native
+from ._array import Array, ArrayLike
+from ._device import Device, DeviceLike, native
+from ._dtypes import DTypeLike
+
+Shape: TypeAlias = int | Sequence[int]
+
+
+def lengths(shape: Shape) -> list[int]:
+    """A shape as a list, in which -1 is still allowed."""
+    several: Any = shape if np.iterable(shape) else [shape]
+    return [operator.index(length) for length in several]
+
+
+def checked_shape(shape: Shape) -> list[int]:
+    checked = lengths(shape)
+    if not all(0 <= length < 1 << 63 for length in checked):
+        raise ValueError(f"the lengths of shape {tuple(checked)} must be from 0 to 2**63 - 1")
+    return checked
+
+
+def _upload(host: np.ndarray[Any, Any], device: DeviceLike) -> Array:
+    dtype = _dtypes.code(host.dtype)
+    if host.flags.f_contiguous and not host.flags.c_contiguous:
+        return _upload(host.T, device).T
+    dense = np.asarray(host, host.dtype if host.dtype.isnative else host.dtype.newbyteorder(), order="C")
+    return Array(_native.Tensor.upload(dense.ctypes.data, dense.shape, dtype, native(device)))
+
+
+def asarray(
+    obj: ArrayLike, /, *, dtype: DTypeLike = None, device: DeviceLike = None, copy: bool | None = None
+) -> Array:
+    """An array with the values of `obj`.
+
+    Data on the host is copied, however it is laid out. An array of ironwarp's, or another library's on a GPU, is shared
+    unless `copy`, the dtype or the device needs a copy. With `copy=False` that is an error.
+    """
+    source = obj if isinstance(obj, Array) else _interchange.from_gpu_library(obj, copy)
+    if source is None:
+        if copy is False:
+            raise ValueError("data on the host must be copied; `from_dlpack` shares it with the CPU device")
+        if isinstance(obj, np.ma.MaskedArray):
+            raise TypeError("a masked array would lose its mask; pass `filled(...)`")
+        is_typed = isinstance(obj, np.ndarray) and _dtypes.find(obj.dtype) is not None
+        on_host = None if is_typed or dtype is None else np.float64 if _dtypes.bfloat16 == dtype else dtype
+        source, copy = _upload(np.asarray(obj, on_host), device), None
+    moves = device is not None and Device(device) != source.device
+    casts = dtype is not None and _dtypes.code(dtype) != source._t.dtype
+    if copy is False and (moves or casts):
+        raise ValueError("another dtype or device needs a copy")
+    result = source.to_device(device) if moves else source
+    return result.astype(dtype) if casts else result.copy() if copy and not moves else result
+
+
+def full(shape: Shape, fill_value: ArrayLike, *, dtype: DTypeLike = None, device: DeviceLike = None) -> Array:
+    """An array with this value everywhere."""
+    own: DTypeLike
+    if type(fill_value) in (bool, float) or type(fill_value) is int and abs(fill_value) < 1 << 63:
+        value, own = fill_value, type(fill_value)
+    else:
+        source = asarray(fill_value, dtype=dtype, device=device)
+        value, own, device = source._t, source.dtype, source.device
+    return Array(_native.full(checked_shape(shape), value, _dtypes.code(dtype, own), native(device)))
+
+
+def zeros(shape: Shape, *, dtype: DTypeLike = None, device: DeviceLike = None) -> Array:
+    """An array of zeros, in float64 by default."""
+    return full(shape, 0.0, dtype=dtype, device=device)
+
+
+def ones(shape: Shape, *, dtype: DTypeLike = None, device: DeviceLike = None) -> Array:
+    """An array of ones, in float64 by default."""
+    return full(shape, 1.0, dtype=dtype, device=device)
+
+
+def empty(shape: Shape, *, dtype: DTypeLike = None, device: DeviceLike = None) -> Array:
+    """An array whose values are not to be relied on."""
+    return zeros(shape, dtype=dtype, device=device)
+
+
+def full_like(x: Array, /, fill_value: ArrayLike, *, dtype: DTypeLike = None, device: DeviceLike = None) -> Array:
+    """As `full`, with the shape of x and by default its dtype and device."""
+    return full(x.shape, fill_value, dtype=x.dtype if dtype is None else dtype, device=device or x.device)
+
+
+def zeros_like(x: Array, /, *, dtype: DTypeLike = None, device: DeviceLike = None) -> Array:
+    """As `full_like`, with zeros."""
+    return full_like(x, 0, dtype=dtype, device=device)
+
+
+def ones_like(x: Array, /, *, dtype: DTypeLike = None, device: DeviceLike = None) -> Array:
+    """As `full_like`, with ones."""
+    return full_like(x, 1, dtype=dtype, device=device)
+
+
+def empty_like(x: Array, /, *, dtype: DTypeLike = None, device: DeviceLike = None) -> Array:
+    """As `full_like`, with values that are not to be relied on."""
+    return zeros_like(x, dtype=dtype, device=device)
+
+
+def eye(
+    n_rows: int, n_cols: int | None = None, /, *, k: int = 0, dtype: DTypeLike = None, device: DeviceLike = None
+) -> Array:
+    """The matrix with ones on the diagonal `k` above the main one, and zeros elsewhere."""
+    matrix = zeros((n_rows, n_rows if n_cols is None else n_cols), dtype=dtype, device=device)
+    matrix[max(-k, 0) :, max(k, 0) :]._t.diagonal().assign(1)
+    return matrix
+
+
+def arange(
+    start: float, /, stop: float | None = None, step: float = 1, *, dtype: DTypeLike = None, device: DeviceLike = None
+) -> Array:
+    """start, start + step... up to `stop`, without it. One number is the stop."""
+    start, stop = (0, start) if stop is None else (start, stop)
+    if step == 0:
+        raise ZeroDivisionError("arange: the step is zero")
+    whole = all(isinstance(number, int | np.integer) for number in (start, stop, step))
+    wanted = _dtypes.code(dtype, int if whole else float)
+    if whole and max(abs(int(start)), abs(int(stop)), abs(int(step))) > 1 << 52:
+        # The library takes floats, which would round these.
+        count = len(range(int(start), int(stop), int(step)))
+        return (arange(count, device=device) * int(step) + int(start)).astype(_dtypes.ALL[wanted], copy=False)
+    return Array(_native.arange(start, stop, step, wanted, native(device)))
+
+
+def linspace(
+    start: float, stop: float, /, num: int, *, dtype: DTypeLike = None, device: DeviceLike = None, endpoint: bool = True
+) -> Array:
+    """`num` evenly spaced values from `start` to `stop`."""
+    count = checked_shape(num)[0] + (not endpoint)
+    return Array(_native.linspace(start, stop, count, _dtypes.code(dtype), native(device)))[:num]

@@ -1,0 +1,60 @@
+"""Files and pickles."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from . import _dtypes, _native
+from ._array import Array, ArrayLike
+from ._creation import asarray
+from ._device import DeviceLike, native
+
+
+def load(file: str | os.PathLike[str], *, device: DeviceLike = None) -> Any:
+    """The array of an `.npy` file, or a dict of the arrays of an `.npz` or safetensors file."""
+    with open(file, "rb") as opened:
+        is_archive = opened.read(6) != np.lib.format.MAGIC_PREFIX and Path(file).suffix.lower() != ".npy"
+    arrays = {name: Array(tensor) for name, tensor in _native.load(file, is_archive, native(device))}
+    return arrays if is_archive else arrays[""]
+
+
+def save(
+    file: str | os.PathLike[str], arrays: ArrayLike | Mapping[str, ArrayLike], *, compressed: bool = False
+) -> None:
+    """Writes an array as `.npy`, or a dict of arrays as `.npz` or `.safetensors`, whole or not at all.
+
+    As in NumPy, a name with none of those endings gets one. `compressed` is for `.npz`.
+    """
+    several, path = isinstance(arrays, Mapping), os.fspath(file)
+    kind = Path(path).suffix[1:].lower()
+    if kind not in ("npy", "npz", "safetensors"):
+        kind = "npz" if several else "npy"
+        path += f".{kind}"
+    if several == (kind == "npy") or compressed and kind != "npz":
+        raise ValueError(f"cannot save {path}: .npy takes one array, the others a dict, and only .npz is compressed")
+    named = arrays.items() if several else [("", arrays)]
+    tensors = [(name, (x if isinstance(x, Array) else asarray(x, device="cpu"))._t) for name, x in named]
+    _native.save(path, "compressed npz" if compressed else kind, tensors)
+
+
+def reduce(x: Array) -> tuple[Any, ...]:
+    data = np.empty(x.nbytes, np.uint8)
+    x._t.download(data.ctypes.data, data.nbytes)
+    return restore, (data, x.shape, x._t.dtype, x._t.device)
+
+
+def restore(data: Any, shape: tuple[int, ...], dtype: str, device: str) -> Array:
+    """Pickles name this function and its parameters, so both stay. An array whose GPU is not here goes to the default."""
+    try:
+        place = native(device)
+    except RuntimeError:
+        place = native(None)
+    data = np.ascontiguousarray(data)
+    if data.nbytes != np.prod(shape, dtype=object) * _dtypes.ALL[dtype].itemsize:
+        raise ValueError(f"a pickled array of {dtype} with shape {shape} has {data.nbytes} bytes")
+    return Array(_native.Tensor.upload(data.ctypes.data, shape, dtype, place))

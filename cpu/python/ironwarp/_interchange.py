@@ -1,0 +1,109 @@
+"""Arrays that share memory with other libraries: DLPack and `__cuda_array_interface__`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from . import _dtypes, _native
+from ._array import Array
+from ._device import Device, DeviceLike, native
+
+CPU, CUDA, PINNED, MANAGED = 1, 2, 3, 13
+LEGACY_STREAM = 1
+
+
+def dlpack_device(device: Device) -> tuple[int, int]:
+    kind, _, index = str(device).partition(":")
+    return (CUDA, int(index)) if kind == "cuda" else (CPU, 0)
+
+
+def _device(dl_device: tuple[int, int]) -> Device:
+    kind, index = dl_device
+    if kind not in (CPU, CUDA, PINNED, MANAGED):
+        raise BufferError(f"DLPack's device {tuple(dl_device)} is neither the CPU nor an NVIDIA GPU")
+    return Device("cpu" if kind in (CPU, PINNED) else f"cuda:{index}")
+
+
+def _is_broadcast(x: Array) -> bool:
+    return x.size > 0 and any(length > 1 and stride == 0 for length, stride in zip(x.shape, x.strides, strict=True))
+
+
+def to_capsule(
+    x: Array, stream: int | None, max_version: tuple[int, int] | None, to: tuple[int, int] | None, copy: bool | None
+) -> Any:
+    place, versioned = (
+        x.__dlpack_device__() if to is None else tuple(to),
+        max_version is not None and max_version[0] > 0,
+    )
+    moves = place != x.__dlpack_device__()
+    # PyTorch aborts on a negative stride, and the unversioned form cannot forbid writing to a broadcast view.
+    copied = bool(copy) or moves or min(x.strides, default=0) < 0 or _is_broadcast(x) and not versioned
+    if copied and copy is False:
+        raise BufferError("this device or these strides need a copy")
+    x = x.to_device(_device((place[0], place[1]))) if moves else x.copy() if copied else x
+    if place[0] == CUDA and (stream == 0 or stream is not None and stream < -1):
+        raise ValueError(f"{stream} is no stream: the legacy default stream is 1")
+    if place[0] != CUDA and stream is not None:
+        raise BufferError("the CPU has no streams")
+    waiter = (stream or LEGACY_STREAM) if place[0] == CUDA else None
+    return _native.to_capsule(x._t, place, waiter, (_is_broadcast(x), copied) if versioned else None)
+
+
+def _unless_read_only(x: Array, read_only: bool, copy: bool | None) -> Array:
+    if read_only and copy is False:
+        raise BufferError("the array may only be read, and ironwarp's may be written to, so it needs a copy")
+    return x.copy() if read_only else x
+
+
+def from_dlpack(x: Any, /, *, device: DeviceLike = None, copy: bool | None = None) -> Array:
+    """An array over the memory of another library's, on the CPU or a GPU. A read-only one is copied.
+
+    Work that the other library has started on it comes first, and nobody waits for that.
+    """
+    home = _device(x.__dlpack_device__())
+    stream = {"stream": native(home).raw_stream()} if dlpack_device(home)[0] == CUDA else {}
+    try:
+        capsule = x.__dlpack__(**stream, max_version=(1, 0))
+    except TypeError:
+        # The standard's way to tell a library from before DLPack 1.0.
+        capsule = x.__dlpack__(**stream)
+    tensor, read_only = _native.from_capsule(capsule, native(home))
+    if device is None or Device(device) == home:
+        return Array(tensor.copy()) if copy else _unless_read_only(Array(tensor), read_only, copy)
+    if copy is False:
+        raise BufferError(f"an array on {home} needs a copy to be on {device}")
+    return Array(tensor).to_device(device)
+
+
+def cuda_interface(x: Array) -> dict[str, Any]:
+    if dlpack_device(x.device)[0] != CUDA or isinstance(x.dtype, _dtypes.BFloat16):
+        raise AttributeError(f"an array of {x.dtype} on {x.device} has no __cuda_array_interface__")
+    data, stream = (x._t.layout()[0] if x.size else 0, False), native(x.device).raw_stream()
+    return {
+        "version": 3,
+        "shape": x.shape,
+        "typestr": x.dtype.str,
+        "data": data,
+        "strides": x.strides,
+        "stream": stream,
+    }
+
+
+def from_gpu_library(x: Any, copy: bool | None) -> Array | None:
+    """An array over the memory of `x`, if that is on a GPU."""
+    if hasattr(x, "__dlpack_device__"):
+        return from_dlpack(x, copy=copy and None) if x.__dlpack_device__()[0] in (CUDA, MANAGED) else None
+    interface = getattr(x, "__cuda_array_interface__", None)
+    if interface is None:
+        return None
+    dtype, shape, (address, read_only) = np.dtype(interface["typestr"]), interface["shape"], interface["data"]
+    strides = interface.get("strides") or [
+        int(np.prod(shape[axis + 1 :])) * dtype.itemsize for axis in range(len(shape))
+    ]
+    if interface.get("mask") is not None or not dtype.isnative or any(stride % dtype.itemsize for stride in strides):
+        raise BufferError("ironwarp cannot share an array with a mask, swapped bytes, or strides within its elements")
+    layout = (shape, [stride // dtype.itemsize for stride in strides])
+    tensor = _native.from_gpu_memory(address, layout, _dtypes.code(dtype), interface.get("stream"), x)
+    return _unless_read_only(Array(tensor), read_only, copy)

@@ -1,0 +1,127 @@
+"""Other ways to arrange elements. All are views, but for `concat`, `stack`, `take`, and `reshape` where it must copy."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
+
+from . import _native
+from ._array import Array, ArrayLike, Axes
+from ._creation import Shape, asarray, checked_shape, lengths
+
+
+def together(values: Sequence[ArrayLike]) -> list[Array]:
+    """Each as an array. Data from the host goes to the device of the first that is one already."""
+    device = next((value.device for value in values if isinstance(value, Array)), None)
+    return [value if isinstance(value, Array) else asarray(value, device=device) for value in values]
+
+
+def axes_of(x: Array, axis: Axes) -> tuple[int, ...]:
+    return tuple(range(x.ndim)) if axis is None else normalize_axis_tuple(axis, x.ndim)
+
+
+def reshape(x: Array, /, shape: Shape, *, copy: bool | None = None) -> Array:
+    """The same elements in row-major order, with another shape. One length may be -1."""
+    wanted = lengths(shape)
+    if wanted.count(-1) == 1 and (known := -math.prod(wanted)) > 0 and x.size % known == 0:
+        wanted[wanted.index(-1)] = x.size // known
+    if min(wanted, default=0) < 0:
+        raise ValueError(f"cannot reshape array of size {x.size} into shape {tuple(wanted)}")
+    if not copy and [n for n in wanted if n != 1] == [n for n in x.shape if n != 1]:
+        return expand_dims(squeeze(x), axis=tuple(axis for axis, length in enumerate(wanted) if length == 1))
+    result = Array((x.copy() if copy else x)._t.reshape(checked_shape(wanted)))
+    if copy is False and x.size > 0 and result._t.layout()[0] != x._t.layout()[0]:
+        raise ValueError("reshape: these strides need a copy")
+    return result
+
+
+def permute_dims(x: Array, /, axes: Sequence[int]) -> Array:
+    """The view whose axis i is axes[i] of x."""
+    return Array(x._t.permute(normalize_axis_tuple(tuple(axes), x.ndim)))
+
+
+def moveaxis(x: Array, source: int | tuple[int, ...], destination: int | tuple[int, ...], /) -> Array:
+    """The view with these axes in new places, and the others in their order."""
+    moved = axes_of(x, source)
+    order = [axis for axis in range(x.ndim) if axis not in moved]
+    for place, axis in sorted(zip(axes_of(x, destination), moved, strict=True)):
+        order.insert(place, axis)
+    return permute_dims(x, order)
+
+
+def swapaxes(x: Array, axis1: int, axis2: int, /) -> Array:
+    """The view with two axes swapped."""
+    order = list(range(x.ndim))
+    first, second = (normalize_axis_index(axis, x.ndim) for axis in (axis1, axis2))
+    order[first], order[second] = second, first
+    return permute_dims(x, order)
+
+
+def matrix_transpose(x: Array, /) -> Array:
+    """The view with the last two axes swapped."""
+    return swapaxes(x, -2, -1)
+
+
+def expand_dims(x: Array, /, axis: int | tuple[int, ...] = 0) -> Array:
+    """The view with new axes of length 1 at these places."""
+    tensor = x._t
+    for place in sorted(normalize_axis_tuple(axis, x.ndim + len(lengths(axis)))):
+        tensor = tensor.along("insert_axis", place)
+    return Array(tensor)
+
+
+def squeeze(x: Array, /, axis: Axes = None) -> Array:
+    """The view without these axes of length 1, or without all such."""
+    tensor = x._t
+    for place in sorted(axes_of(x, axis), reverse=True):
+        if x.shape[place] == 1:
+            tensor = tensor.select(place, 0)
+        elif axis is not None:
+            raise ValueError(f"cannot squeeze out axis {place} of shape {x.shape}")
+    return Array(tensor)
+
+
+def flip(x: Array, /, *, axis: Axes = None) -> Array:
+    """The view with these axes, or all, in reverse."""
+    flipped = axes_of(x, axis)
+    return x[tuple(slice(None, None, -1 if place in flipped else 1) for place in range(x.ndim))]
+
+
+def broadcast_to(x: ArrayLike, /, shape: Shape) -> Array:
+    """The view that repeats the elements to fill `shape`. It cannot be written to."""
+    return Array(asarray(x)._t.broadcast_to(checked_shape(shape)))
+
+
+def broadcast_arrays(*arrays: ArrayLike) -> list[Array]:
+    """Views of all in one shape."""
+    converted = together(arrays)
+    shape = np.broadcast_shapes(*(x.shape for x in converted))
+    return [broadcast_to(x, shape) for x in converted]
+
+
+def concat(arrays: Sequence[ArrayLike], /, *, axis: int | None = 0) -> Array:
+    """The arrays one after another along an axis or, without one, flattened."""
+    parts = [x.ravel() if axis is None else x for x in together(arrays)]
+    if not parts or parts[0].ndim == 0:
+        raise ValueError("need at least one array to concatenate, with at least one axis")
+    return Array(_native.concatenate([x._t for x in parts], normalize_axis_index(axis or 0, parts[0].ndim)))
+
+
+def stack(arrays: Sequence[ArrayLike], /, *, axis: int = 0) -> Array:
+    """The arrays, which have one shape, along a new axis."""
+    return concat([expand_dims(x, axis) for x in together(arrays)], axis=axis)
+
+
+def unstack(x: Array, /, *, axis: int = 0) -> tuple[Array, ...]:
+    """A view for each index of an axis."""
+    return tuple(moveaxis(x, axis, 0))
+
+
+def take(x: Array, indices: ArrayLike, /, *, axis: int | None = None) -> Array:
+    """The elements at `indices` along an axis or, without one, of the flattened array. It waits to check them."""
+    source, positions = together([x.ravel() if axis is None else x, indices])
+    positions = positions.astype("int64") if positions.size == 0 else positions
+    return Array(source._t.take(positions._t, normalize_axis_index(axis or 0, source.ndim)))

@@ -1,0 +1,94 @@
+"""Random arrays, drawn on the device. A seed gives the same numbers on every device, but not those of NumPy."""
+
+from __future__ import annotations
+
+import secrets
+from typing import Any
+
+import numpy as np
+
+from . import _dtypes, _native
+from ._array import Array, ArrayLike
+from ._creation import Shape, checked_shape
+from ._device import Device, DeviceLike, native
+from ._dtypes import DTypeLike
+from ._reductions import argsort
+from ._shapes import take
+
+__all__ = ["Generator", "default_rng"]
+
+
+def _shape(size: Shape | None, *parameters: ArrayLike) -> list[int]:
+    return checked_shape(np.broadcast_shapes(*map(np.shape, parameters)) if size is None else size)
+
+
+class Generator:
+    """A seeded source of arrays on one device, with the methods of NumPy's. Without a seed it takes one from the system."""
+
+    def __init__(self, seed: int | None = None, *, device: DeviceLike = None, draws: int = 0) -> None:
+        self.seed, self.device = secrets.randbits(64) if seed is None else seed, Device(device)
+        if not 0 <= self.seed < 1 << 64:
+            raise ValueError(f"the seed is {seed}, and must be from 0 to 2**64 - 1")
+        self._native = _native.Generator(self.seed, draws, native(self.device))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"seed": self.seed, "device": self.device, "draws": self._native.draws()}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        Generator.__init__(self, **state)
+
+    def random(self, size: Shape | None = None, dtype: DTypeLike = None) -> Array:
+        """Floats from 0 up to, but never, 1."""
+        return Array(self._native.uniform(_shape(size), _dtypes.code(dtype)))
+
+    def standard_normal(self, size: Shape | None = None, dtype: DTypeLike = None) -> Array:
+        """Normally distributed floats, with mean 0 and variance 1."""
+        return Array(self._native.normal(_shape(size), _dtypes.code(dtype)))
+
+    def uniform(
+        self, low: ArrayLike = 0.0, high: ArrayLike = 1.0, size: Shape | None = None, *, dtype: DTypeLike = None
+    ) -> Array:
+        """Floats from `low` to `high`."""
+        return self._scaled(self.random(_shape(size, low, high), dtype), high - low, low)
+
+    def normal(
+        self, loc: ArrayLike = 0.0, scale: ArrayLike = 1.0, size: Shape | None = None, *, dtype: DTypeLike = None
+    ) -> Array:
+        """Normally distributed floats, with mean `loc` and standard deviation `scale`."""
+        if not isinstance(scale, Array) and np.any(np.less(scale, 0)):
+            raise ValueError("scale < 0")
+        return self._scaled(self.standard_normal(_shape(size, loc, scale), dtype), scale, loc)
+
+    @staticmethod
+    def _scaled(drawn: Array, factor: ArrayLike, offset: ArrayLike) -> Array:
+        scaled: Array = _native.fused(lambda: (drawn * factor + offset).astype(drawn.dtype, copy=False))
+        if scaled.shape != drawn.shape:
+            raise ValueError(f"the parameters do not broadcast to the size {drawn.shape}")
+        return scaled
+
+    def integers(
+        self,
+        low: int,
+        high: int | None = None,
+        size: Shape | None = None,
+        dtype: DTypeLike = None,
+        endpoint: bool = False,
+    ) -> Array:
+        """Integers from `low` up to `high`, all equally likely. One number is the high end."""
+        low, high = (0, low) if high is None else (low, high)
+        return Array(self._native.integers(_shape(size), low, high - (not endpoint), _dtypes.code(dtype, int)))
+
+    def bernoulli(self, p: float, size: Shape | None = None) -> Array:
+        """Bools that are true with probability `p`."""
+        return Array(self._native.bernoulli(_shape(size), p))
+
+    def permutation(self, x: int | Array, axis: int = 0) -> Array:
+        """The integers below x, or a copy of an array along an axis, in random order."""
+        if isinstance(x, Array):
+            return take(x, self.permutation(x.shape[axis]), axis=axis)
+        return argsort(self.integers(-(1 << 63), 1 << 63, x))
+
+
+def default_rng(seed: int | None = None, *, device: DeviceLike = None) -> Generator:
+    """A new generator."""
+    return Generator(seed, device=device)

@@ -1,0 +1,38 @@
+//! `ironwarp._native`: the library's functions, for the Python package to call. That adds NumPy's signatures and rules.
+
+mod device;
+mod dlpack;
+mod errors;
+mod fusion;
+mod kernels;
+mod operations;
+mod tensor;
+mod whole;
+
+use std::ffi::OsString;
+
+use pyo3::prelude::*;
+
+/// Runs the `ironwarp` program, and returns its exit status.
+#[pyfunction]
+fn main(py: Python, arguments: Vec<OsString>) -> PyResult<u8> {
+    errors::run(py, || Ok(ironwarp::cli::main(arguments)))
+}
+
+#[pymodule]
+mod _native {
+    #[pymodule_export]
+    use super::{
+        device::Device,
+        dlpack::{from_capsule, from_gpu_memory, to_capsule},
+        fusion::fused,
+        kernels::{Kernel, source_digest, write_project},
+        main,
+        operations::{apply, reduce},
+        tensor::Tensor,
+        whole::{Generator, Graph, arange, concatenate, full, linspace, load, save},
+    };
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+}

@@ -1,0 +1,125 @@
+//! Elementwise operations and reductions, by the array API's names.
+
+use ironwarp::{self as iw, Axes, Expr, Norm};
+use pyo3::exceptions::{PyTypeError, PyValueError};
+use pyo3::prelude::*;
+use pyo3::types::{PyBool, PyFloat, PyInt};
+
+use crate::errors::{quick, run};
+use crate::fusion;
+use crate::tensor::{Tensor, Type};
+
+/// A tensor, a plain number, or a number with a dtype.
+pub enum Operand {
+    Tensor(Py<Tensor>),
+    Number(Expr),
+}
+
+impl FromPyObject<'_, '_> for Operand {
+    type Error = PyErr;
+
+    fn extract(value: Borrowed<PyAny>) -> PyResult<Self> {
+        if let Ok(tensor) = value.cast::<Tensor>() {
+            return Ok(Self::Tensor(tensor.to_owned().unbind()));
+        }
+        Ok(Self::Number(match () {
+            () if value.is_instance_of::<PyFloat>() => value.extract::<f64>()?.into(),
+            () if value.is_instance_of::<PyBool>() => value.extract::<bool>()?.into(),
+            () if value.is_instance_of::<PyInt>() => value.extract::<i64>()?.into(),
+            () => value.extract().map(|(number, dtype): (Self, Type)| number.expr().cast(dtype.0))?,
+        }))
+    }
+}
+
+impl Operand {
+    pub fn expr(&self) -> Expr {
+        match self {
+            Self::Tensor(tensor) => tensor.get().expr(),
+            Self::Number(number) => number.clone(),
+        }
+    }
+
+    fn device(&self) -> Option<&iw::Device> {
+        if let Self::Tensor(tensor) = self { Some(tensor.get().place()) } else { None }
+    }
+}
+
+fn unknown(op: &str) -> PyErr {
+    PyValueError::new_err(format!("no operation is named {op}"))
+}
+
+/// Matches `$op` with the methods that have their own names in Python too, and then with the other arms.
+macro_rules! by_name {
+    ($op:ident, $receiver:ident $arguments:tt, $($method:ident)*; $($name:literal => $other:expr,)*) => {
+        match $op {
+            $(stringify!($method) => $receiver.$method $arguments,)*
+            $($name => $other,)*
+            _ => return Err(unknown($op)),
+        }
+    };
+}
+
+fn unary(op: &str, x: Expr) -> PyResult<Expr> {
+    Ok(by_name! { op, x(),
+        exp expm1 log log1p log2 log10 sqrt abs sign sin cos tan asin acos atan sinh cosh tanh erf sigmoid softplus relu
+        floor ceil trunc round logical_not;
+        "negative" => -x,
+        "positive" => x,
+        "bitwise_invert" => !x,
+        "square" => x.pow(2),
+        "isnan" => x.is_nan(),
+        "isinf" => x.is_inf(),
+        "isfinite" => x.is_finite(),
+    })
+}
+
+pub fn binary(op: &str, x: Expr, y: Expr) -> PyResult<Expr> {
+    Ok(by_name! { op, x(y),
+        pow atan2 hypot fmod logaddexp copysign minimum maximum equal not_equal less less_equal greater greater_equal
+        logical_and logical_or logical_xor;
+        "add" => x + y,
+        "subtract" => x - y,
+        "multiply" => x * y,
+        "divide" => x / y,
+        "floor_divide" => x.floor_div(y),
+        "remainder" => x % y,
+        "bitwise_and" => x & y,
+        "bitwise_or" => x | y,
+        "bitwise_xor" => x ^ y,
+        "bitwise_left_shift" => x << y,
+        "bitwise_right_shift" => x >> y,
+        "cast_like" => x.cast(y.dtype()),
+    })
+}
+
+/// An elementwise operation. It runs at once, except in a fused function.
+#[pyfunction]
+#[pyo3(signature = (op, x, y=None, z=None, /))]
+pub fn apply(py: Python, op: &str, x: Operand, y: Option<Operand>, z: Option<Operand>) -> PyResult<Tensor> {
+    let expr = match (op, &y, &z) {
+        ("where", Some(y), Some(z)) => x.expr().where_(y.expr(), z.expr()),
+        ("clip", Some(y), Some(z)) => x.expr().clip(y.expr(), z.expr()),
+        (_, Some(y), _) => binary(op, x.expr(), y.expr())?,
+        (_, None, _) => unary(op, x.expr())?,
+    };
+    let device = [Some(&x), y.as_ref(), z.as_ref()].into_iter().flatten().find_map(Operand::device);
+    let device = device.ok_or_else(|| PyTypeError::new_err(format!("{op} needs an array")))?;
+    fusion::defer(expr, device).or_else(|expr| run(py, move || expr.eval().map(Tensor::from)))
+}
+
+/// `correction` is for `var` and `std`.
+#[pyfunction]
+pub fn reduce(py: Python, op: &str, x: &Tensor, axes: Vec<usize>, keep: bool, correction: usize) -> PyResult<Tensor> {
+    let (x, axes) = quick(|| Ok((x.expr(), if keep { Axes::from(axes).keep() } else { axes.into() })))?;
+    let reduced = || -> PyResult<iw::Result<iw::Tensor>> {
+        Ok(by_name! { op, x(axes),
+            sum prod mean min max argmin argmax any all count logsumexp;
+            "var" => x.var(axes, correction),
+            "std" => x.std(axes, correction),
+            "norm 1" => x.norm_over(Norm::L1, axes),
+            "norm 2" => x.norm_over(Norm::L2, axes),
+            "norm inf" => x.norm_over(Norm::Max, axes),
+        })
+    };
+    run(py, || reduced().map_or_else(|error| Ok(Err(error)), |result| result.map(|tensor| Ok(tensor.into()))))?
+}

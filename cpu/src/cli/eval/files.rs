@@ -1,0 +1,194 @@
+//! The inputs that the command line names, and the result's way to a file or the screen.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+use std::rc::Rc;
+
+use ironwarp::io::{Archive, save_npz, save_npz_compressed, save_safetensors};
+use ironwarp::{Device, Tensor};
+
+use super::parse::{self, Action, MODULES};
+use super::token::is_name;
+use super::value::{Value, dtype_name};
+use crate::cli::Result;
+
+/// An `.npz` or safetensors file. Each tensor is read once, when it is first used.
+pub struct Source {
+    path: String,
+    archive: RefCell<Archive>,
+    loaded: RefCell<BTreeMap<String, Tensor>>,
+}
+
+impl Source {
+    fn open(path: &str) -> Result<Rc<Self>> {
+        Ok(Rc::new(Self { path: path.to_owned(), archive: Archive::open(path)?.into(), loaded: RefCell::default() }))
+    }
+
+    fn names(&self) -> Vec<String> {
+        self.archive.borrow().names().map(str::to_owned).collect()
+    }
+
+    pub fn load(&self, name: &str, device: &Device) -> Result<Tensor> {
+        let mut loaded = self.loaded.borrow_mut();
+        if !loaded.contains_key(name) {
+            loaded.insert(name.to_owned(), self.archive.borrow_mut().load(name, device)?);
+        }
+        Ok(loaded[name].clone())
+    }
+
+    /// The tensor of a file that has just one.
+    pub fn only(&self, device: &Device) -> Result<Tensor> {
+        match &self.names()[..] {
+            [name] => self.load(name, device),
+            [] => Err(format!("{} has no arrays", self.path).into()),
+            names => Err(format!("{} has {} arrays: pick one, as in [{:?}]", self.path, names.len(), names[0]).into()),
+        }
+    }
+}
+
+/// What a name on the command line stands for.
+pub enum Input<'a> {
+    File(&'a str),
+    Member(Rc<Source>),
+    Number(Value),
+}
+
+impl Input<'_> {
+    pub fn load(&self, name: &str, device: &Device) -> Result<Value> {
+        Ok(match self {
+            Self::File(path) if is_archive(Path::new(path)) => Value::Archive(Source::open(path)?),
+            Self::File(path) => Tensor::load_npy(path, device)?.into(),
+            Self::Member(source) => source.load(name, device)?.into(),
+            Self::Number(number) => number.clone(),
+        })
+    }
+}
+
+fn has_extension(path: &Path, extension: &str) -> bool {
+    path.extension().is_some_and(|own| own.eq_ignore_ascii_case(extension))
+}
+
+fn is_named_as_archive(path: &Path) -> bool {
+    has_extension(path, "npz") || has_extension(path, "safetensors")
+}
+
+/// The contents tell, and the name only if they are of no known format. A pipe cannot be read twice, and is a `.npy`.
+fn is_archive(path: &Path) -> bool {
+    let mut start = [0; 9];
+    let is_read = path.is_file() && File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok();
+    match start {
+        [0x93, b'N', b'U', b'M', b'P', b'Y', ..] => false,
+        [b'P', b'K', ..] | [.., b'{'] if is_read => true,
+        _ => is_named_as_archive(path),
+    }
+}
+
+/// A number with or without a sign.
+fn number(text: &str) -> Option<Value> {
+    let actions = parse::parse(text).ok()?;
+    match &actions[..] {
+        [(_, Action::Literal(value))] => value.plain().cloned(),
+        [(_, Action::Literal(value)), (_, Action::Unary("-"))] => value.plain().map(|number| -number),
+        _ => None,
+    }
+    .map(Value::from)
+}
+
+/// Reads `NAME=FILE`, `NAME=NUMBER`, and the name of an archive, whose arrays keep their own names.
+pub fn inputs(arguments: &[String]) -> Result<BTreeMap<String, Input<'_>>> {
+    let mut inputs = BTreeMap::new();
+    for argument in arguments {
+        let named = match argument.split_once('=').filter(|(name, path)| is_name(name) && !path.is_empty()) {
+            Some((name, _)) if MODULES.contains(&name) => {
+                return Err(format!("`{name}` is the name of a module; give the input another").into());
+            }
+            Some((name, text)) => {
+                let number = number(text).filter(|_| !Path::new(text).is_file());
+                vec![(name.to_owned(), number.map_or(Input::File(text), Input::Number))]
+            }
+            None if is_archive(Path::new(argument)) => {
+                let source = Source::open(argument)?;
+                source.names().into_iter().map(|name| (name, Input::Member(source.clone()))).collect()
+            }
+            None => return Err(format!("`{argument}` is not NAME=FILE, as in a=data.npy, nor an archive").into()),
+        };
+        for (name, input) in named {
+            if inputs.insert(name.clone(), input).is_some() {
+                return Err(format!("`{name}` is given twice").into());
+            }
+        }
+    }
+    Ok(inputs)
+}
+
+/// The arrays of a result, each with the name that an archive gives it.
+fn named(result: &Value, device: &Device) -> Result<Vec<(String, Tensor)>> {
+    let numbered = |(index, item): (usize, &Value)| Ok((format!("arr_{index}"), item.tensor(device)?));
+    match result {
+        Value::Dict(entries) => entries.iter().map(|(name, value)| Ok((name.clone(), value.tensor(device)?))).collect(),
+        Value::Archive(source) => {
+            source.names().into_iter().map(|name| source.load(&name, device).map(|tensor| (name, tensor))).collect()
+        }
+        Value::Tuple(items) => items.iter().enumerate().map(numbered).collect(),
+        _ => numbered((0, result)).map(|entry| vec![entry]),
+    }
+}
+
+pub fn check_output(path: &Path, compress: bool) -> Result {
+    if compress && !has_extension(path, "npz") {
+        return Err(format!("--compress is for .npz files, not {}", path.display()).into());
+    }
+    Ok(())
+}
+
+/// Writes the format that the extension names, and otherwise `.npy`.
+pub fn save(result: &Value, path: &Path, compress: bool, device: &Device) -> Result {
+    if !is_named_as_archive(path) {
+        if matches!(result, Value::Dict(_) | Value::Tuple(_)) {
+            return Err("a .npy file holds one array: save to .npz or .safetensors, or use `stack(…)`".into());
+        }
+        return Ok(result.tensor(device)?.save_npy(path)?);
+    }
+    let tensors = named(result, device)?;
+    let tensors = tensors.iter().map(|(name, tensor)| (name, tensor));
+    Ok(match result {
+        _ if compress => save_npz_compressed(path, tensors),
+        _ if has_extension(path, "npz") => save_npz(path, tensors),
+        Value::Archive(source) => save_safetensors(path, tensors, source.archive.borrow().metadata()),
+        _ => save_safetensors(path, tensors, &BTreeMap::new()),
+    }?)
+}
+
+/// As Python prints it, but that a tuple of arrays has one to a line.
+pub fn text(result: &Value, device: &Device) -> Result<String> {
+    let entry = |name: &str, value: &Value| -> Result<String> {
+        let text = text(value, device)?;
+        Ok(format!("{}:{}{text}", name.escape_debug(), if text.contains('\n') { '\n' } else { ' ' }))
+    };
+    Ok(match result {
+        Value::Tuple(items) => {
+            let texts = items.iter().map(|item| text(item, device)).collect::<Result<Vec<_>>>()?;
+            match &texts[..] {
+                _ if texts.iter().any(|text| text.starts_with('[') || text.contains('\n')) => texts.join("\n"),
+                [only] => format!("({only},)"),
+                _ => format!("({})", texts.join(", ")),
+            }
+        }
+        Value::Dict(entries) => {
+            entries.iter().map(|(name, value)| entry(name, value)).collect::<Result<Vec<_>>>()?.join("\n")
+        }
+        Value::Archive(source) => {
+            let entries = source.names().into_iter().map(|name| {
+                // Not through the cache: one tensor at a time may be all that fits.
+                let tensor = source.archive.borrow_mut().load(&name, device)?;
+                entry(&name, &tensor.into())
+            });
+            entries.collect::<Result<Vec<_>>>()?.join("\n")
+        }
+        Value::DType(dtype) => dtype_name(*dtype),
+        _ => result.tensor(device)?.to_text()?,
+    })
+}

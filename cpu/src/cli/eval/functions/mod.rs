@@ -1,0 +1,82 @@
+//! The library under NumPy's names.
+
+mod creation;
+mod elementwise;
+mod products;
+mod random;
+mod reductions;
+mod shapes;
+
+pub use elementwise::converted;
+use ironwarp::{Expr, Tensor};
+pub use products::matmul;
+
+use super::call::Call;
+use super::value::Value;
+use crate::cli::Result;
+
+pub struct Function {
+    /// With spaces between. One that starts with a dot is a method only; any other is a method too.
+    names: &'static str,
+    /// The parameters, in Python's syntax.
+    pub signature: &'static str,
+    pub body: Body,
+}
+
+pub enum Body {
+    Unary(fn(Expr) -> Expr),
+    Binary(fn(Expr, Expr) -> Expr),
+    Lazy(fn(&Call) -> Result<Value>),
+    Ready(fn(&Call) -> Result<Tensor>),
+}
+
+const fn lazy(names: &'static str, signature: &'static str, run: fn(&Call) -> Result<Value>) -> Function {
+    Function { names, signature, body: Body::Lazy(run) }
+}
+
+const fn ready(names: &'static str, signature: &'static str, run: fn(&Call) -> Result<Tensor>) -> Function {
+    Function { names, signature, body: Body::Ready(run) }
+}
+
+const GROUPS: [(&str, &[Function]); 6] = [
+    ("elementwise", elementwise::FUNCTIONS),
+    ("along axes", reductions::FUNCTIONS),
+    ("products", products::FUNCTIONS),
+    ("creation", creation::FUNCTIONS),
+    ("shapes", shapes::FUNCTIONS),
+    ("random", random::FUNCTIONS),
+];
+
+fn named(functions: &'static [Function]) -> impl Iterator<Item = (&'static str, &'static Function)> {
+    functions.iter().flat_map(|function| function.names.split(' ').map(move |name| (name, function)))
+}
+
+pub fn find(name: &str, is_method: bool) -> std::result::Result<&'static Function, String> {
+    let all = || GROUPS.into_iter().flat_map(|(_, functions)| named(functions));
+    let method = all().find(|(known, _)| is_method && known.strip_prefix('.') == Some(name));
+    if let Some((_, function)) = method.or_else(|| all().find(|(known, _)| *known == name)) {
+        return Ok(function);
+    }
+    let distance = |known: &str| strsim::osa_distance(known.rsplit('.').next().unwrap_or(known), name);
+    let nearest = all().map(|(known, _)| known).filter(|_| name.len() < 40).min_by_key(|known| distance(known));
+    Err(match nearest.filter(|known| distance(known) <= name.len() / 3) {
+        Some(known) => format!("there is no function `{name}`; the nearest is `{known}`"),
+        None => format!("there is no function `{name}`; `ironwarp eval --help` lists them"),
+    })
+}
+
+/// Every name, by group, in lines that fit a terminal.
+pub fn listed() -> String {
+    let mut lines = Vec::new();
+    for (group, functions) in GROUPS {
+        let mut line = format!("  {group:12}");
+        for (name, _) in named(functions) {
+            if line.len() + name.len() >= 100 {
+                lines.push(std::mem::replace(&mut line, " ".repeat(14)));
+            }
+            line = format!("{line} {name}");
+        }
+        lines.push(line);
+    }
+    lines.join("\n")
+}

@@ -1,0 +1,96 @@
+//! The functions that work along axes.
+
+use ironwarp::{Axes, Expr, Norm, Tensor};
+
+use super::{Call, Function, Value, ready};
+use crate::cli::Result;
+
+const PLAIN: &str = "a, axis=None, *, keepdims=False";
+const TYPED: &str = "a, axis=None, dtype=None, *, keepdims=False";
+const SPREAD: &str = "a, axis=None, dtype=None, *, ddof=0, keepdims=False";
+
+pub const FUNCTIONS: &[Function] = &[
+    ready("sum", TYPED, |call| reduced(call, |x, axes| x.sum(axes))),
+    ready("prod", TYPED, |call| reduced(call, |x, axes| x.prod(axes))),
+    ready("mean", TYPED, |call| reduced(call, |x, axes| x.mean(axes))),
+    ready("var", SPREAD, |call| {
+        call.get("ddof", Value::count).and_then(|ddof| reduced(call, |x, axes| x.var(axes, ddof)))
+    }),
+    ready("std", SPREAD, |call| {
+        call.get("ddof", Value::count).and_then(|ddof| reduced(call, |x, axes| x.std(axes, ddof)))
+    }),
+    ready("min amin", PLAIN, |call| reduced(call, |x, axes| x.min(axes))),
+    ready("max amax", PLAIN, |call| reduced(call, |x, axes| x.max(axes))),
+    ready("argmin", PLAIN, |call| reduced(call, |x, axes| x.argmin(axes))),
+    ready("argmax", PLAIN, |call| reduced(call, |x, axes| x.argmax(axes))),
+    ready("any", PLAIN, |call| reduced(call, |x, axes| x.any(axes))),
+    ready("all", PLAIN, |call| reduced(call, |x, axes| x.all(axes))),
+    ready("count_nonzero", PLAIN, |call| reduced(call, |x, axes| x.count(axes))),
+    ready("logsumexp", PLAIN, |call| reduced(call, |x, axes| x.logsumexp(axes))),
+    ready("norm linalg.norm", "x, ord=None, axis=None, keepdims=False", norm),
+    ready("softmax", "x, axis=None", softmax),
+    ready("cumsum", "a, axis=None, dtype=None", cumsum),
+    ready("sort", "a, axis=-1, *, kind=None, stable=None", |call| {
+        call.line("a").and_then(|(x, axis)| Ok(x.sort(axis)?))
+    }),
+    ready("argsort", "a, axis=-1, *, kind=None, stable=None", |call| {
+        call.line("a").and_then(|(x, axis)| Ok(x.argsort(axis)?))
+    }),
+];
+
+/// The input, and the axes that the call names.
+fn along(call: &Call, name: &str) -> Result<(Expr, Vec<usize>)> {
+    let x = call.get(name, |value| value.array(call.device))?;
+    let rank = x.shape()?.len();
+    Ok((x, call.get("axis", |axis| axis.axes(rank))?))
+}
+
+fn kept(call: &Call, axes: Vec<usize>) -> Result<Axes> {
+    Ok(if call.get("keepdims", Value::flag)? { Axes::from(axes).keep() } else { axes.into() })
+}
+
+fn reduced(call: &Call, reduce: impl FnOnce(&Expr, Axes) -> ironwarp::Result<Tensor>) -> Result<Tensor> {
+    let (x, axes) = along(call, "a")?;
+    Ok(match call.optional("dtype", Value::dtype)? {
+        Some(dtype) => reduce(&x.cast(dtype), kept(call, axes)?)?.to_dtype(dtype)?,
+        None => reduce(&x, kept(call, axes)?)?,
+    })
+}
+
+fn norm(call: &Call) -> Result<Tensor> {
+    let (x, axes) = along(call, "x")?;
+    let ord = match call.value("ord") {
+        Value::Text(name) if name == "fro" && axes.len() == 2 => None,
+        _ => call.optional("ord", Value::number)?,
+    };
+    let (all, inf) = (kept(call, axes.clone())?, f64::INFINITY);
+    Ok(match (ord, &axes[..]) {
+        (None, _) | (Some(2.0), [_]) => x.norm_over(Norm::L2, all)?,
+        (Some(1.0), [_]) => x.norm_over(Norm::L1, all)?,
+        (Some(ord), [_]) if ord == inf => x.norm_over(Norm::Max, all)?,
+        // Of a matrix: the largest sum of a column, or of a row.
+        (Some(ord), &[rows, columns]) if ord == 1.0 || ord == inf => {
+            let summed = Axes::from(if ord == 1.0 { rows } else { columns });
+            x.norm_over(Norm::L1, summed.keep())?.norm_over(Norm::Max, all)?
+        }
+        (Some(ord), _) => {
+            let known = "1, 2 or inf over one axis, and 1, inf or \"fro\" over two";
+            return Err(format!("`ord` is {ord} over {} axes, and can be {known}", axes.len()).into());
+        }
+    })
+}
+
+fn softmax(call: &Call) -> Result<Tensor> {
+    if let Value::None = call.value("axis") {
+        let x = call.tensor("x")?;
+        return Ok(x.reshape([x.len()])?.softmax(0)?.reshape(x.shape())?);
+    }
+    let x = call.get("x", |value| value.array(call.device))?;
+    Ok(x.softmax(call.value("axis").axis(x.shape()?.len())?)?)
+}
+
+fn cumsum(call: &Call) -> Result<Tensor> {
+    let (x, axis) = call.line("a")?;
+    let sums = x.to_dtype(call.dtype_or(x.dtype())?)?.cumsum(axis)?;
+    Ok(sums.to_dtype(call.dtype_or(sums.dtype())?)?)
+}

@@ -1,0 +1,140 @@
+//! `ironwarp eval`: NumPy's expressions on the arrays in files.
+
+mod call;
+mod files;
+mod functions;
+mod operators;
+mod parse;
+mod subscript;
+mod token;
+mod value;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use clap::Args;
+use ironwarp::Device;
+use ironwarp::random::Generator;
+
+use self::call::Binding;
+use self::parse::Action;
+use self::token::Located;
+use self::value::{ABSENT_DTYPES, Value, no_dtype, without_module};
+use crate::cli::Result;
+use crate::cli::choice::Choice;
+
+/// Up to this many steps, each is checked as it is taken, so that an error has a column. A check walks all before it.
+const MAX_CHECKED_STEPS: usize = 2000;
+
+#[derive(Args)]
+#[command(after_help = format!(
+    "Example: ironwarp eval \"softmax(a @ b.T, axis=1)\" a=a.npy b=b.npy -o out.npy\n\nFunctions:\n{}",
+    functions::listed()
+))]
+pub struct Options {
+    /// In Python's syntax, with NumPy's names
+    #[arg(allow_hyphen_values = true)]
+    expression: String,
+    /// The file or number that each name stands for, or an .npz or safetensors file whose arrays keep their names
+    #[arg(value_name = "NAME=FILE")]
+    inputs: Vec<String>,
+    /// Save the result as .npy, .npz or .safetensors, and do not print it
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// Compress the .npz file
+    #[arg(long, requires = "output")]
+    compress: bool,
+    /// The seed of the functions in `random`
+    #[arg(long, default_value_t = 0)]
+    seed: u64,
+}
+
+pub struct Machine {
+    device: Device,
+    generator: Generator,
+    names: BTreeMap<String, Value>,
+}
+
+impl Machine {
+    fn step(&self, action: &Action, stack: &mut Vec<Value>) -> Result<Value> {
+        let count = match action {
+            Action::Literal(_) | Action::Name(_) => 0,
+            Action::Unary(_) | Action::Attribute(_) => 1,
+            Action::Binary(_) | Action::Subscript => 2,
+            Action::Slice => 3,
+            Action::Tuple(count) | Action::List(count) => *count,
+            Action::Call { keywords, .. } => keywords.len(),
+        };
+        let (x, device) = (stack.split_off(stack.len() - count), &self.device);
+        match action {
+            Action::Literal(value) => Ok(value.clone()),
+            Action::Name(name) => Ok(self.names[name].clone()),
+            Action::Unary(sign) => operators::unary(sign, &x[0], device),
+            Action::Binary(operator) => operators::binary(operator, &x[0], &x[1], device),
+            Action::Attribute(name) => operators::attribute(&x[0], name, device),
+            Action::Subscript => subscript::apply(&x[0], &x[1], device),
+            Action::Tuple(_) => Ok(Value::Tuple(x)),
+            Action::List(_) => Ok(Value::List(x)),
+            Action::Slice => {
+                let bound = |i: usize| if let Value::None = x[i] { Ok(None) } else { x[i].integer().map(Some) };
+                Ok(Value::Slice([bound(0)?, bound(1)?, bound(2)?]))
+            }
+            Action::Call { name, keywords, is_method } => Binding::new(name, keywords, *is_method)?.run(self, x),
+        }
+    }
+}
+
+/// The message, then the part of the expression around the column, with a mark under it.
+fn point_at(expression: &str, (column, message): Located<String>) -> String {
+    let skipped = column.saturating_sub(60);
+    let shown: String =
+        expression.chars().skip(skipped).take(100).map(|c| if c.is_control() { ' ' } else { c }).collect();
+    format!("column {}: {message}\n  {shown}\n  {}^", column + 1, " ".repeat(column - skipped))
+}
+
+fn unknown(name: &str) -> String {
+    match without_module(name) {
+        dtype if ABSENT_DTYPES.contains(&dtype) => no_dtype(dtype),
+        _ if name.contains('.') => format!("there is no constant `{name}`"),
+        _ => format!("`{name}` has no file: add {name}=FILE.npy"),
+    }
+}
+
+pub fn run(Options { expression, inputs, output, compress, seed }: &Options, choice: Choice) -> Result {
+    let at = |column: usize, message: String| point_at(expression, (column, message));
+    let actions = parse::parse(expression).map_err(|error| point_at(expression, error))?;
+    output.iter().try_for_each(|path| files::check_output(path, *compress))?;
+
+    // Whatever is wrong with the names shows before a device is opened.
+    let (inputs, mut used, mut names) = (files::inputs(inputs)?, BTreeMap::new(), BTreeMap::new());
+    for (column, action) in &actions {
+        match action {
+            Action::Call { name, keywords, is_method } => {
+                Binding::new(name, keywords, *is_method).map_err(|message| at(*column, message))?;
+            }
+            Action::Name(name) if let Some(input) = inputs.get(name) => drop(used.insert(name, input)),
+            Action::Name(name) => {
+                names.insert(name.clone(), Value::constant(name).ok_or_else(|| at(*column, unknown(name)))?);
+            }
+            _ => {}
+        }
+    }
+
+    let device = choice.open()?;
+    for (name, input) in used {
+        names.insert(name.clone(), input.load(name, &device)?);
+    }
+    let (machine, mut stack) = (Machine { generator: Generator::new(*seed, &device)?, device, names }, Vec::new());
+    for (step, (column, action)) in actions.iter().enumerate() {
+        let value = machine.step(action, &mut stack).map_err(|error| at(*column, error.to_string()))?;
+        if let (Value::Lazy(expr), ..MAX_CHECKED_STEPS) = (&value, step) {
+            expr.shape().map_err(|error| at(*column, error.to_string().trim_start_matches("eval: ").to_owned()))?;
+        }
+        stack.push(value);
+    }
+    match output {
+        Some(path) => files::save(&stack[0], path, *compress, &machine.device)?,
+        None => say!("{}", files::text(&stack[0], &machine.device)?),
+    }
+    Ok(())
+}
