@@ -1,6 +1,6 @@
 """Times ironwarp beside the peers that `ironwarp bench` cannot open: PyTorch, NumPy and a bare CUDA context.
 
-usage: python peers.py PATH_TO_IRONWARP [arrays] [launches] [transfers] [start] [cpu] [python]
+usage: python peers.py PATH_TO_IRONWARP [arrays] [launches] [sparse] [transfers] [start] [cpu] [python]
 
 `python` needs the wheel and CuPy too.
 """
@@ -159,6 +159,21 @@ def launches(program: str) -> None:
         )
 
 
+def sparse(program: str) -> None:
+    torch, rows = importlib.import_module("torch"), 1 << 24
+    stencils = [[-4096, -1, 0, 1, 4096], [(i // 9 - 1) * 65536 + (i // 3 % 3 - 1) * 256 + i % 3 - 1 for i in range(27)]]
+    for row, offsets in zip(bench_rows(program, "cuda", "sparse"), stencils, strict=True):
+        # The same entries as cuSPARSE's CSR, with indices of 32 bits.
+        columns = (torch.arange(rows, device="cuda")[:, None] + torch.tensor(offsets, device="cuda")).int()
+        inside = (columns >= 0) & (columns < rows)
+        starts, columns = torch.nn.functional.pad(inside.sum(1).cumsum(0), (1, 0)).int(), columns[inside]
+        matrix = torch.sparse_csr_tensor(starts, columns, torch.randn(len(columns), device="cuda"), (rows, rows))
+        x, y = torch.randn(rows, device="cuda"), torch.empty(rows, device="cuda")
+        ours, theirs = row["ironwarp"], device_seconds(torch, partial(torch.mv, matrix, x, out=y))
+        figures = f"{1e6 * ours['seconds']:.0f} | {ours['rate']:.0f} | {row['ratio']:.2f} | {1e6 * theirs:.0f}"
+        print(f"| {row['name']} | {figures} | {theirs / ours['seconds']:.2f} |", flush=True)
+
+
 def transfers(program: str) -> None:
     torch = importlib.import_module("torch")
     device, pageable = torch.rand(1 << 28, device="cuda"), torch.rand(1 << 28)
@@ -271,6 +286,7 @@ def main() -> None:
     comparisons = {
         "arrays": arrays,
         "launches": launches,
+        "sparse": sparse,
         "transfers": transfers,
         "start": start,
         "cpu": cpu,

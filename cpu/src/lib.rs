@@ -28,6 +28,7 @@ pub mod io;
 mod kernel;
 mod plan;
 pub mod random;
+pub mod sparse;
 mod stream;
 mod tensor;
 

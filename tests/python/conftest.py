@@ -1,6 +1,7 @@
-import ironwarp as iw
 import pytest
 from hypothesis import HealthCheck, settings
+
+import ironwarp as iw
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)

@@ -2,10 +2,11 @@ import os
 import subprocess
 import sys
 
-import ironwarp as iw
 import numpy as np
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
+
+import ironwarp as iw
 
 DTYPES = ["bool", "uint8", "int8", "int32", "uint32", "int64", "float16", "float32", "float64"]
 shapes = hnp.array_shapes(min_dims=0, max_dims=3, min_side=0, max_side=5)

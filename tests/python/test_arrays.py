@@ -1,10 +1,11 @@
-import ironwarp as iw
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
 from support import arrays, check, shapes
+
+import ironwarp as iw
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 

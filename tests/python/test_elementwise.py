@@ -1,12 +1,13 @@
 import operator
 
-import ironwarp as iw
 import numpy as np
 import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
 from support import DTYPES, arrays, check, python
+
+import ironwarp as iw
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 

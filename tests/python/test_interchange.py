@@ -3,11 +3,12 @@ import gc
 import pickle
 import weakref
 
-import ironwarp as iw
 import numpy as np
 import pytest
 from hypothesis import given
 from support import arrays, check
+
+import ironwarp as iw
 
 
 @given(host=arrays())

@@ -1,9 +1,10 @@
 import shutil
 
-import ironwarp as iw
 import numpy as np
 import pytest
 from support import check, python
+
+import ironwarp as iw
 
 SOURCE = """
 #[kernel]

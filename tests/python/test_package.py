@@ -6,10 +6,11 @@ import threading
 import time
 from pathlib import Path
 
-import ironwarp as iw
 import numpy as np
 import pytest
 from support import check, python
+
+import ironwarp as iw
 
 ROOT = Path(__file__).parents[2]
 

@@ -7,8 +7,9 @@ import importlib
 import sys
 from typing import Any
 
-import ironwarp as iw
 import numpy as np
+
+import ironwarp as iw
 
 
 def main(device: str | None) -> None:

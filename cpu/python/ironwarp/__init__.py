@@ -14,7 +14,7 @@ from math import e, inf, nan, pi
 from . import _files as _files
 from . import _indexing as _indexing
 from . import _interchange as _interchange
-from . import _native, linalg, random
+from . import _native, linalg, random, sparse
 from . import _numpy as _numpy
 from ._array import Array
 from ._compiler import CompileError
@@ -289,7 +289,7 @@ __all__ = [
     "sinh",
     "softmax",
     "softplus",
-    "sort",
+    "sort", "sparse",
     "sqrt",
     "square",
     "squeeze",

@@ -6,6 +6,7 @@ mod errors;
 mod fusion;
 mod kernels;
 mod operations;
+mod sparse;
 mod tensor;
 mod whole;
 
@@ -29,6 +30,7 @@ mod _native {
         kernels::{Kernel, source_digest, write_project},
         main,
         operations::{apply, reduce},
+        sparse::Dia,
         tensor::Tensor,
         whole::{Generator, Graph, arange, concatenate, full, linspace, load, save},
     };

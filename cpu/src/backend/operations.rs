@@ -5,13 +5,14 @@
 
 use std::sync::Arc;
 
-use ironwarp_gpu::kernels::Kernel;
 use ironwarp_gpu::kernels::reduce::{Fold, Output};
+use ironwarp_gpu::kernels::{Kernel, dia};
 use ironwarp_gpu::launch;
 use ironwarp_gpu::math::{DType, Divisor};
 use smallvec::smallvec;
 
 use super::{Buffer, Engine, emulator, host, recording};
+use crate::plan::dia::Written;
 use crate::plan::elementwise::{Filling, Graph, Loops, Term};
 use crate::plan::launch::{Arguments, Geometry};
 use crate::plan::layout::View;
@@ -135,6 +136,21 @@ impl Device {
                     return plans.iter().try_for_each(|plan| unsafe { self.run(product, plan, workspace.address()) });
                 }
             }
+        }
+    }
+
+    /// `dtype` is f32 or f64, and what is `written` is not empty.
+    pub(crate) unsafe fn multiply_diagonals(
+        &self,
+        product: dia::Product,
+        dtype: DType,
+        written: Written,
+        shared: bool,
+    ) -> Result<()> {
+        match self.backend.engine {
+            // SAFETY: the caller vouches for the operands, and the lock keeps writers off them.
+            Engine::Host => self.on_host(shared, move || unsafe { host::dia::multiply(&product, dtype, written) }),
+            _ => plan::dia::launch(&Kernels(self), product, dtype, written),
         }
     }
 

@@ -126,7 +126,7 @@ pub fn save_npz<'a>(
     path: impl AsRef<Path>,
     tensors: impl IntoIterator<Item = (impl AsRef<str>, &'a Tensor)>,
 ) -> Result<()> {
-    save(path.as_ref(), tensors, |path, tensors| npz::save(path, &tensors, CompressionMethod::Stored))
+    save(path.as_ref(), tensors, |path, tensors| npz::save(path, &tensors, &[], CompressionMethod::Stored))
 }
 
 /// Writes an `.npz` file as `numpy.savez_compressed` does, whole or not at all.
@@ -134,7 +134,7 @@ pub fn save_npz_compressed<'a>(
     path: impl AsRef<Path>,
     tensors: impl IntoIterator<Item = (impl AsRef<str>, &'a Tensor)>,
 ) -> Result<()> {
-    save(path.as_ref(), tensors, |path, tensors| npz::save(path, &tensors, CompressionMethod::Deflated))
+    save(path.as_ref(), tensors, |path, tensors| npz::save(path, &tensors, &[], CompressionMethod::Deflated))
 }
 
 /// Writes a safetensors file, whole or not at all. `metadata` is free text for its header.

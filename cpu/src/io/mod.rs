@@ -4,7 +4,7 @@
 mod archive;
 mod encoding;
 mod npy;
-mod npz;
+pub(crate) mod npz;
 mod safetensors;
 
 use std::fs::{self, File};
@@ -15,16 +15,16 @@ pub use archive::{Archive, save_npz, save_npz_compressed, save_safetensors};
 
 use crate::{Error, ErrorKind, Result};
 
-fn bad(message: impl Into<String>) -> Error {
+pub(crate) fn bad(message: impl Into<String>) -> Error {
     Error::new(ErrorKind::Format, message)
 }
 
-fn io_error(error: io::Error) -> Error {
+pub(crate) fn io_error(error: io::Error) -> Error {
     Error::new(ErrorKind::Io, error.to_string())
 }
 
 /// Tells the system's errors from those that the file's contents caused.
-fn read_error(error: io::Error) -> Error {
+pub(crate) fn read_error(error: io::Error) -> Error {
     match error.kind() {
         io::ErrorKind::UnexpectedEof => bad("the file is cut short"),
         _ if error.raw_os_error().is_some() => io_error(error),
@@ -36,17 +36,17 @@ fn read_exact(source: &mut impl Read, buffer: &mut [u8]) -> Result<()> {
     source.read_exact(buffer).map_err(read_error)
 }
 
-fn loading(path: &Path) -> impl Fn(Error) -> Error {
+pub(crate) fn loading(path: &Path) -> impl Fn(Error) -> Error {
     move |error| error.during(format_args!("cannot load {}", path.display()))
 }
 
-fn saving(path: &Path) -> impl Fn(Error) -> Error {
+pub(crate) fn saving(path: &Path) -> impl Fn(Error) -> Error {
     move |error| error.during(format_args!("cannot save {}", path.display()))
 }
 
 /// Writes a file whole or not at all: `write` fills a new one, which then takes the old one's place. A device or a pipe
 /// is written to directly.
-fn write_whole(path: &Path, write: impl FnOnce(&mut File) -> Result<()>) -> Result<()> {
+pub(crate) fn write_whole(path: &Path, write: impl FnOnce(&mut File) -> Result<()>) -> Result<()> {
     let old = fs::metadata(path).ok();
     if old.as_ref().is_some_and(|old| !old.is_file()) {
         return write(&mut File::create(path).map_err(io_error)?);

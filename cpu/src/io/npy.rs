@@ -63,12 +63,20 @@ fn parse_header(text: &str) -> Result<Description> {
     Ok(Description { encoding, big_endian: descr.starts_with('>'), fortran_order, shape })
 }
 
-/// Version 1, padded so that the data starts at a multiple of 64 bytes.
 fn header(tensor: &Tensor, fortran_order: bool) -> Vec<u8> {
     let (code, byte_order) = (Encoding::of(tensor.dtype()).numpy, if tensor.dtype().size() == 1 { '|' } else { '<' });
     let lens = tensor.shape().iter().map(usize::to_string).collect::<Vec<_>>().join(", ");
     let (comma, order) = (if tensor.ndim() == 1 { "," } else { "" }, if fortran_order { "True" } else { "False" });
-    let text = format!("{{'descr': '{byte_order}{code}', 'fortran_order': {order}, 'shape': ({lens}{comma}), }}");
+    framed(&format!("{{'descr': '{byte_order}{code}', 'fortran_order': {order}, 'shape': ({lens}{comma}), }}"))
+}
+
+/// A whole file that holds one word of ASCII.
+pub fn word(word: &str) -> Vec<u8> {
+    [framed(&format!("{{'descr': '|S{}', 'fortran_order': False, 'shape': (), }}", word.len())), word.into()].concat()
+}
+
+/// Version 1, padded so that the data starts at a multiple of 64 bytes.
+fn framed(text: &str) -> Vec<u8> {
     let width = (10 + text.len() + 1).next_multiple_of(64) - 11;
     [MAGIC, &[1, 0][..], &(width as u16 + 1).to_le_bytes(), format!("{text:width$}\n").as_bytes()].concat()
 }

@@ -1,7 +1,7 @@
 //! NumPy's `.npz` format: a zip archive of `.npy` files.
 
 use std::fs::File;
-use std::io::{self, BufReader, BufWriter, Read};
+use std::io::{self, BufReader, BufWriter, Read, Write};
 use std::path::Path;
 
 use zip::result::ZipError;
@@ -49,6 +49,13 @@ impl Reader {
         Ok((Self { zip, file_bytes }, names))
     }
 
+    /// A member that is one word of ASCII, as bytes or as Unicode. It follows the line that ends the header.
+    pub fn word(&mut self, name: &str) -> Result<String> {
+        let (member, mut bytes) = (self.zip.by_name(&format!("{name}.npy")).map_err(damaged)?, Vec::new());
+        member.take(1024).read_to_end(&mut bytes).map_err(read_error)?;
+        Ok(String::from_utf8_lossy(&bytes).rsplit('\n').next().unwrap_or_default().replace('\0', ""))
+    }
+
     pub fn load(&mut self, name: &str, device: &Device) -> Result<Tensor> {
         let name = format!("{name}.npy");
         let mut member = self.zip.by_name(&name).map_err(damaged)?;
@@ -69,7 +76,13 @@ impl Reader {
     }
 }
 
-pub fn save(path: &Path, tensors: &[(String, &Tensor)], method: CompressionMethod) -> Result<()> {
+/// Each of the `words` is a name, and the ASCII text of a further member.
+pub fn save(
+    path: &Path,
+    tensors: &[(String, &Tensor)],
+    words: &[(&str, &str)],
+    method: CompressionMethod,
+) -> Result<()> {
     if let Some((name, _)) = tensors.iter().find(|(name, _)| name.len() > MAX_NAME_BYTES) {
         return Err(invalid!("a name has {} bytes, and the limit is {MAX_NAME_BYTES}", name.len()));
     }
@@ -81,6 +94,10 @@ pub fn save(path: &Path, tensors: &[(String, &Tensor)], method: CompressionMetho
         for (name, tensor) in tensors {
             zip.start_file(format!("{name}.npy"), options).map_err(failed)?;
             npy::write(tensor, &mut zip)?;
+        }
+        for (name, word) in words {
+            zip.start_file(format!("{name}.npy"), options).map_err(failed)?;
+            zip.write_all(&npy::word(word)).map_err(io_error)?;
         }
         zip.finish().map_err(failed)?.into_inner().map(drop).map_err(|error| io_error(error.into_error()))
     })

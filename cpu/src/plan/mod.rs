@@ -1,5 +1,6 @@
 //! Pure functions from shapes, strides and addresses to launches.
 
+pub(crate) mod dia;
 pub(crate) mod elementwise;
 pub(crate) mod launch;
 pub(crate) mod layout;

@@ -122,7 +122,7 @@ impl Tensor {
         (batch, *matrix)
     }
 
-    pub(super) fn check_dtype(&self, operation: &str, other: &Self) -> Result<()> {
+    pub(crate) fn check_dtype(&self, operation: &str, other: &Self) -> Result<()> {
         if self.dtype() == other.dtype() {
             return Ok(());
         }

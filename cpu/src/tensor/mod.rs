@@ -21,6 +21,7 @@ pub use expr::Expr;
 pub use pinned::Pinned;
 pub use reduce::Axes;
 pub use transfer::Element;
+pub(crate) use transfer::zeroed;
 
 use crate::backend::{Buffer, Intent, recording};
 use crate::error::invalid;
@@ -120,6 +121,11 @@ impl Tensor {
         self.view.span()
     }
 
+    /// Whether the two may have a byte in common.
+    pub(crate) fn overlaps(&self, other: &Self) -> bool {
+        self.view.overlaps(&other.view)
+    }
+
     pub(crate) fn has_distinct_elements(&self) -> bool {
         !self.view.repeats()
     }
@@ -139,7 +145,7 @@ impl Tensor {
     }
 
     /// Checks that `other` can be combined with this one by `operation`.
-    fn check_device(&self, operation: &str, other: &Self) -> Result<()> {
+    pub(crate) fn check_device(&self, operation: &str, other: &Self) -> Result<()> {
         if self.device == other.device {
             return Ok(());
         }
@@ -147,7 +153,7 @@ impl Tensor {
     }
 
     /// Comes before each write to a tensor that is not new.
-    fn claim_writable(&self, operation: &str) -> Result<()> {
+    pub(crate) fn claim_writable(&self, operation: &str) -> Result<()> {
         if self.view.repeats() {
             return Err(invalid!("{operation}: the destination, of shape {:?}, is a broadcast view", self.shape()));
         }

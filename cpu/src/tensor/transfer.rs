@@ -57,7 +57,7 @@ impl Element for bool {
     const DTYPE: DType = DType::Bool;
 }
 
-fn zeroed<T: Pod>(operation: &str, len: usize) -> Result<Vec<T>> {
+pub(crate) fn zeroed<T: Pod>(operation: &str, len: usize) -> Result<Vec<T>> {
     bytemuck::allocation::try_zeroed_vec(len).map_err(|()| {
         Error::new(ErrorKind::OutOfMemory, format!("{operation}: the host has no room for {len} elements"))
     })

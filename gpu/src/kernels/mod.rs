@@ -55,6 +55,7 @@ macro_rules! unrolled {
 }
 
 mod block;
+pub mod dia;
 pub mod elementwise;
 pub mod matmul;
 pub mod random;

@@ -3,6 +3,7 @@
 mod archives;
 mod blas;
 mod creation;
+mod dia;
 mod expressions;
 mod formulas;
 mod functions;
@@ -38,6 +39,7 @@ pub const ALL: &[(&str, crate::DeviceTests)] = &[
     ("matmul", matmul::TESTS),
     ("split", split::TESTS),
     ("blas", blas::TESTS),
+    ("dia", dia::TESTS),
     ("random", random::TESTS),
     ("scan", scan::TESTS),
     ("sort", sort::TESTS),

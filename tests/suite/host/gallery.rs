@@ -8,7 +8,11 @@ use ironwarp::Device;
 use super::{built, expect};
 use crate::{HostTests, Result};
 
-pub const TESTS: HostTests = named![the_small_examples_are_right, smoke_rises_and_casts_a_shadow];
+pub const TESTS: HostTests = named![
+    the_small_examples_are_right,
+    poisson_converges_with_the_square_of_the_spacing,
+    smoke_rises_and_casts_a_shadow
+];
 
 fn on_each_device(arguments: &[&str]) -> Result<Vec<Command>> {
     let (program, count) =
@@ -32,6 +36,18 @@ fn the_small_examples_are_right() -> Result {
         assert!(error > 0.0 && error < 2e-5, "{error}");
     }
     expect(&mut on_each_device(&["smoke", "absent/smoke.gif"])?[0], 1, &["cannot write absent/smoke.gif"]).map(drop)
+}
+
+fn poisson_converges_with_the_square_of_the_spacing() -> Result {
+    for (mut coarse, mut fine) in
+        on_each_device(&["poisson", "7"])?.into_iter().zip(on_each_device(&["poisson", "15"])?)
+    {
+        let error =
+            |command| -> Result<f64> { Ok(expect(command, 0, &[])?.split_whitespace().last().unwrap().parse()?) };
+        let (coarse, fine) = (error(&mut coarse)?, error(&mut fine)?);
+        assert!(fine < 1e-3 && (coarse / fine - 4.0).abs() < 0.1, "{coarse} and {fine}");
+    }
+    Ok(())
 }
 
 fn smoke_rises_and_casts_a_shadow() -> Result {

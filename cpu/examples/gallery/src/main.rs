@@ -1,7 +1,8 @@
-//! Programs that launch kernels of their own. Each is one file, and its kernels are in `kernels/`.
+//! Programs on the public API. Each is one file, and the kernels of their own are in `kernels/`.
 
 mod matmul;
 mod multiply_them;
+mod poisson;
 mod smoke;
 mod speed;
 mod zero_copy;
@@ -20,7 +21,13 @@ const USAGE: &str = "usage: gallery [--device cuda|cpu|emulator] EXAMPLE
   matmul                       a product in tiles of shared memory
   zero_copy                    a sum of vectors that stay in the host's memory
   smoke FILE [FRAMES [SIDE]]   an animation, as a GIF
+  poisson [SIDE]               conjugate gradients on a sparse matrix
   speed                        a safe kernel beside the GPU's copy, and a typed launch beside the driver's";
+
+fn size(text: Option<&&str>, default: u16) -> Result<u16> {
+    let size = text.map_or(Some(default), |text| text.parse().ok());
+    Ok(size.filter(|size| (1..=4096).contains(size)).ok_or("a size is from 1 to 4096")?)
+}
 
 fn run(arguments: &[&str]) -> Result {
     let (device, arguments) = match arguments {
@@ -35,14 +42,10 @@ fn run(arguments: &[&str]) -> Result {
         ["matmul"] => matmul::run(&module),
         ["zero_copy"] => zero_copy::run(&module),
         ["smoke", file, sizes @ ..] if sizes.len() <= 2 => {
-            let size = |index: usize, default: u16| match sizes.get(index) {
-                Some(text) => {
-                    text.parse().ok().filter(|size| (1..=4096).contains(size)).ok_or("a size is from 1 to 4096")
-                }
-                None => Ok(default),
-            };
-            smoke::run(&module, file.as_ref(), size(0, 60)?, size(1, if device.tier().is_some() { 512 } else { 192 })?)
+            let side = if device.tier().is_some() { 512 } else { 192 };
+            smoke::run(&module, file.as_ref(), size(sizes.first(), 60)?, size(sizes.get(1), side)?)
         }
+        ["poisson", side @ ..] if side.len() <= 1 => poisson::run(&device, size(side.first(), 255)?),
         ["speed"] => speed::run(&module),
         _ => Err(USAGE.into()),
     }

@@ -30,6 +30,7 @@ macro_rules! with_simd {
     }};
 }
 
+pub(super) mod dia;
 mod elementwise;
 mod matmul;
 mod random;

@@ -30,6 +30,8 @@ pub enum Work {
     /// A square matrix of this side, and whether it is column-major.
     Gemv(usize, bool),
     Dot(usize),
+    /// The diagonals and the rows.
+    Sparse(usize, usize),
     /// Of this many f32.
     Transfer(Transfer, usize),
 }
@@ -51,6 +53,7 @@ impl Case {
                 format!("gemv f32 {side}² {}-major", if column_major { "column" } else { "row" })
             }
             Work::Transfer(transfer, _) => transfer.name().to_owned(),
+            Work::Sparse(diagonals, _) => format!("dia f32, {diagonals} diagonals"),
             Work::Dot(len) => format!("dot f32 2^{}", len.ilog2()),
             Work::Product(Product { dtype, batch, size: [m, n, k], transposed, precision, tier }) => {
                 let size = if m == n && n == k { format!("{m}³") } else { format!("{m}×{n}×{k}") };
@@ -80,6 +83,11 @@ pub fn arrays(kind: DeviceKind, scale: f64) -> Vec<Case> {
     let arrays = TASKS.iter().map(|&task| Case { group: task.group, work: Work::Array(task, square) });
     let overheads = [Work::Launches(count), Work::Replay(count), Work::FirstUse];
     arrays.chain(overheads.map(|work| Case { group: "overheads", work })).collect()
+}
+
+pub fn sparse(kind: DeviceKind) -> Vec<Case> {
+    let rows = (4096 / shrinkage(kind)).pow(2);
+    [5, 27].map(|diagonals| Case { group: "sparse", work: Work::Sparse(diagonals, rows) }).into()
 }
 
 pub fn transfers(kind: DeviceKind, scale: f64) -> Vec<Case> {

@@ -47,6 +47,7 @@ impl Bench {
             Work::Launches(count) => self.theano(row, count, false),
             Work::Replay(count) => self.theano(row, count, true),
             Work::Transfer(transfer, len) => self.transfer(row, transfer, len),
+            Work::Sparse(diagonals, rows) => self.sparse(row, diagonals, rows),
             Work::FirstUse => self.first_use(row),
             Work::Product(product) => self.matmul(row, product),
             Work::Gemv(side, column_major) => {

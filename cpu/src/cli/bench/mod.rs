@@ -6,6 +6,7 @@ mod cublas;
 mod measure;
 mod overheads;
 mod report;
+mod sparse;
 mod timing;
 mod transfers;
 
@@ -30,6 +31,8 @@ enum Suite {
     /// Expressions, reductions, random numbers, sorting and launches
     Elementwise,
     Matmul,
+    /// A matrix of diagonals times a vector
+    Sparse,
     /// To and from the device, with ordinary and with pinned memory
     Transfer,
 }
@@ -79,6 +82,7 @@ pub fn run(options: &Options, device: &Device) -> Result {
     let suites = [
         (Suite::Elementwise, cases::arrays(device.kind(), options.scale)),
         (Suite::Matmul, cases::matmul(device.kind())),
+        (Suite::Sparse, cases::sparse(device.kind())),
         (Suite::Transfer, cases::transfers(device.kind(), options.scale)),
     ];
     let chosen = suites.into_iter().filter(|(suite, _)| [Suite::All, *suite].contains(&options.suite));

@@ -1,0 +1,117 @@
+//! The `.npz` files of `scipy.sparse`. SciPy indexes a diagonal by the column, where ironwarp does by the row.
+
+use std::fs::File;
+use std::path::Path;
+
+use super::convert::check_size;
+use super::{Dia, crossed_rows};
+use crate::io::{bad, io_error, npz};
+use crate::{DType, Device, ErrorKind, Result, Tensor};
+
+struct Members(npz::Reader, Vec<String>);
+
+impl Members {
+    fn has(&self, name: &str) -> bool {
+        self.1.iter().any(|own| own == name)
+    }
+
+    fn tensor(&mut self, name: &str, device: &Device) -> Result<Tensor> {
+        if !self.has(name) {
+            return Err(bad(format!("it has no array `{name}`, which `scipy.sparse.save_npz` would write")));
+        }
+        self.0.load(name, device).map_err(|error| error.during(format_args!("`{name}`")))
+    }
+
+    fn integers(&mut self, name: &str) -> Result<Vec<i64>> {
+        let tensor = self.tensor(name, &Device::cpu())?;
+        if tensor.dtype().is_float() {
+            return Err(bad(format!("`{name}` holds {}, not integers", tensor.dtype())));
+        }
+        tensor.to_dtype(DType::I64)?.to_vec()
+    }
+
+    fn indices(&mut self, name: &str) -> Result<Vec<usize>> {
+        let checked = self.integers(name)?.into_iter().map(usize::try_from).collect::<Result<_, _>>();
+        checked.map_err(|_| bad(format!("`{name}` has a negative number")))
+    }
+
+    /// The line of each of `count` entries, from where each of `lines` starts.
+    fn lines(&mut self, lines: usize, count: usize) -> Result<Vec<usize>> {
+        let starts = self.indices("indptr")?;
+        if starts.len().checked_sub(1) != Some(lines) || starts[0] != 0 || starts[lines] > count || !starts.is_sorted()
+        {
+            return Err(bad(format!("`indptr` does not divide {count} entries into {lines} lines")));
+        }
+        Ok((0..lines).flat_map(|line| std::iter::repeat_n(line, starts[line + 1] - starts[line])).collect())
+    }
+}
+
+fn from_columns(shape: [usize; 2], offsets: &[i64], data: &Tensor, dtype: DType) -> Result<Dia> {
+    if data.ndim() != 2 || data.shape()[0] != offsets.len() {
+        return Err(bad(format!("`data` has shape {:?}, and there are {} offsets", data.shape(), offsets.len())));
+    }
+    // SciPy keeps diagonals that lie outside the matrix, and rows of `data` that are longer or shorter than it is wide.
+    let inside = || offsets.iter().copied().enumerate().filter(|&(_, offset)| !crossed_rows(shape, offset).is_empty());
+    check_size(shape, inside().count(), data.len(), dtype)?;
+    let matrix = Dia::zeros(shape, &inside().map(|(_, offset)| offset).collect::<Vec<_>>(), dtype, data.device())?;
+    for (kept, (index, offset)) in inside().enumerate() {
+        let (entries, first) = (matrix.stored_diagonal(kept)?, (offset.max(0) as usize).min(data.shape()[1]));
+        let len = entries.len().min(data.shape()[1] - first);
+        entries.slice(0, ..len)?.assign(data.select(0, index)?.slice(0, first..first + len)?)?;
+    }
+    Ok(matrix)
+}
+
+fn read(members: &mut Members, device: &Device) -> Result<Dia> {
+    if !members.has("format") {
+        return Err(bad("it has no array `format`, so `scipy.sparse.save_npz` did not write it"));
+    }
+    let (format, lens) = (members.0.word("format")?, members.indices("shape")?);
+    let shape: [usize; 2] = lens[..].try_into().map_err(|_| bad(format!("its shape, {lens:?}, is no matrix's")))?;
+    let data = members.tensor("data", &if format == "dia" { device.clone() } else { Device::cpu() })?;
+    let (dtype, count) = (if data.dtype() == DType::F32 { DType::F32 } else { DType::F64 }, data.len());
+    let (rows, cols) = match format.as_str() {
+        "dia" => return from_columns(shape, &members.integers("offsets")?, &data, dtype),
+        "csr" => (members.lines(shape[0], count)?, members.indices("indices")?),
+        "csc" => (members.indices("indices")?, members.lines(shape[1], count)?),
+        "coo" if members.has("coords") => {
+            let mut rows = members.indices("coords")?;
+            let cols = rows.split_off(rows.len() / 2);
+            (rows, cols)
+        }
+        "coo" => (members.indices("row")?, members.indices("col")?),
+        _ => return Err(bad(format!("its format is {format:?}: convert it with `.todia()` or `.tocsr()`"))),
+    };
+    // A compressed matrix may have room to spare after its last line.
+    if rows.len().max(cols.len()) != count || format == "coo" && rows.len() != cols.len() {
+        return Err(bad(format!("it has {count} values, {} rows and {} columns for them", rows.len(), cols.len())));
+    }
+    let values = data.to_dtype(DType::F64)?.to_vec::<f64>()?;
+    let entries: Vec<_> = rows.into_iter().zip(cols).zip(values).map(|((row, col), value)| (row, col, value)).collect();
+    Dia::from_entries(shape, &entries, dtype, device)
+}
+
+pub(super) fn load(file: File, device: &Device) -> Result<Dia> {
+    let bytes = file.metadata().map_err(io_error)?.len();
+    let (reader, names) = npz::Reader::open(file, bytes)?;
+    read(&mut Members(reader, names), device).map_err(|error| match error.kind() {
+        ErrorKind::InvalidArgument => error.with_kind(ErrorKind::Format),
+        _ => error,
+    })
+}
+
+pub(super) fn save(matrix: &Dia, path: &Path) -> Result<()> {
+    let (offsets, shape, host) = (matrix.offsets(), matrix.shape(), Device::cpu());
+    let width =
+        offsets.iter().map(|&offset| crossed_rows(shape, offset).end.wrapping_add_signed(offset as isize)).max();
+    let data = Tensor::zeros([offsets.len(), width.unwrap_or(0)], matrix.dtype(), matrix.device())?;
+    for (index, diagonal) in matrix.diagonals().enumerate() {
+        let (offset, entries) = diagonal?;
+        let first = offset.max(0) as usize;
+        data.select(0, index)?.slice(0, first..first + entries.len())?.assign(entries)?;
+    }
+    let offsets = Tensor::from_slice(&offsets, [offsets.len()], &host)?;
+    let shape = Tensor::from_slice(&shape.map(|len| len as i64), [2], &host)?;
+    let tensors = [("data", &data), ("offsets", &offsets), ("shape", &shape)].map(|(name, x)| (name.to_owned(), x));
+    npz::save(path, &tensors, &[("format", "dia")], zip::CompressionMethod::Deflated)
+}
