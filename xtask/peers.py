@@ -103,12 +103,12 @@ def torch_rows(torch: Any) -> dict[str, Callable[[], object]]:
     return rows
 
 
-def device_seconds(torch: Any, work: Callable[[], object]) -> float:
+def device_seconds(torch: Any, work: Callable[[], object], ahead: Callable[[], object] | None = None) -> float:
     """As `ironwarp bench` times: the median of 16 bursts of about 10 ms, each queued behind other work."""
 
     def burst(calls: int) -> float:
         began, ended = (torch.cuda.Event(enable_timing=True) for _ in range(2))
-        work()
+        (ahead or work)()
         began.record()
         for _ in range(calls):
             work()
@@ -265,9 +265,13 @@ def python(program: str) -> None:
         "sum of rows": partial(iw.sum, a, axis=1),
         "f32 8192³ A·Bᵀ": lambda: c @ d.T,
     }
+    # What `ironwarp bench` queues its bursts behind. A second product there would heat the card more.
+    ballast = partial(iw.zeros(1 << 26, dtype=iw.float32, device=gpu).__imul__, 1.0)
     with torch.cuda.stream(torch.cuda.ExternalStream(a.__cuda_array_interface__["stream"])):
         for name, work in works.items():
-            ours, rust = in_turns(partial(device_seconds, torch, work), partial(bench_row, program, "cuda", name))
+            ours, rust = in_turns(
+                partial(device_seconds, torch, work, ballast), partial(bench_row, program, "cuda", name)
+            )
             print(
                 f"{name}: from Python {1e6 * ours:.0f} µs, from Rust {1e6 * rust:.0f} µs, {rust / ours:.3f}", flush=True
             )
@@ -277,9 +281,11 @@ def python(program: str) -> None:
         code += "xp.exp(xp.ones(1000, dtype=xp.float32)).tolist(); print(time.perf_counter() - t)"
         return lambda: float(subprocess.check_output([sys.executable, "-c", code], env=environment))
 
-    # CuPy's own cache of kernels is warm, and ours, which is the driver's, is off.
-    ours, seconds = in_turns(first_result("ironwarp", UNCACHED), first_result("cupy", dict(os.environ)))
-    print(f"import to first result: ironwarp {ours:.2f} s, CuPy {seconds:.2f} s, {ours / seconds:.2f} of its time")
+    for caches, environment in [("off", {**UNCACHED, "CUPY_CACHE_IN_MEMORY": "1"}), ("warm", dict(os.environ))]:
+        ours, seconds = in_turns(first_result("ironwarp", environment), first_result("cupy", environment))
+        print(
+            f"import to first result, caches {caches}: {ours:.2f} s, CuPy {seconds:.2f} s, {ours / seconds:.2f} of it"
+        )
 
 
 def main() -> None:

@@ -1,4 +1,6 @@
+import inspect
 import operator
+import pickle
 
 import numpy as np
 import pytest
@@ -106,6 +108,13 @@ def test_the_functions_that_numpy_lacks(device):
         check(iw.clip(x, *bounds), np.clip(host, *bounds))
     check(host + x * [2] - 10**30, host + host * [2] - 10**30)
     assert float(iw.erf(0.5)) == pytest.approx(0.5204998778130465, rel=1e-15)
+
+
+def test_the_functions_look_like_functions():
+    assert (iw.exp.__name__, str(inspect.signature(iw.add))) == ("exp", "(x1, x2, /)") and "ulp" in iw.exp.__doc__
+    check(pickle.loads(pickle.dumps(iw.add))(1.0, 2.0), 3.0)
+    with pytest.raises(TypeError):
+        iw.exp(1.0, 2.0)
 
 
 def test_bfloat16(device):

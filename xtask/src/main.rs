@@ -8,7 +8,7 @@ mod setup;
 use std::error::Error;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
-use std::{env, fs};
+use std::{env, fs, thread};
 
 use ironwarp_builder::{CudaBuilder, snapshot};
 
@@ -19,7 +19,7 @@ const USAGE: &str = "usage: cargo xtask COMMAND
   setup           fetch rust-src and ptxas, unless they are there
   build-ptx       compile gpu/, refresh the snapshot in cpu/ptx, and write the PTX to target/ptx
   test [ARGS]     set up, then run every test; ARGS go to the suite alone, to pick some of its tests
-  test-python     build the wheel, install it afresh, and run pytest, ruff and mypy; `test` ends with this
+  test-python     build the wheel, install it afresh, and run pytest, ruff and mypy; `test` does this too
   lint            rustfmt, and clippy for the host and for each GPU tier
   dist            put the wheel and an archive of the program in dist/
   bundle          put the program and the suite in bundle/, for a GPU machine without Rust
@@ -94,9 +94,14 @@ fn test(filter: &[&str]) -> Result {
     }
     // The suite runs the programs and loads the mock driver, and cargo builds none of them for another package's tests.
     run(&mut release("build", &["--bins", "--lib", "--tests", "--examples"])?)?;
-    let only_suite = if filter.is_empty() { &[][..] } else { &["--test=suite", "--"] };
-    run(release("test", only_suite)?.args(filter))?;
-    if filter.is_empty() { python::test(&[]) } else { Ok(()) }
+    if !filter.is_empty() {
+        return run(release("test", &["--test=suite", "--"])?.args(filter));
+    }
+    // Each of the two often leaves a core idle.
+    let python = thread::spawn(|| python::test(&[]).map_err(|error| error.to_string()));
+    let rust = release("test", &[]).and_then(|mut tests| run(&mut tests));
+    let python = python.join().map_err(|_| "the Python tests' runner panicked")?;
+    rust.and(python.map_err(Into::into))
 }
 
 fn lint() -> Result {

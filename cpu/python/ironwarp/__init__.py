@@ -17,7 +17,6 @@ from . import _interchange as _interchange
 from . import _native, linalg, random, sparse
 from . import _numpy as _numpy
 from ._array import Array
-from ._compiler import CompileError
 from ._creation import (
     arange,
     asarray,
@@ -120,7 +119,7 @@ from ._elementwise import (
 from ._files import load, save
 from ._fusion import Graph, fuse
 from ._interchange import from_dlpack
-from ._kernels import Function, In, InOut, Out, SourceModule
+from ._kernels import CompileError, Function, In, InOut, Out, SourceModule
 from ._reductions import (
     all,
     any,

@@ -47,15 +47,9 @@ def operands(*values: ArrayLike) -> list[_native.Operand]:
 
 def _operator(op: str, reflected: bool = False) -> Callable[[Array, ArrayLike], Array]:
     def method(self: Array, other: ArrayLike, /) -> Array:
-        if type(other) is Array:
-            second: _native.Operand = other._t
-        elif type(other) is float:
-            second = other
-        elif isinstance(other, _FOREIGN):
-            second = operands(self, other)[1]
-        else:
+        if type(other) is not Array and not isinstance(other, _FOREIGN):
             return NotImplemented  # type: ignore[no-any-return]
-        return Array(_native.apply(op, second, self._t) if reflected else _native.apply(op, self._t, second))
+        return _native.binary(op, other, self) if reflected else _native.binary(op, self, other)
 
     return method
 

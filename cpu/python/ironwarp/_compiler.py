@@ -14,6 +14,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from . import _native
+from ._kernels import CompileError
 
 PTX, LIBRARY = "kernels.ptx", "kernels.library"
 
@@ -21,10 +22,6 @@ BUILD_SCRIPT = """fn main() -> Result<(), ironwarp_builder::CudaBuilderError> {
     ironwarp_builder::CudaBuilder::new("kernels").copy_to("kernels.ptx").build().map(drop)
 }
 """
-
-
-class CompileError(RuntimeError):
-    """The source does not compile, with rustc's message, or there is no Rust to compile it."""
 
 
 def cache_folder() -> Path:

@@ -2,37 +2,29 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
-from typing import TypeVar
 
 from . import _dtypes
 from ._array import Array, ArrayLike, operands
 from ._device import DeviceLike
 from ._dtypes import DTypeLike
-from ._native import apply
-
-Function = TypeVar("Function", bound=Callable[..., Array])
+from ._native import apply, binary, unary
 
 
-def _named(function: Function, name: str, doc: str) -> Function:
-    function.__name__, function.__qualname__, function.__doc__, function.__module__ = name, name, doc, __name__
+def _function(call: Callable[..., Array], op: str, doc: str) -> Callable[..., Array]:
+    """A call of it runs no Python code."""
+    function = functools.partial(call, op)
+    vars(function).update(__name__=op, __qualname__=op, __doc__=doc, __module__=__name__)
     return function
 
 
 def _unary(op: str, doc: str) -> Callable[[ArrayLike], Array]:
-    def function(x: ArrayLike, /) -> Array:
-        return Array(apply(op, x._t if type(x) is Array else operands(x)[0]))
-
-    return _named(function, op, doc)
+    return _function(unary, op, doc)
 
 
 def _binary(op: str, doc: str) -> Callable[[ArrayLike, ArrayLike], Array]:
-    def function(x1: ArrayLike, x2: ArrayLike, /) -> Array:
-        if type(x1) is Array and type(x2) is Array:
-            return Array(apply(op, x1._t, x2._t))
-        return Array(apply(op, *operands(x1, x2)))
-
-    return _named(function, op, doc)
+    return _function(binary, op, doc)
 
 
 abs = _unary("abs", "The absolute value.")

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _compiler, _native
+from . import _native
 from ._array import Array
 from ._creation import asarray, checked_shape, zeros
 from ._device import Device, DeviceLike, native
@@ -23,6 +23,10 @@ NUMBERS = {
     "f64": "f8",
     "bool": "?",
 }
+
+
+class CompileError(RuntimeError):
+    """The source does not compile, with rustc's message, or there is no Rust to compile it."""
 
 
 class In:
@@ -144,6 +148,9 @@ class SourceModule:
     def __init__(
         self, source: str, *, dependencies: Mapping[str, str] | None = None, device: DeviceLike = None
     ) -> None:
+        # Its own imports would slow down every start.
+        from . import _compiler
+
         folder = _compiler.compiled(source, dependencies or {})
         #: What a GPU runs.
         self.ptx = (folder / _compiler.PTX).read_text(encoding="utf-8")

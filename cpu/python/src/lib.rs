@@ -1,6 +1,7 @@
 //! `ironwarp._native`: the library's functions, for the Python package to call. That adds NumPy's signatures and rules.
 
 mod device;
+mod direct;
 mod dlpack;
 mod errors;
 mod fusion;
@@ -25,6 +26,7 @@ mod _native {
     #[pymodule_export]
     use super::{
         device::Device,
+        direct::{binary, unary},
         dlpack::{from_capsule, from_gpu_memory, to_capsule},
         fusion::fused,
         kernels::{Kernel, source_digest, write_project},

@@ -16,7 +16,7 @@ fn dense_diagonal(dense: &Tensor, offset: i64) -> Result<Tensor> {
 
 /// Refuses at once a matrix that is not made of diagonals.
 pub(super) fn check_size(shape: [usize; 2], diagonals: usize, entries: usize, dtype: DType) -> Result<()> {
-    let places = diagonals as u128 * shape[0] as u128;
+    let places = diagonals as u128 * shape[0].min(shape[1]) as u128;
     let bytes = places * dtype.size() as u128;
     if bytes <= SMALL_BYTES || places <= MAX_WASTE * entries as u128 {
         return Ok(());
@@ -52,7 +52,8 @@ impl Dia {
         let matrix = Self::zeros(shape, &offsets, dtype, device)?;
         let mut sums = crate::tensor::zeroed::<f64>("from_entries", matrix.values.len())?;
         for &(row, col, value) in entries {
-            sums[offsets.partition_point(|&other| other < offset(row, col)) * shape[0] + row] += value;
+            let diagonal = offsets.partition_point(|&other| other < offset(row, col));
+            sums[diagonal * matrix.stored_shape()[0] + if matrix.transposed { col } else { row }] += value;
         }
         matrix.values.assign(Tensor::from_slice(&sums, matrix.values.shape(), device)?).map(|()| matrix)
     }

@@ -32,7 +32,7 @@ use crate::{DType, Device, Result, Tensor};
 /// As with a tensor, a clone or a transpose shares the values.
 #[derive(Clone)]
 pub struct Dia {
-    /// Row-major, with a row for each diagonal and a column for each of the stored matrix's rows.
+    /// Row-major, with a row for each diagonal and a column for each of the stored matrix's rows. That is never tall.
     values: Tensor,
     offsets: Arc<[i64]>,
     offsets_on_device: Tensor,
@@ -59,6 +59,10 @@ impl Dia {
                 return Err(invalid!("diagonal {offset} is named twice"));
             }
         }
+        if rows > cols {
+            let opposite: Vec<_> = offsets.iter().map(|offset| -offset).collect();
+            return Ok(Self::zeros([cols, rows], &opposite, dtype, device)?.t());
+        }
         let values = Tensor::zeros([count, rows], dtype, device)
             .map_err(|error| error.during(format_args!("a sparse matrix of {count} diagonals")))?;
         let offsets_on_device = Tensor::from_slice(offsets, [count], device)?;
@@ -82,8 +86,8 @@ impl Dia {
         self.offsets.iter().map(|&offset| if self.transposed { -offset } else { offset }).collect()
     }
 
-    /// All that is stored, with a row for each diagonal. An entry lies at the index of its row or, in a
-    /// [transpose](Self::t), of its column. The places where a diagonal is outside the matrix are never used.
+    /// All that is stored, with a row for each diagonal. An entry lies at the index of its row or, in a tall matrix and in
+    /// the [transpose](Self::t) of a square one, of its column. The places where a diagonal is outside are never used.
     pub fn values(&self) -> &Tensor {
         &self.values
     }

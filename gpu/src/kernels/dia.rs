@@ -86,6 +86,7 @@ impl Tiling {
 /// `left = alpha · A · right + beta · left`. A thread has `ROWS` × `COLS` sums, and adds the diagonals in their order.
 /// With several rows, the block is one thread wide.
 #[inline(always)]
+#[allow(clippy::needless_range_loop, reason = "the indices place the loads too")]
 unsafe fn apply<T: Real, const ROWS: usize, const COLS: usize>(tiling: &Tiling) {
     let (p, [down, across, line, lane, lines]) = (&tiling.product, tiling.place());
     // Its rows are a block's lines apart, and its columns a block's width.
@@ -96,34 +97,33 @@ unsafe fn apply<T: Real, const ROWS: usize, const COLS: usize>(tiling: &Tiling) 
     for first in (0..p.diagonals).step_by(UNROLL) {
         let (mut values, mut factors) = ([[T::ZERO; ROWS]; UNROLL], [[[T::ZERO; COLS]; ROWS]; UNROLL]);
         let offsets: [i64; UNROLL] = from_fn(|u| tiling.offset(u64::from(first) + u as u64));
-        unrolled!(UNROLL, |u| {
+        for u in 0..UNROLL {
             let d = u64::from(first) + u as u64;
             let (source, value) = p.crossing::<T>(d, offsets[u], row);
             let right = Matrix { address: element::<T>(&p.right, source, col).0, ..p.right };
-            unrolled!(ROWS, |i| {
+            for i in 0..ROWS {
                 let below = place(i, 0).0;
                 let inside = (d < p.diagonals.into()) & (row + below < p.rows) & (source.wrapping_add(below) < p.cols);
                 let value = Global::<T>::at(value).offset(below as i64);
                 values[u][i] = if COLS == 1 { value.stream_or_zero(inside) } else { value.read_or_zero(inside) };
-                unrolled!(COLS, |j| {
+                for j in 0..COLS {
                     let aside = place(i, j).1;
                     factors[u][i][j] = element(&right, below, aside).read_or_zero(inside & (col + aside < p.depth));
-                });
-            })
-        });
-        unrolled!(UNROLL, |u| {
-            unrolled!(ROWS, |i| unrolled!(COLS, |j| sums[i][j] = values[u][i].fma(factors[u][i][j], sums[i][j])))
-        });
-    }
-    unrolled!(ROWS, |i| {
-        unrolled!(COLS, |j| {
-            let (below, aside) = place(i, j);
-            if row + below < p.rows && col + aside < p.depth {
-                let result = element::<T>(&p.left, row + below, col + aside);
-                result.write(p.blend(sums[i][j], || result.read()));
+                }
             }
-        })
-    });
+        }
+        for n in 0..UNROLL * ROWS * COLS {
+            let [u, i, j] = [n / (ROWS * COLS), n / COLS % ROWS, n % COLS];
+            sums[i][j] = values[u][i].fma(factors[u][i][j], sums[i][j]);
+        }
+    }
+    for n in 0..ROWS * COLS {
+        let (below, aside) = place(n / COLS, n % COLS);
+        if row + below < p.rows && col + aside < p.depth {
+            let result = element::<T>(&p.left, row + below, col + aside);
+            result.write(p.blend(sums[n / COLS][n % COLS], || result.read()));
+        }
+    }
 }
 
 /// `A = alpha · left · rightᵀ + beta · A` on the diagonals alone. A line of threads has one row of [`SHARE`] diagonals.

@@ -43,7 +43,7 @@ macro_rules! entry_per_dtype {
 }
 
 /// Repeats `$body` for each index below `$count`, at most 16. An array stays in registers only if every index into it
-/// is a constant, and LLVM does not unroll a long loop by itself.
+/// is a constant, and LLVM does not unroll a long loop by itself. Each level of nesting is 16 copies to compile.
 macro_rules! unrolled {
     ($count:expr, |$index:ident| $body:expr) => { unrolled!($count, $index, $body, 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15) };
     ($count:expr, $index:ident, $body:expr, $($n:literal)*) => {{

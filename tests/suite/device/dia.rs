@@ -14,6 +14,7 @@ pub const TESTS: DeviceTests = named![
     sampled_products_match_f64,
     operands_may_overlap_be_empty_or_go_unread,
     dense_matrices_and_files_come_back,
+    a_tall_matrix_takes_room_by_its_columns,
     matrix_market_as_people_write_it,
     bad_matrices_and_files_are_refused,
 ];
@@ -127,6 +128,12 @@ fn dense_matrices_and_files_come_back(device: &Device) -> Result {
     Ok(())
 }
 
+fn a_tall_matrix_takes_room_by_its_columns(device: &Device) -> Result {
+    let a = Dia::from_entries([1 << 35, 2], &[((1 << 35) - 1, 1, 7.0)], DType::F32, device)?;
+    assert_eq!((a.values().shape(), a.diagonal(2 - (1 << 35))?.to_vec::<f32>()?), (&[1, 2][..], vec![0.0, 7.0]));
+    Ok(())
+}
+
 fn load_text(text: &str, device: &Device) -> ironwarp::Result<Vec<f64>> {
     let file = tempfile::NamedTempFile::new().unwrap();
     fs::write(&file, text).unwrap();
@@ -182,7 +189,7 @@ fn bad_matrices_and_files_are_refused(device: &Device) -> Result {
         ("real general\n2 2 1\n1 1", "it must be a row, a column and a value"),
         ("real symmetric\n2 3 0", "must be square"),
         ("real symmetric\n2 2 2\n1 2 1\n2 1 1", "lists one triangle, and this has entries in both"),
-        ("real general\n999999999999 1 1\n1 1 1", "would take 7999999999992 bytes"),
+        ("real general\n999999999999 999999999999 1\n1 1 1", "would take 7999999999992 bytes"),
     ] {
         assert_error(load_text(&format!("%%MatrixMarket matrix coordinate {rest}"), device), message);
     }

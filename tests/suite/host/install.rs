@@ -24,7 +24,9 @@ pub(super) fn cargo(folder: &Path, arguments: &[&str]) -> Command {
         .args(arguments)
         .env("CARGO_BUILD_BUILD_DIR", target_dir())
         .env("CARGO_TARGET_DIR", folder.join("target"));
-    for name in ["IRONWARP_RUST_SRC", "IRONWARP_PTX", "CUDA_LIBRARY_PATH", "CUDA_PATH", "CUDA_ROOT"] {
+    // As on a machine without rust-src. Compiling `gpu/` here would take a tenth of the time that all checks have.
+    cargo.env("IRONWARP_PTX", "snapshot");
+    for name in ["IRONWARP_RUST_SRC", "CUDA_LIBRARY_PATH", "CUDA_PATH", "CUDA_ROOT"] {
         cargo.env_remove(name);
     }
     cargo

@@ -62,7 +62,7 @@ fn a_project_runs_tests_and_debugs() -> Result {
         for name in ["first-steps", "kernels"] {
             cargo.args(["opt-level=0", "debug=true"].map(|is| format!("--config=profile.release.package.{name}.{is}")));
         }
-        cargo.env("IRONWARP_RUST_SRC", &source);
+        cargo.env("IRONWARP_RUST_SRC", &source).env_remove("IRONWARP_PTX");
         cargo
     };
     expect(&mut cargo("run"), 0, &["[4.0, 10.0, 18.0] on "])?;
