@@ -24,11 +24,13 @@ mod device;
 pub mod driver;
 mod error;
 mod graph;
+pub mod image;
 pub mod io;
 mod kernel;
 mod plan;
 pub mod random;
 pub mod sparse;
+pub mod stats;
 mod stream;
 mod tensor;
 

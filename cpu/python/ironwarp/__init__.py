@@ -14,7 +14,7 @@ from math import e, inf, nan, pi
 from . import _files as _files
 from . import _indexing as _indexing
 from . import _interchange as _interchange
-from . import _native, linalg, random, sparse
+from . import _native, image, linalg, nn, random, sparse, stats
 from . import _numpy as _numpy
 from ._array import Array
 from ._creation import (
@@ -288,7 +288,7 @@ __all__ = [
     "sinh",
     "softmax",
     "softplus",
-    "sort", "sparse",
+    "sort", "sparse", "stats", "image", "nn",
     "sqrt",
     "square",
     "squeeze",

@@ -2,6 +2,7 @@ from collections.abc import Callable, Sequence
 from os import PathLike
 from typing import Any, TypeAlias, TypeVar
 
+from ._analysis import Analysis as Analysis
 from ._array import Array
 
 _T = TypeVar("_T")

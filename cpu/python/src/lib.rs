@@ -1,5 +1,6 @@
 //! `ironwarp._native`: the library's functions, for the Python package to call. That adds NumPy's signatures and rules.
 
+mod analysis;
 mod device;
 mod direct;
 mod dlpack;
@@ -25,6 +26,7 @@ fn main(py: Python, arguments: Vec<OsString>) -> PyResult<u8> {
 mod _native {
     #[pymodule_export]
     use super::{
+        analysis::Analysis,
         device::Device,
         direct::{binary, unary},
         dlpack::{from_capsule, from_gpu_memory, to_capsule},

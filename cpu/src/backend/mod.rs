@@ -1,5 +1,6 @@
 //! The three engines behind [`Device`](crate::Device): memory, transfers, and running plans.
 
+mod analysis;
 mod buffer;
 pub(crate) mod cuda;
 mod emulator;

@@ -2,6 +2,7 @@
 
 pub(crate) mod dia;
 pub(crate) mod elementwise;
+pub(crate) mod image;
 pub(crate) mod launch;
 pub(crate) mod layout;
 pub(crate) mod matmul;
@@ -11,6 +12,7 @@ pub(crate) mod rows;
 pub(crate) mod scan;
 pub(crate) mod signature;
 pub(crate) mod sort;
+pub(crate) mod stats;
 
 use std::fmt;
 use std::str::FromStr;

@@ -57,12 +57,14 @@ macro_rules! unrolled {
 mod block;
 pub mod dia;
 pub mod elementwise;
+pub mod image;
 pub mod matmul;
 pub mod random;
 pub mod reduce;
 pub mod scan;
 pub mod softmax;
 pub mod sort;
+pub mod stats;
 
 pub use block::COMBINE_BYTES;
 

@@ -9,6 +9,7 @@ mod formulas;
 mod functions;
 mod fusion;
 mod graphs;
+mod images;
 pub mod interop;
 mod intrinsics;
 mod large;
@@ -23,6 +24,7 @@ mod reductions;
 mod scan;
 mod sort;
 mod split;
+mod statistics;
 mod streams;
 mod tensors;
 
@@ -43,6 +45,8 @@ pub const ALL: &[(&str, crate::DeviceTests)] = &[
     ("random", random::TESTS),
     ("scan", scan::TESTS),
     ("sort", sort::TESTS),
+    ("statistics", statistics::TESTS),
+    ("images", images::TESTS),
     ("npy", npy::TESTS),
     ("archives", archives::TESTS),
     ("printing", printing::TESTS),

@@ -1,6 +1,7 @@
 //! The tests that need no GPU: the program, the driver's error paths, the PTX, and installation.
 
 mod accuracy;
+mod analysis;
 mod cuv;
 mod doctor;
 mod driver;
@@ -31,6 +32,7 @@ pub const ALL: &[(&str, crate::HostTests)] = &[
     ("gallery", gallery::TESTS),
     ("program", program::TESTS),
     ("eval", eval::TESTS),
+    ("analysis", analysis::TESTS),
     ("cuv", cuv::TESTS),
     ("accuracy", accuracy::TESTS),
     ("driver", driver::TESTS),

@@ -32,11 +32,13 @@ macro_rules! with_simd {
 
 pub(super) mod dia;
 mod elementwise;
+pub(super) mod image;
 mod matmul;
 mod random;
 mod reduce;
 mod scan;
 mod sort;
+pub(super) mod stats;
 
 use std::alloc::{self, Layout};
 use std::sync::LazyLock;

@@ -1,0 +1,6 @@
+//! Statistics and images.
+
+use pyo3::prelude::*;
+
+#[pyclass(frozen)]
+pub struct Analysis;

@@ -1,0 +1,3 @@
+//! To write.
+
+pub const TESTS: crate::DeviceTests = &[];
