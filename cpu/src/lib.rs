@@ -27,6 +27,7 @@ mod graph;
 pub mod image;
 pub mod io;
 mod kernel;
+pub mod nn;
 mod plan;
 pub mod random;
 pub mod sparse;

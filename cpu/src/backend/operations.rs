@@ -5,8 +5,9 @@
 
 use std::sync::Arc;
 
+use ironwarp_gpu::kernels::nn::Items;
 use ironwarp_gpu::kernels::reduce::{Fold, Output};
-use ironwarp_gpu::kernels::{Kernel, dia};
+use ironwarp_gpu::kernels::{Kernel, THREADS, dia};
 use ironwarp_gpu::launch;
 use ironwarp_gpu::math::{DType, Divisor};
 use smallvec::smallvec;
@@ -151,6 +152,20 @@ impl Device {
             // SAFETY: the caller vouches for the operands, and the lock keeps writers off them.
             Engine::Host => self.on_host(shared, move || unsafe { host::dia::multiply(&product, dtype, written) }),
             _ => plan::dia::launch(&Kernels(self), product, dtype, written),
+        }
+    }
+
+    /// `dtype` is that of the floats that the items are about.
+    pub(crate) unsafe fn each_item<P: Items>(&self, items: P, dtype: DType, shared: bool) -> Result<()> {
+        let grid = Grid { shared_bytes: 0, ..Grid::of(items.count().div_ceil(THREADS.into())) };
+        match self.backend.engine {
+            _ if grid.blocks == 0 => Ok(()),
+            // SAFETY: the caller vouches for the operands, and the lock keeps writers off them.
+            Engine::Host => self.on_host(shared, move || unsafe { host::nn::each_item(&items, dtype) }),
+            _ => {
+                plan::log(format_args!("{}: {} blocks", P::kernel(dtype).name, grid.blocks));
+                Kernels(self).launch(P::kernel(dtype), grid, items, &[])
+            }
         }
     }
 

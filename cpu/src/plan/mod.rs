@@ -1,5 +1,6 @@
 //! Pure functions from shapes, strides and addresses to launches.
 
+pub(crate) mod conv;
 pub(crate) mod dia;
 pub(crate) mod elementwise;
 pub(crate) mod image;
@@ -84,15 +85,24 @@ impl Grid {
     }
 }
 
-/// A three-dimensional tensor as TMA sees it, innermost axis first.
+/// A tensor as TMA sees it, innermost axis first. It has three axes, or four if it is images with a `walk`.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct TensorMap {
     pub address: u64,
     pub dtype: DType,
-    pub shape: [u64; 3],
-    /// Of the two outer axes, in bytes.
-    pub strides: [u64; 2],
+    pub shape: [u64; 4],
+    /// Of the outer axes, in bytes.
+    pub strides: [u64; 3],
     pub box_shape: [u32; 2],
+    pub walk: Option<PixelWalk>,
+}
+
+/// The pixels that the lines of a box come from: those between two corners, which count from an image's first and last pixel.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct PixelWalk {
+    pub lower: [i32; 2],
+    pub upper: [i32; 2],
+    pub steps: [u32; 4],
 }
 
 /// What a kernel takes: plain data.

@@ -45,6 +45,11 @@ impl Generator {
         Ok(self.draws.lock().to_vec::<i64>()?[0].cast_unsigned())
     }
 
+    /// The count of draws, as it lies on the device.
+    pub(crate) fn counter(&self) -> Tensor {
+        self.draws.lock().clone()
+    }
+
     /// Where it puts its tensors.
     pub fn device(&self) -> &Device {
         &self.device

@@ -92,6 +92,11 @@ impl Dia {
         &self.values
     }
 
+    /// The same diagonals with other `values`, which are row-major and have the shape of its own.
+    pub(crate) fn with_values(&self, values: Tensor) -> Self {
+        Self { values, ..self.clone() }
+    }
+
     /// The type of the entries.
     pub fn dtype(&self) -> DType {
         self.values.dtype()

@@ -6,7 +6,7 @@ use crate::{DType, Precision, Result};
 
 impl Tensor {
     /// The elements in the type that sums of them are kept in.
-    pub(super) fn widened(&self) -> Expr {
+    pub(crate) fn widened(&self) -> Expr {
         if self.dtype().size() == 2 { self.cast(DType::F32) } else { self.into() }
     }
 

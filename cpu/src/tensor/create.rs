@@ -137,17 +137,22 @@ impl Tensor {
         if result.is_empty() {
             return Ok(result);
         }
+        let wrapped = |index: Expr| index.clone().less(0).where_(&index + len, &index);
+        result.fill_fresh(self.taken(indices, axis, wrapped)?).map(|()| result)
+    }
+
+    /// As [`Self::take`], at a function of `indices`, but unevaluated and unchecked. `axis` is not empty.
+    pub(crate) fn taken(&self, indices: &Self, axis: usize, function: impl FnOnce(Expr) -> Expr) -> Result<Expr> {
         let origins = (0..indices.ndim()).try_fold(self.select(axis, 0)?, |view, _| view.insert_axis(axis))?;
-        let index = after.iter().try_fold(indices.clone(), |view, _| view.insert_axis(view.ndim()))?.cast(DType::I64);
-        // Another thread, or a replay, may have changed the indices since the check.
-        let index = index.clone().less(0).where_(&index + len, &index).clip(0, len - 1);
+        let index = (axis + 1..self.ndim()).try_fold(indices.clone(), |view, _| view.insert_axis(view.ndim()))?;
+        // Another thread, or a replay, may have changed the indices since a check.
+        let index = function(index.cast(DType::I64)).clip(0, self.shape()[axis] as i64 - 1);
         let step = self.strides()[axis] as i64 * self.dtype().size() as i64;
-        let addresses = Expr::addresses(origins) + index * step;
-        result.fill_fresh(Expr::apply(Op::Fetch(self.dtype()), [addresses])).map(|()| result)
+        Ok(Expr::apply(Op::Fetch(self.dtype()), [Expr::addresses(origins) + index * step]))
     }
 
     /// An integer of this tensor that is not in `range`, if there is one.
-    fn outside(&self, range: std::ops::Range<i64>) -> Result<Option<i64>> {
+    pub(crate) fn outside(&self, range: std::ops::Range<i64>) -> Result<Option<i64>> {
         if self.is_empty() {
             return Ok(None);
         }

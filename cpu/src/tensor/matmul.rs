@@ -93,8 +93,21 @@ impl Factors {
             });
             let ([batch, m, n, k], precision) = ([batch, m, n, k].map(|len| len as u64), self.precision);
             visit(
-                Product { dtype: output.dtype, batch, m, n, k, a, b: transposed(b), c, alpha, beta, precision }
-                    .folded(),
+                Product {
+                    dtype: output.dtype,
+                    batch,
+                    m,
+                    n,
+                    k,
+                    a,
+                    b: transposed(b),
+                    c,
+                    alpha,
+                    beta,
+                    precision,
+                    patches: None,
+                }
+                .folded(),
             )
         })
     }
@@ -129,7 +142,7 @@ impl Tensor {
         Err(invalid!("{operation}: dtypes differ: {} and {}; convert one with `to_dtype`", self.dtype(), other.dtype()))
     }
 
-    pub(super) fn check_float(&self, operation: &str) -> Result<()> {
+    pub(crate) fn check_float(&self, operation: &str) -> Result<()> {
         if self.dtype().is_float() {
             return Ok(());
         }

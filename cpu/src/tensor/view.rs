@@ -9,7 +9,7 @@ use crate::plan::layout::{self, Shape, Strides, View};
 
 impl Tensor {
     /// Another view of the same storage. It must reach no element that this one does not.
-    pub(super) fn viewed(&self, change: impl FnOnce(&mut View)) -> Self {
+    pub(crate) fn viewed(&self, change: impl FnOnce(&mut View)) -> Self {
         let mut tensor = self.clone();
         change(&mut tensor.view);
         tensor

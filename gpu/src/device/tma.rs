@@ -111,6 +111,18 @@ impl TensorMap {
         );
     }
 
+    /// For a map of images in the im2col mode: starts copying a box with a line for each of some pixels, from `pixel` of
+    /// `image` on. A line has the channels from `channel` on, at `tap` from its pixel. Pairs give the vertical value first.
+    #[inline(always)]
+    pub unsafe fn gather(self, to: Shared<u8>, [image, channel]: [u32; 2], [pixel, tap]: [[i32; 2]; 2], done: Barrier) {
+        asm!(
+            "cp.async.bulk.tensor.4d.shared::cluster.global.im2col.mbarrier::complete_tx::bytes",
+            "[{}], [{}, {{{}, {}, {}, {}}}], [{}], {{{}, {}}};",
+            in(reg32) to.0, in(reg64) self.0, in(reg32) channel, in(reg32) pixel[1], in(reg32) pixel[0], in(reg32) image,
+            in(reg32) done.0.0, in(reg16) tap[1] as u16, in(reg16) tap[0] as u16,
+        );
+    }
+
     /// Like [`Self::load`], but one read fills the same place, and counts on the same barrier, in every block.
     #[inline(always)]
     pub unsafe fn load_for(self, cluster: Cluster, to: Shared<u8>, at: [u32; 3], done: Barrier) {

@@ -59,6 +59,7 @@ pub mod dia;
 pub mod elementwise;
 pub mod image;
 pub mod matmul;
+pub mod nn;
 pub mod random;
 pub mod reduce;
 pub mod scan;

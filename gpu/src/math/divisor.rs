@@ -30,9 +30,33 @@ impl Divisor {
     }
 }
 
+/// A [`Divisor`] in 32 bits, which takes a third of the instructions.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[repr(C)]
+pub struct SmallDivisor {
+    pub value: u32,
+    reciprocal: u32,
+    shift: u32,
+}
+
+impl SmallDivisor {
+    /// `value` must be from 1 to 2³¹.
+    pub fn new(value: u32) -> Self {
+        let shift = value.next_power_of_two().ilog2();
+        Self { value, reciprocal: (1u64 << (31 + shift)).div_ceil(value.into()) as u32, shift }
+    }
+
+    /// The quotient and remainder of a number below 2³¹.
+    #[inline(always)]
+    pub fn divide(self, number: u32) -> (u32, u32) {
+        let quotient = ((u64::from(number << 1) * u64::from(self.reciprocal)) >> 32) as u32 >> self.shift;
+        (quotient, number - quotient * self.value)
+    }
+}
+
 #[cfg(test)]
 mod tests {
-    use super::Divisor;
+    use super::{Divisor, SmallDivisor};
 
     #[test]
     fn agrees_with_division_around_every_power_of_two() {
@@ -40,6 +64,10 @@ mod tests {
         for value in edges() {
             for number in edges().chain([0, value - 1, i64::MAX as u64, i64::MAX as u64 / value * value - 1]) {
                 assert_eq!(Divisor::new(value).divide(number), (number / value, number % value));
+                if value.max(number) < 1 << 31 {
+                    let [value, number] = [value as u32, number as u32];
+                    assert_eq!(SmallDivisor::new(value).divide(number), (number / value, number % value));
+                }
             }
         }
     }

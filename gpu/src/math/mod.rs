@@ -36,7 +36,7 @@ mod scalar;
 mod trig;
 
 #[doc(hidden)]
-pub use divisor::Divisor;
+pub use divisor::{Divisor, SmallDivisor};
 pub use dtype::DType;
 #[doc(hidden)]
 pub use element::{Bf16, Element, F16, Real};

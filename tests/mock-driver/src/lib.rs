@@ -119,6 +119,7 @@ driver! {
     cuModuleGetGlobal_v2(address: *mut u64) { cuMemAlloc_v2(address, 8) }
     cuFuncGetAttribute(value: *mut u32, attribute: u32) { give(value, if attribute == 0 { 640 } else { 1024 }) }
     cuFuncSetAttribute() { 0 }
+    cuTensorMapEncodeIm2col() { 0 }
     cuTensorMapEncodeTiled() { 0 }
     cuLaunchKernel() {
         LAUNCHES.fetch_add(1, SeqCst);

@@ -182,8 +182,9 @@ pub(super) struct EncodedMaps([[u64; 16]; 3]);
 impl EncodedMaps {
     /// A kernel prefetches all its maps, so those that are not given repeat the last.
     pub fn new(maps: &[TensorMap]) -> Result<Self> {
-        const SWIZZLE_128B: u32 = 3;
-        const L2_PROMOTION_128B: u32 = 2;
+        // The swizzle, and the reads of the L2 cache, are 128 bytes wide.
+        const SWIZZLE: u32 = 3;
+        const L2: u32 = 2;
         let mut encoded = Self([[0; 16]; 3]);
         for (index, map) in maps.iter().enumerate() {
             let dtype = match map.dtype {
@@ -194,22 +195,21 @@ impl EncodedMaps {
             };
             let (TensorMap { mut shape, mut strides, .. }, mut steps) = (*map, [1u32; 3]);
             let mut box_shape = [map.box_shape[0], map.box_shape[1], 1];
-            // SAFETY: the arrays have the lengths that three axes need, and the map is 128 aligned bytes.
+            let (to, from) = (encoded.0[index].as_mut_ptr().cast(), map.address as *mut c_void);
+            let (shape, strides) = (shape.as_mut_ptr().cast(), strides.as_mut_ptr().cast());
+            // SAFETY: the arrays are long enough for the axes, and the map is 128 aligned bytes.
             let code = unsafe {
-                symbols::cuTensorMapEncodeTiled(
-                    encoded.0[index].as_mut_ptr().cast(),
-                    dtype,
-                    3,
-                    map.address as *mut c_void,
-                    shape.as_mut_ptr().cast(),
-                    strides.as_mut_ptr().cast(),
-                    box_shape.as_mut_ptr().cast(),
-                    steps.as_mut_ptr().cast(),
-                    0,
-                    SWIZZLE_128B,
-                    L2_PROMOTION_128B,
-                    0,
-                )
+                if let Some(mut walk) = map.walk {
+                    let ([channels, pixels], steps) = (map.box_shape, walk.steps.as_mut_ptr().cast());
+                    let (lower, upper) = (walk.lower.as_mut_ptr().cast(), walk.upper.as_mut_ptr().cast());
+                    let encode = symbols::cuTensorMapEncodeIm2col;
+                    encode(to, dtype, 4, from, shape, strides, lower, upper, channels, pixels, steps, 0, SWIZZLE, L2, 0)
+                } else {
+                    let (box_shape, steps) = (box_shape.as_mut_ptr().cast(), steps.as_mut_ptr().cast());
+                    symbols::cuTensorMapEncodeTiled(
+                        to, dtype, 3, from, shape, strides, box_shape, steps, 0, SWIZZLE, L2, 0,
+                    )
+                }
             };
             check_code("describing an operand to TMA", code).map_err(|error| error.during(format_args!("{map:?}")))?;
             let last = encoded.0[index];

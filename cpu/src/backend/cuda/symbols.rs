@@ -145,6 +145,7 @@ forward! {
     cuSurfObjectCreate(P, P);
     cuSurfObjectDestroy(u64);
     cuSurfObjectGetResourceDesc(P, u64);
+    cuTensorMapEncodeIm2col(P, u32, u32, P, P, P, P, P, u32, u32, P, u32, u32, u32, u32);
     cuTensorMapEncodeTiled(P, u32, u32, P, P, P, P, P, u32, u32, u32, u32);
     cuTexObjectCreate(P, P, P, P);
     cuTexObjectDestroy(u64);

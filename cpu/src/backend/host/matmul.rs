@@ -13,6 +13,10 @@ const TASK: u64 = 1 << 17;
 /// # Safety
 /// The operands must be live host memory of f32 or f64 that no other thread writes to.
 pub(in crate::backend) unsafe fn multiply(product: &Product) -> Result<()> {
+    if let Some(patches) = &product.patches {
+        // SAFETY: passed on.
+        return unsafe { super::nn::multiply_patches(product, patches) };
+    }
     let p = if product.m == 1 { product.swapped() } else { *product };
     let one = if p.dtype == DType::F32 { one::<f32> } else { one::<f64> };
     // SAFETY: the caller vouches for the operands, and batches write distinct elements.

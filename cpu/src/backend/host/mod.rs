@@ -34,6 +34,7 @@ pub(super) mod dia;
 mod elementwise;
 pub(super) mod image;
 mod matmul;
+pub(super) mod nn;
 mod random;
 mod reduce;
 mod scan;

@@ -5,13 +5,14 @@
 
 mod cost;
 mod partials;
+pub(crate) mod patches;
 mod tiled;
 mod vector;
 
 use std::fmt;
 
 use ironwarp_gpu::kernels::PACKET;
-use ironwarp_gpu::kernels::matmul::{Matrix, Output, Store};
+use ironwarp_gpu::kernels::matmul::{Matrix, Output, Patches, Store};
 use ironwarp_gpu::math::DType;
 
 use super::{Launcher, Target};
@@ -49,6 +50,8 @@ pub(crate) struct Product {
     pub alpha: f64,
     pub beta: f64,
     pub precision: Precision,
+    /// `A`, if it is gathered from images. `a` is then one of [`patches::DIRECTIONS`].
+    pub patches: Option<Patches>,
 }
 
 pub(crate) fn transposed(matrix: Matrix) -> Matrix {
@@ -90,6 +93,9 @@ impl Product {
 
     /// Two products that together are this one, each with less workspace, unless it is small already.
     fn halves(&self) -> Option<[Self; 2]> {
+        if self.patches.is_some() {
+            return None;
+        }
         if self.batch > 1 {
             let batch = self.batch / 2;
             return Some([Self { batch, ..*self }, Self { batch: self.batch - batch, ..self.moved(batch, 0) }]);
@@ -139,7 +145,7 @@ pub(crate) enum Plan {
 impl Plan {
     /// Calls `visit` with every plan for `product`, and its estimated microseconds.
     pub fn candidates(product: &Product, target: &Target, mut visit: impl FnMut(f64, Self)) {
-        if product.m == 1 || product.n == 1 {
+        if (product.m == 1 || product.n == 1) && product.patches.is_none() {
             vector::candidates(product, target, |rank, plan| visit(rank, Self::Vector(plan)));
         } else {
             tiled::candidates(product, target, |plan| visit(cost::microseconds(&plan, target), Self::Tiled(plan)));

@@ -9,9 +9,13 @@ use super::{Product, transposed};
 use crate::Result;
 use crate::plan::{Grid, Launcher};
 
-/// The sums of a product with one column are kept as a row.
+/// Whether a vector's kernel computes one column, whose sums are kept as a row.
+fn is_column(product: &Product) -> bool {
+    product.n == 1 && product.patches.is_none()
+}
+
 fn in_rows(product: &Product) -> Product {
-    if product.n == 1 { product.swapped() } else { *product }
+    if is_column(product) { product.swapped() } else { *product }
 }
 
 /// The sums in a packet. Rows are padded to whole ones.
@@ -33,7 +37,7 @@ pub(super) fn output(product: &Product, address: u64) -> Output {
     let row_stride = p.n.next_multiple_of(lanes(&p)) as i64;
     let rows = Matrix { address, row_stride, col_stride: 1, batch_stride: p.m as i64 * row_stride };
     let (matrix, split_stride) =
-        (if product.n == 1 { transposed(rows) } else { rows }, p.batch as i64 * rows.batch_stride);
+        (if is_column(product) { transposed(rows) } else { rows }, p.batch as i64 * rows.batch_stride);
     Output { matrix, split_stride, alpha: 1.0, beta: 0.0, ..product.output(Store::Partials) }
 }
 

@@ -23,7 +23,7 @@ fn product(dtype: DType, [batch, m, n, k]: [u64; 4], by_columns: [bool; 2]) -> P
     };
     let (a, b) = (dense(1 << 44, m, k, by_columns[0]), transposed(dense(2 << 44, k, n, by_columns[1])));
     let c = dense(3 << 44, m, n, false);
-    Product { dtype, batch, m, n, k, a, b, c, alpha: 1.0, beta: 0.0, precision: Precision::Auto }
+    Product { dtype, batch, m, n, k, a, b, c, alpha: 1.0, beta: 0.0, precision: Precision::Auto, patches: None }
 }
 
 fn cube(dtype: DType, side: u64) -> Product {

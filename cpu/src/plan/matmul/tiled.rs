@@ -8,7 +8,7 @@ use ironwarp_gpu::kernels::matmul::wgmma::planes::{self, Planes};
 use ironwarp_gpu::kernels::matmul::{Geometry, Matrix, Problem, Schedule, Store, Tiled, fma, mma, wgmma};
 use ironwarp_gpu::math::{DType, Divisor};
 
-use super::{Precision, Product, partials, transposed};
+use super::{Precision, Product, partials, patches, transposed};
 use crate::Result;
 use crate::plan::{Grid, Launcher, Target, TensorMap, Tier};
 
@@ -45,23 +45,26 @@ fn kernels(product: &Product, target: &Target) -> impl Iterator<Item = (Family, 
     };
     let of = |family, kernels: &'static [Tiled]| kernels.iter().map(move |&tiled| (family, tiled));
     let shared_bytes = target.shared_bytes;
-    of(Family::Wgmma, if hopper && tensor_cores { wgmma::kernels(product.dtype) } else { &[] })
-        .chain(of(Family::Mma, if ampere { mma::kernels(product.dtype) } else { &[] }))
-        .chain(of(Family::PacketFma, fma::packet_kernels(product.dtype)))
-        .chain(of(Family::Fma, fma::kernels(product.dtype)))
+    let (dtype, stored) = (product.dtype, product.patches.is_none());
+    let boxes = hopper && tensor_cores && (stored || patches::map(product, 1).is_some());
+    of(Family::Wgmma, if boxes { wgmma::kernels(dtype) } else { &[] })
+        .chain(of(Family::Mma, if ampere && stored { mma::kernels(dtype) } else { &[] }))
+        .chain(of(Family::PacketFma, if stored { fma::packet_kernels(dtype) } else { &[] }))
+        .chain(of(Family::Fma, if stored { fma::kernels(dtype) } else { fma::gathering_kernels(dtype) }))
         .filter(move |(_, Tiled { geometry, .. })| {
             geometry.stages * geometry.stage_bytes + geometry.other_bytes <= shared_bytes
         })
 }
 
 pub(super) fn candidates(original: &Product, target: &Target, mut visit: impl FnMut(Plan)) {
-    for (swapped, product) in [(false, *original), (true, original.swapped())] {
+    for swapped in [false, true].into_iter().filter(|&swapped| !swapped || original.patches.is_none()) {
+        let product = if swapped { original.swapped() } else { *original };
         for (family, tiled) in kernels(&product, target) {
             let steps = product.k.div_ceil(tiled.geometry.depth.into());
             let mut plan =
                 Plan { product, family, tiled, cluster: 1, steps_per_split: steps, repack: [false; 2], swapped };
             plan.repack = [
-                !product.suits(family, &product.a, product.m),
+                product.patches.is_none() && !product.suits(family, &product.a, product.m),
                 !product.suits(family, &product.b, product.n) && !plan.has_planes(),
             ];
             let pairs = family == Family::Wgmma && tiled.geometry.cols >= 128 && product.m > tiled.geometry.rows.into();
@@ -130,13 +133,14 @@ impl Product {
         let (lines, [len, count]) =
             if matrix.is_k_major() { (matrix, [cols, rows]) } else { (transposed(matrix), [rows, cols]) };
         let batch_stride = if lines.batch_stride == 0 { lines.row_stride } else { lines.batch_stride };
-        let strides = [lines.row_stride, batch_stride].map(|stride| stride as u64 * self.size());
+        let strides = [lines.row_stride, batch_stride, 0].map(|stride| stride as u64 * self.size());
         TensorMap {
             address: matrix.address,
             dtype: self.dtype,
-            shape: [len, count, self.batches_of(&matrix)],
+            shape: [len, count, self.batches_of(&matrix), 1],
             strides,
             box_shape,
+            walk: None,
         }
     }
 }
@@ -242,13 +246,16 @@ impl Plan {
             stages,
             cluster,
             planes: for_b,
+            gathers: p.patches.is_some(),
+            patches: p.patches.unwrap_or_default(),
         };
         let grid = Grid { blocks, shared_bytes: stages * geometry.stage_bytes + geometry.other_bytes, cluster };
         let launch = |maps: &[TensorMap]| launcher.launch(self.tiled.kernel, grid, problem, maps);
-        let halves = || [(a, p.m), (b, p.n)].map(|(operand, rows)| p.map(operand, [rows, p.k], wgmma::HALF_BOX));
+        let of_a = |box_shape| patches::map(p, geometry.rows).unwrap_or_else(|| p.map(a, [p.m, p.k], box_shape));
+        let halves = || [of_a(wgmma::HALF_BOX), p.map(b, [p.n, p.k], wgmma::HALF_BOX)];
         match self.family {
             Family::Fma | Family::PacketFma | Family::Mma => launch(&[]),
-            _ if self.has_planes() => launch(&[p.map(a, [p.m, p.k], wgmma::single_box(a.is_k_major()))]),
+            _ if self.has_planes() => launch(&[of_a(wgmma::single_box(a.is_k_major()))]),
             _ if store == Store::Boxes => launch(&[halves()[0], halves()[1], p.map(p.c, [p.m, p.n], wgmma::STORE_BOX)]),
             Family::Wgmma => launch(&halves()),
         }?;

@@ -1,14 +1,15 @@
 //! The portable kernel: tiles in shared memory, sums in registers, plain fused multiply-adds.
 //!
 //! The kernels that load single elements take any strides. Those that load packets need an operand's lines to be whole,
-//! aligned packets, in either direction; lines along k may be padded with zeros.
+//! aligned packets, in either direction; lines along k may be padded with zeros. Those that gather take
+//! [`Patches`](super::Patches) for `A`.
 
 use core::array::from_fn;
 use core::marker::PhantomData;
 use core::ops::Range;
 
 use super::epilogue::{Epilogue, Layout};
-use super::{Geometry, Matrix, Problem, Tiled};
+use super::{Geometry, Matrix, Place, Problem, Tiled};
 use crate::device::grid;
 use crate::device::memory::{Global, PACKET, Shared};
 use crate::math::{Bf16, DType, Element, F16, Real};
@@ -65,11 +66,14 @@ impl<T: Element, const DOWN: u32, const ACROSS: u32, const M: usize, const N: us
 
     /// It loads in units `V`, of which `A_LOADS` and `B_LOADS` are the [`Self::loads`].
     #[inline(always)]
-    unsafe fn run<V: Copy + AsRef<[T]>, const A_LOADS: usize, const B_LOADS: usize>(p: &Problem) {
+    unsafe fn run<V: Copy + AsRef<[T]>, const A_LOADS: usize, const B_LOADS: usize, const GATHERS: bool>(p: &Problem) {
         let tile = p.schedule.tile(thread::block_idx_x(), Self::ROWS, Self::COLS);
         let (k, shape) = (tile.k(DEPTH, p.k), [Self::THREADS, Self::LINE]);
         let mut a = Loader::<T, V, A_LOADS, DEPTH>::new(&p.a, tile.batch, tile.row..p.c.m, k.clone(), shape);
         let mut b = Loader::<T, V, B_LOADS, DEPTH>::new(&p.b, tile.batch, tile.col..p.c.n, k, shape);
+        let rows: [Place; A_LOADS] = from_fn(|i| p.place(tile.batch, a.rows[i], true));
+        let load_a =
+            |a: &mut Loader<T, V, A_LOADS, DEPTH>| if GATHERS { a.gather(p, tile.batch, &rows) } else { a.load() };
         let [row, col] = Self::position().map(|index| index * Self::RUN);
         let fragments = |stage: Shared<T::Wide>, k: u32| {
             let line = stage.offset(k * Self::LINE);
@@ -78,7 +82,7 @@ impl<T: Element, const DOWN: u32, const ACROSS: u32, const M: usize, const N: us
         let (mut stage, mut spare) = (Shared::start(), Shared::start().offset(DEPTH * Self::LINE));
 
         grid::wait_for_earlier_kernels();
-        let first = (a.load(), b.load());
+        let first = (load_a(&mut a), b.load());
         a.store(stage, &first.0);
         b.store(stage.offset(Self::ROWS), &first.1);
         thread::sync_threads();
@@ -86,7 +90,7 @@ impl<T: Element, const DOWN: u32, const ACROSS: u32, const M: usize, const N: us
         let mut sums = [[T::Wide::ZERO; N]; M];
         let mut next = fragments(stage, 0);
         for _ in tile.steps.clone() {
-            let loaded = (a.load(), b.load());
+            let loaded = (load_a(&mut a), b.load());
             for k in 1..DEPTH + 1 {
                 // Fragments are read one k ahead, so the stages swap before the last k, whose arithmetic hides that.
                 if k == DEPTH {
@@ -129,8 +133,10 @@ impl<T: Element, const DOWN: u32, const ACROSS: u32, const M: usize, const N: us
 /// every stage.
 struct Loader<T, V, const LOADS: usize, const DEPTH: u32> {
     sources: [Global<V>; LOADS],
+    rows: [u32; LOADS],
     k_stride: i64,
-    /// The values of k from the thread's next one to the end.
+    /// The end of k, and the values from the thread's next one to there.
+    end: u32,
     left: i32,
     along_k: bool,
     /// Where its first unit goes in a stage, the rows from one unit to the next, and the length of a stage's lines.
@@ -152,11 +158,12 @@ impl<T: Element, V: Copy + AsRef<[T]>, const LOADS: usize, const DEPTH: u32> Loa
         let (row, depth) = if along_k { (first / DEPTH, first % DEPTH) } else { (first % spacing, first / spacing) };
         // Units past the last row repeat it. Their sums are never stored, and the loop needs no test.
         let last = if along_k { rows.end - 1 } else { (rows.end - 1) / Self::LANES * Self::LANES };
-        let source =
-            |i| matrix.at::<T>(batch, (rows.start + row + i as u32 * spacing).min(last), k.start + depth).cast();
+        let rows = from_fn(|i| (rows.start + row + i as u32 * spacing).min(last));
         let (left, slot) = ((k.end - k.start) as i32 - depth as i32, depth * line + row);
         Self {
-            sources: from_fn(source),
+            sources: from_fn(|i| matrix.at::<T>(batch, rows[i], k.start + depth).cast()),
+            rows,
+            end: k.end,
             k_stride: matrix.col_stride,
             left,
             along_k,
@@ -176,6 +183,15 @@ impl<T: Element, V: Copy + AsRef<[T]>, const LOADS: usize, const DEPTH: u32> Loa
         units
     }
 
+    /// As [`Self::load`], from the problem's patches. `rows` are the places of the thread's.
+    #[inline(always)]
+    unsafe fn gather(&mut self, p: &Problem, batch: u32, rows: &[Place; LOADS]) -> [V; LOADS] {
+        let along = p.place(batch, self.end - self.left.max(1) as u32, false);
+        let units = from_fn(|i| p.patches.read(rows[i], along, self.left > 0));
+        self.left -= DEPTH as i32;
+        units
+    }
+
     #[inline(always)]
     unsafe fn store(&self, stage: Shared<T::Wide>, units: &[V; LOADS]) {
         let place = |i: usize| stage.offset(self.slot).offset(i as u32 * self.spacing);
@@ -191,9 +207,10 @@ impl<T: Element, V: Copy + AsRef<[T]>, const LOADS: usize, const DEPTH: u32> Loa
 }
 
 macro_rules! kernels {
-    ($V:ty: $($name:ident = $Fma:ty;)*) => {
+    ($V:ty: $($kernels:tt)*) => { kernels!($V, false: $($kernels)*) };
+    ($V:ty, $gathers:literal: $($name:ident = $Fma:ty;)*) => {
         const { &[$(tiled!(
-            => $name = <$Fma>::run::<$V, { <$Fma>::loads::<$V>(<$Fma>::ROWS) }, { <$Fma>::loads::<$V>(<$Fma>::COLS) }>,
+            => $name = <$Fma>::run::<$V, { <$Fma>::loads::<$V>(<$Fma>::ROWS) }, { <$Fma>::loads::<$V>(<$Fma>::COLS) }, $gathers>,
             $Fma
         )),*] }
     };
@@ -219,6 +236,20 @@ pub fn kernels(dtype: DType) -> &'static [Tiled] {
             fma_f64_128x128 = Fma<f64, 16, 16, 8, 8, 8>;
             fma_f64_32x32 = Fma<f64, 8, 8, 4, 4, 8>;
         },
+        _ => &[],
+    }
+}
+
+/// The kernels for `dtype` that gather.
+pub fn gathering_kernels(dtype: DType) -> &'static [Tiled] {
+    match dtype {
+        DType::F16 => kernels! { [F16; 1], true: fma_patches_f16_64x64 = Fma<F16, 16, 16, 4, 4, 16>; },
+        DType::BF16 => kernels! { [Bf16; 1], true: fma_patches_bf16_64x64 = Fma<Bf16, 16, 16, 4, 4, 16>; },
+        DType::F32 => kernels! { [f32; 1], true:
+            fma_patches_f32_64x64 = Fma<f32, 16, 16, 4, 4, 16>;
+            fma_patches_f32_32x32 = Fma<f32, 8, 8, 4, 4, 8>;
+        },
+        DType::F64 => kernels! { [f64; 1], true: fma_patches_f64_32x32 = Fma<f64, 8, 8, 4, 4, 8>; },
         _ => &[],
     }
 }

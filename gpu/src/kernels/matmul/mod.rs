@@ -19,6 +19,7 @@ mod epilogue;
 pub mod fma;
 pub mod gemv;
 pub mod mma;
+mod patches;
 pub mod reduce;
 pub mod repack;
 mod schedule;
@@ -27,6 +28,7 @@ mod split;
 pub mod wgmma;
 
 pub use epilogue::{Output, Store};
+pub use patches::{Patches, Place};
 pub use schedule::Schedule;
 
 use super::Kernel;
@@ -71,6 +73,18 @@ pub struct Problem {
     pub cluster: u32,
     /// Hopper's split method only: where [`wgmma::planes`] put the parts of `B`.
     pub planes: u64,
+    /// Whether `A` is `patches`, with a group for each batch. `a` then only tells the direction: if it is k-major, the rows
+    /// are the pixels, and otherwise the taps.
+    pub gathers: bool,
+    pub patches: Patches,
+}
+
+impl Problem {
+    /// The place in `patches` of a row of `A`, or else of a value of k.
+    #[inline(always)]
+    fn place(&self, batch: u32, index: u32, is_row: bool) -> Place {
+        if self.a.is_k_major() == is_row { self.patches.pixel(batch, index) } else { self.patches.tap(index) }
+    }
 }
 
 /// What one block of a tiled kernel computes, and what it needs.

@@ -70,7 +70,11 @@ unsafe fn plain(p: &Problem, batch: u32, [row, col]: [u32; 2], mut k: Range<u32>
     while row < p.c.m && col < p.c.n && k.start < k.end && !sum.is_nan() {
         for i in 0..UNROLL {
             let (at, wanted) = (k.start + i, k.start + i < k.end);
-            let a: f32 = p.a.at(batch, row, at).read_or_zero(wanted);
+            // Only Hopper's kernels gather.
+            let a: f32 = match cfg!(target_feature = "sm_90a") && p.gathers {
+                true => p.patches.read(p.place(batch, row, true), p.place(batch, at, false), wanted),
+                false => p.a.at(batch, row, at).read_or_zero(wanted),
+            };
             sum = a.fma(p.b.at(batch, col, at).read_or_zero(wanted), sum);
         }
         k.start += UNROLL;

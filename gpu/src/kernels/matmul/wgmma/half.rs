@@ -1,7 +1,7 @@
 //! The method for f16 and bf16: the tensor cores read both operands from shared memory, in either order.
 
 use super::outbox::Outbox;
-use super::pipeline::{Fragment, Method, Tiles, coordinates};
+use super::pipeline::{Fragment, Method, Tiles, coordinates, gather};
 use super::ring::{Ring, Stage};
 use super::{HALF_BOX, Half, STAGING_BYTES};
 use crate::device::tma::{Cluster, TensorMap};
@@ -25,9 +25,13 @@ where
 
     #[inline(always)]
     unsafe fn load(p: &Problem, cluster: Cluster, tile: &Tile, step: u32, stage: Stage) {
-        for i in 0..GROUPS {
-            let at = coordinates(&p.a, tile.batch, tile.row + 64 * i, 64 * step);
-            TensorMap::parameter(0).load(stage.data.offset(i * BOX_BYTES), at, stage.full);
+        if p.gathers {
+            gather(p, tile, 64 * step, [64 * GROUPS, 64], stage);
+        } else {
+            for i in 0..GROUPS {
+                let at = coordinates(&p.a, tile.batch, tile.row + 64 * i, 64 * step);
+                TensorMap::parameter(0).load(stage.data.offset(i * BOX_BYTES), at, stage.full);
+            }
         }
         for i in 0..Self::COLS / 64 {
             if i & (cluster.size - 1) == cluster.rank {

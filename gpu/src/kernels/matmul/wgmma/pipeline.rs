@@ -117,6 +117,23 @@ pub(super) fn coordinates(matrix: &Matrix, batch: u32, row: u32, k: u32) -> [u32
     if matrix.is_k_major() { [k, row, batch] } else { [row, k, batch] }
 }
 
+/// Starts copying the step at `k` of an `A` that is patches. A box has `lanes` taps, all at one position of the window. If
+/// the tile's `rows` are pixels, it has all of them; if they are taps, there is a box of `lanes` pixels for each `lanes`.
+#[inline(always)]
+pub(super) unsafe fn gather(p: &Problem, tile: &Tile, k: u32, [rows, lanes]: [u32; 2], stage: Stage) {
+    // Rows past the last are never stored, so any will do for them.
+    let by_pixel = p.a.is_k_major();
+    let (image, pixel) = p.patches.locate_pixel(if by_pixel { tile.row.min(p.c.m - 1) } else { k });
+    for i in 0..rows / lanes {
+        if i == 0 || !by_pixel {
+            let (channel, tap, _) =
+                p.patches.locate_tap(if by_pixel { k } else { (tile.row + lanes * i).min(p.c.m - lanes) });
+            let (to, channel) = (stage.data.offset(i * lanes * 128), tile.batch * p.patches.channels + channel);
+            TensorMap::parameter(0).gather(to, [image, channel], [pixel, tap], stage.full);
+        }
+    }
+}
+
 /// A thread's `SUMS` sums: of every eight columns, a pair in one row and a pair eight rows below.
 pub(super) struct Fragment<const SUMS: usize>;
 

@@ -6,7 +6,7 @@
 use core::array::from_fn;
 
 use super::Single;
-use super::pipeline::{Fragment, Method, Tiles, coordinates};
+use super::pipeline::{Fragment, Method, Tiles, coordinates, gather};
 use super::planes::{self, DEPTH};
 use super::ring::{Ring, Stage};
 use crate::device::computed_here;
@@ -33,8 +33,11 @@ where
 
     #[inline(always)]
     unsafe fn load(p: &Problem, cluster: Cluster, tile: &Tile, step: u32, stage: Stage) {
+        if p.gathers {
+            gather(p, tile, DEPTH * step, [128, DEPTH], stage);
+        }
         for i in 0..4 {
-            if i == 0 || !p.a.is_k_major() {
+            if !p.gathers && (i == 0 || !p.a.is_k_major()) {
                 let at = coordinates(&p.a, tile.batch, tile.row + 32 * i, DEPTH * step);
                 TensorMap::parameter(0).load(stage.data.offset(i * BOX_BYTES), at, stage.full);
             }

@@ -1,0 +1,90 @@
+//! Neural networks on the CPU.
+
+use ironwarp_gpu::kernels::matmul::{Matrix, Patches};
+use ironwarp_gpu::kernels::nn::Items;
+use ironwarp_gpu::math::{Bf16, DType, F16, Real};
+
+use crate::Result;
+use crate::plan::matmul::{Product, transposed};
+
+/// The items or elements of one task.
+const TASK: u64 = 1 << 14;
+/// The elements of patches that are stored at a time, which stay in the cache for their product.
+const PANEL: u64 = 1 << 19;
+
+/// # Safety
+/// The items must be about live host memory of `dtype`.
+pub(in crate::backend) unsafe fn each_item<P: Items>(items: &P, dtype: DType) -> Result<()> {
+    let work = match dtype {
+        DType::F16 => P::work::<F16>,
+        DType::BF16 => P::work::<Bf16>,
+        DType::F32 => P::work::<f32>,
+        _ => P::work::<f64>,
+    };
+    super::each_task(items.count().div_ceil(TASK) as usize, |task| {
+        let first = task as u64 * TASK;
+        // SAFETY: passed on, and each item is taken once.
+        (first..items.count().min(first + TASK)).for_each(|index| unsafe { work(items, index) });
+    })
+}
+
+/// Stores the taps of one pixel, which have no padding.
+unsafe fn unfold<T: Real>(p: &Patches, [group, pixel]: [u32; 2], row: *mut [T]) {
+    let pixel = p.pixel(group, pixel);
+    // SAFETY: the caller vouches for the row and the images, within which a place that they hold lies.
+    unsafe {
+        for (index, channels) in (*row).chunks_mut(p.channels as usize).enumerate() {
+            let tap = p.tap(index as u32 * p.channels);
+            let first = (p.address as *const T).wrapping_offset((pixel.offset + tap.offset) as isize);
+            let copy = |(c, value): (usize, &mut T)| *value = *first.offset(c as isize * p.strides[3] as isize);
+            match p.holds(pixel, tap) {
+                true => channels.iter_mut().enumerate().for_each(copy),
+                false => channels.fill(T::ZERO),
+            }
+        }
+    }
+}
+
+/// A product with patches, a panel of pixels at a time.
+pub(super) unsafe fn multiply_patches(product: &Product, patches: &Patches) -> Result<()> {
+    let (by_pixel, size) = (product.a.is_k_major(), product.dtype.size() as u64);
+    let [pixels, taps] = if by_pixel { [product.m, product.k] } else { [product.k, product.m] };
+    let (height, share) = ((PANEL / taps).max(64).min(pixels), TASK.div_ceil(taps));
+    let mut panel = crate::tensor::zeroed::<u64>("conv", (height * taps * size).div_ceil(8) as usize)?;
+    let rows = Matrix { address: panel.as_mut_ptr() as u64, row_stride: taps as i64, col_stride: 1, batch_stride: 0 };
+    for (group, first) in
+        (0..product.batch).flat_map(|group| (0..pixels).step_by(height as usize).map(move |first| (group, first)))
+    {
+        let count = height.min(pixels - first);
+        super::each_task(count.div_ceil(share) as usize, |task| {
+            for row in task as u64 * share..count.min((task as u64 + 1) * share) {
+                let (which, to) = ([group as u32, (first + row) as u32], rows.address + row * taps * size);
+                // SAFETY: the row is in the panel, and is this task's.
+                unsafe {
+                    match product.dtype {
+                        DType::F32 => {
+                            unfold(patches, which, std::ptr::slice_from_raw_parts_mut(to as *mut f32, taps as usize))
+                        }
+                        _ => unfold(patches, which, std::ptr::slice_from_raw_parts_mut(to as *mut f64, taps as usize)),
+                    }
+                }
+            }
+        })?;
+        let part = Product { batch: 1, patches: None, ..product.moved(group, if by_pixel { first } else { 0 }) };
+        let later =
+            Matrix { address: part.b.address.wrapping_add_signed((first * size) as i64 * part.b.col_stride), ..part.b };
+        let part = match by_pixel {
+            true => Product { m: count, a: rows, ..part },
+            false => Product {
+                k: count,
+                a: transposed(rows),
+                b: later,
+                beta: if first == 0 { part.beta } else { 1.0 },
+                ..part
+            },
+        };
+        // SAFETY: the panel is filled, and the caller vouches for the other operands.
+        unsafe { super::multiply(&part) }?;
+    }
+    Ok(())
+}

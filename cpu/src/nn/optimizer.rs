@@ -1,0 +1,244 @@
+//! Rules that turn gradients into changes of the parameters.
+
+use std::fmt;
+use std::ops::Range;
+
+use ironwarp_gpu::kernels::nn::{Advance, Rule, SEGMENTS, Segment, Update};
+
+use super::{Named, check_fits, during};
+use crate::error::invalid;
+use crate::{DType, Result, Tensor};
+
+/// An optimiser's rule and its constants. Below, w is a weight and g its gradient, with the decay.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Method {
+    rule: Rule,
+    rate: f64,
+    decay: f64,
+    betas: [f64; 2],
+    epsilon: f64,
+    /// The factor and the period of a schedule in steps, and the gamma and the power of an inverse one.
+    drops: (f64, u64),
+    inverse: [f64; 2],
+}
+
+impl Method {
+    const fn of(rule: Rule, rate: f64, betas: [f64; 2], epsilon: f64) -> Self {
+        Self { rule, rate, decay: 0.0, betas, epsilon, drops: (1.0, 1), inverse: [0.0; 2] }
+    }
+
+    /// `v = momentum · v + rate · g`, then `w -= v`, as in Caffe and CUV.
+    pub const fn sgd(rate: f64, momentum: f64) -> Self {
+        Self::of(Rule::Sgd, rate, [momentum, 0.0], 0.0)
+    }
+
+    /// Each weight moves against the sign of g by a step of its own, at first `step`. That grows by 1.2 while the sign holds.
+    /// When it flips the step halves, and the weight rests once. Steps stay from 10⁻⁸ to 5.
+    pub const fn rprop(step: f64) -> Self {
+        Self::of(Rule::Rprop, step, [0.0; 2], 0.0)
+    }
+
+    /// `s += g²`, then `w -= rate · g / (√s + 10⁻¹⁰)`.
+    pub const fn adagrad(rate: f64) -> Self {
+        Self::of(Rule::AdaGrad, rate, [0.0; 2], 1e-10)
+    }
+
+    /// `s = memory · s + (1 − memory) · g²`, then `w -= rate · g / (√s + 10⁻⁸)`.
+    pub const fn rmsprop(rate: f64, memory: f64) -> Self {
+        Self::of(Rule::RmsProp, rate, [0.0, memory], 1e-8)
+    }
+
+    /// Adam (Kingma and Ba, 2015), with betas of 0.9 and 0.999, and an epsilon of 10⁻⁸.
+    pub const fn adam(rate: f64) -> Self {
+        Self::of(Rule::Adam, rate, [0.9, 0.999], 1e-8)
+    }
+
+    /// Sets how much is kept of the gradient's mean, or the velocity, and of its mean square.
+    pub const fn betas(self, betas: [f64; 2]) -> Self {
+        Self { betas, ..self }
+    }
+
+    /// Sets what is added to a root before it divides.
+    pub const fn epsilon(self, epsilon: f64) -> Self {
+        Self { epsilon, ..self }
+    }
+
+    /// Adds `decay · w` to each gradient.
+    pub const fn decay(self, decay: f64) -> Self {
+        Self { decay, ..self }
+    }
+
+    /// Multiplies the rate by `factor` after every `period` steps.
+    pub const fn drop_every(self, period: u64, factor: f64) -> Self {
+        Self { drops: (factor, period), ..self }
+    }
+
+    /// Divides the rate by `(1 + gamma · t)^power` after t steps: Caffe's policy `inv`.
+    pub const fn inverse_schedule(self, gamma: f64, power: f64) -> Self {
+        Self { inverse: [gamma, power], ..self }
+    }
+
+    fn check(&self) -> Result<()> {
+        let Self { rate, decay, betas, epsilon, drops: (factor, period), inverse: [gamma, power], .. } = *self;
+        let sizes = [
+            ("rate", rate),
+            ("decay", decay),
+            ("epsilon", epsilon),
+            ("factor", factor),
+            ("gamma", gamma),
+            ("power", power),
+        ];
+        if let Some((name, value)) = sizes.iter().find(|(_, value)| !(0.0..f64::INFINITY).contains(value)) {
+            return Err(invalid!("the {name} is {value}, and must be finite and not negative"));
+        }
+        if let Some(beta) = betas.iter().find(|beta| !(0.0..1.0).contains(*beta)) {
+            return Err(invalid!("a momentum, memory or beta is {beta}, and must be from 0 to below 1"));
+        }
+        if period == 0 { Err(invalid!("the rate cannot drop every 0 steps")) } else { Ok(()) }
+    }
+}
+
+/// Updates parameters in place, by a [`Method`]. One kernel does all the arithmetic, for several parameters at once.
+///
+/// The count of steps lies on the device, so a recorded step follows the schedule when it is replayed.
+pub struct Optimizer {
+    method: Method,
+    parameters: Named,
+    spans: Vec<Range<u64>>,
+    /// What the rule keeps of each parameter, in that one's order in memory.
+    memories: Vec<Vec<Tensor>>,
+    pub(super) steps: Tensor,
+    factors: Tensor,
+}
+
+impl Optimizer {
+    /// The parameters have one float dtype and one device. Each fills a block of memory, with its axes in any order.
+    pub fn new(method: Method, parameters: &[(String, Tensor)]) -> Result<Self> {
+        during("optimizer", || {
+            method.check()?;
+            let (_, first) = parameters.first().ok_or_else(|| invalid!("there are no parameters"))?;
+            first.check_float("the parameters")?;
+            let (wide, device, mut memories) = (first.widened().dtype(), first.device(), Vec::new());
+            for (index, (name, parameter)) in parameters.iter().enumerate() {
+                check_fits(name, parameter, parameter.shape(), first)?;
+                let order = parameter.operand().memory_order();
+                if !parameter.operand().is_dense_in(order.iter().copied()) {
+                    return Err(invalid!("{name} is a view with gaps, repeats or a reversed axis; use a `copy`"));
+                }
+                if let Some((other, _)) =
+                    parameters[..index].iter().find(|(other, own)| other == name || own.overlaps(parameter))
+                {
+                    return Err(invalid!("{other} and {name} share their name or their memory"));
+                }
+                let zeros = |_| {
+                    Tensor::empty(parameter.shape(), &order, wide, device).and_then(|new| new.assign(0).map(|()| new))
+                };
+                memories.push((0..method.rule.memories()).map(zeros).collect::<Result<_>>()?);
+            }
+            let (steps, factors) = (Tensor::zeros([], DType::I64, device)?, Tensor::zeros([3], DType::F64, device)?);
+            let spans = parameters.iter().map(|(_, parameter)| parameter.span()).collect();
+            Ok(Self { method, parameters: parameters.to_vec(), spans, memories, steps, factors })
+        })
+    }
+
+    /// The steps so far, replays included. It waits for the device.
+    pub fn steps(&self) -> Result<u64> {
+        Ok(self.steps.to_vec::<i64>()?[0].cast_unsigned())
+    }
+
+    /// What a checkpoint needs of it, besides the parameters.
+    pub fn state(&self) -> Named {
+        let kinds = match self.method.rule {
+            Rule::Sgd => ["velocity", ""],
+            Rule::Rprop => ["last_gradient", "step"],
+            Rule::AdaGrad => ["sum_of_squares", ""],
+            Rule::RmsProp => ["mean_square", ""],
+            Rule::Adam => ["mean", "mean_square"],
+        };
+        let of_each = self.parameters.iter().zip(&self.memories).flat_map(|((name, _), memories)| {
+            kinds
+                .into_iter()
+                .zip(memories)
+                .map(move |(kind, memory)| (format!("optimizer.{name}.{kind}"), memory.clone()))
+        });
+        of_each.chain([("optimizer.steps".to_owned(), self.steps.clone())]).collect()
+    }
+
+    /// Checks that it updates exactly these `parameters`.
+    pub(super) fn check_owns(&self, parameters: &Named) -> Result<()> {
+        let places =
+            |list: &Named| list.iter().map(|(_, tensor)| (tensor.device().clone(), tensor.span())).collect::<Vec<_>>();
+        if places(&self.parameters) == places(parameters) {
+            return Ok(());
+        }
+        Err(invalid!("the optimizer was made for other parameters than this model's"))
+    }
+
+    /// The gradient as it must be for the kernel: in the order of `parameter`, and apart from all that are written to.
+    fn arranged(&self, gradient: &Tensor, parameter: &Tensor) -> Result<Tensor> {
+        let (order, span) = (parameter.operand().memory_order(), gradient.span());
+        let overlaps = self.spans.iter().any(|own| own.start < span.end && span.start < own.end);
+        if gradient.operand().is_dense_in(order.iter().copied()) && !overlaps {
+            return Ok(gradient.clone());
+        }
+        let copy = Tensor::empty(parameter.shape(), &order, parameter.dtype(), parameter.device())?;
+        copy.assign(gradient).map(|()| copy)
+    }
+
+    /// Takes one step. There is a gradient for each parameter, in their order.
+    pub fn step(&self, gradients: &[Tensor]) -> Result<()> {
+        during("optimizer's step", || {
+            if gradients.len() != self.parameters.len() {
+                return Err(invalid!(
+                    "there are {} parameters and {} gradients",
+                    self.parameters.len(),
+                    gradients.len()
+                ));
+            }
+            let arranged = |((name, parameter), gradient): (&(String, Tensor), &Tensor)| {
+                check_fits(&format!("the gradient of {name}"), gradient, parameter.shape(), parameter)?;
+                self.arranged(gradient, parameter)
+            };
+            self.launch(&self.parameters.iter().zip(gradients).map(arranged).collect::<Result<Vec<_>>>()?)
+        })
+    }
+
+    fn launch(&self, gradients: &[Tensor]) -> Result<()> {
+        let Method { rule, rate, decay, betas, epsilon, drops: (drop, period), inverse: [gamma, power] } = self.method;
+        let written = |tensor: &Tensor| tensor.claimed(crate::backend::Intent::Write).address;
+        let (device, steps, factors) = (self.steps.device(), written(&self.steps), written(&self.factors));
+        let advance = Advance { steps, factors, rate, drop, period: period as f64, gamma, power, betas };
+        // SAFETY: both tensors are alive and on this device.
+        unsafe { device.each_item(advance, DType::F64, true) }?;
+        for first in (0..gradients.len()).step_by(SEGMENTS) {
+            let mut len = 0;
+            let segments = std::array::from_fn(|index| {
+                let (start, index) = (len, first + index);
+                let Some(gradient) = gradients.get(index) else { return Segment { start, ..Segment::default() } };
+                len += gradient.len() as u64;
+                let memories = [0, 1].map(|kind| self.memories[index].get(kind).map_or(0, written));
+                Segment {
+                    start,
+                    weights: written(&self.parameters[index].1),
+                    gradient: gradient.operand().address,
+                    memories,
+                }
+            });
+            // SAFETY: as above, and the tensors of a segment are dense in one order.
+            unsafe {
+                device.each_item(
+                    Update { segments, len, rule, factors, decay, betas, epsilon },
+                    gradients[0].dtype(),
+                    true,
+                )
+            }?;
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Debug for Optimizer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Optimizer({:?}, {} parameters)", self.method.rule, self.parameters.len())
+    }
+}

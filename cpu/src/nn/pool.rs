@@ -1,0 +1,124 @@
+//! The largest value or the mean of each window, and the gradients.
+
+use ironwarp_gpu::kernels::nn::{self as kernels, Pooling};
+use ironwarp_gpu::math::{Divisor, SmallDivisor};
+
+use super::{CHANNELS_LAST, check_fits, during, four_axes, walks};
+use crate::error::invalid;
+use crate::{DType, Result, Tensor};
+
+/// Windows that each give their largest value or their mean, channel by channel. Windows that would not fit are left out.
+///
+/// A result is row-major if its source is, and otherwise has the channels last in memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Pool {
+    is_max: bool,
+    window: [usize; 2],
+    stride: [usize; 2],
+    padding: [usize; 2],
+}
+
+impl Pool {
+    /// The largest value of windows that lie side by side. The first of equal values wins, and a NaN over any number.
+    pub const fn max(window: [usize; 2]) -> Self {
+        Self { is_max: true, window, stride: window, padding: [0; 2] }
+    }
+
+    /// The mean of windows that lie side by side. Padding counts as zeros.
+    pub const fn average(window: [usize; 2]) -> Self {
+        Self { is_max: false, ..Self::max(window) }
+    }
+
+    /// The distance between windows.
+    pub const fn stride(self, stride: [usize; 2]) -> Self {
+        Self { stride, ..self }
+    }
+
+    /// How far windows may reach past each side: at most half their size.
+    pub const fn padding(self, padding: [usize; 2]) -> Self {
+        Self { padding, ..self }
+    }
+
+    pub(super) fn result_shape(&self, [count, channels, lines, columns]: [usize; 4]) -> Result<[usize; 4]> {
+        let Self { window, stride, padding, .. } = *self;
+        let [down, across] = walks([lines, columns], window, [stride, padding, [1; 2]])?;
+        if padding[0] > window[0] / 2 || padding[1] > window[1] / 2 {
+            return Err(invalid!("the padding is {padding:?}, and may be at most half of the window, {window:?}"));
+        }
+        if window[0] * window[1] > super::MAX_LENGTH {
+            return Err(invalid!("the window is {window:?}, and the limit is 2²⁴ values"));
+        }
+        Ok([count, channels, down.windows, across.windows])
+    }
+
+    /// The value of each window.
+    pub fn forward(&self, images: &Tensor) -> Result<Tensor> {
+        during("pool", || Ok(self.with_winners(images)?.0))
+    }
+
+    /// The gradient of `images`, from the `gradient` of the result.
+    pub fn gradient(&self, images: &Tensor, gradient: &Tensor) -> Result<Tensor> {
+        during("pool's gradient", || {
+            let shape = four_axes("the images", images)?;
+            check_fits("the gradient", gradient, &self.result_shape(shape)?, images)?;
+            let winners = if self.is_max { self.with_winners(images)?.1 } else { None };
+            self.spread(gradient, winners.as_ref(), [shape[2], shape[3]])
+        })
+    }
+
+    /// The result and, of maxima, the place of each in its window.
+    pub(super) fn with_winners(&self, images: &Tensor) -> Result<(Tensor, Option<Tensor>)> {
+        self.onto(images, self.result_shape(four_axes("the images", images)?)?)
+    }
+
+    /// As [`Self::with_winners`], for a result of this `shape`. Each window must meet its image.
+    pub(super) fn onto(&self, images: &Tensor, shape: [usize; 4]) -> Result<(Tensor, Option<Tensor>)> {
+        let new = |dtype| Tensor::empty(&shape, &order_of(images), dtype, images.device());
+        let (result, winners) = (new(images.dtype())?, self.is_max.then(|| new(DType::U32)).transpose()?);
+        if let Some(pooling) = self.pooling(images, &result, winners.as_ref()) {
+            // SAFETY: the tensors are alive and on this device, and the kernel keeps within the images.
+            unsafe { images.device().each_item(kernels::Pool(pooling), images.dtype(), false) }?;
+        }
+        Ok((result, winners))
+    }
+
+    /// The gradient of images of `size`.
+    pub(super) fn spread(&self, gradient: &Tensor, winners: Option<&Tensor>, size: [usize; 2]) -> Result<Tensor> {
+        let (shape, order) =
+            ([gradient.shape()[0], gradient.shape()[1], size[0], size[1]], order_of(winners.unwrap_or(gradient)));
+        let result = Tensor::empty(&shape, &order, gradient.dtype(), gradient.device())?;
+        let gradient = if order == CHANNELS_LAST { gradient.clone() } else { gradient.contiguous()? };
+        if let Some(pooling) = self.pooling(&gradient, &result, winners) {
+            // SAFETY: as above, and the winners have the gradient's shape and the result's order.
+            unsafe { result.device().each_item(kernels::Unpool(pooling), result.dtype(), false) }?;
+        }
+        Ok(result)
+    }
+
+    /// `None` if there is nothing to do. If the result is row-major, so is the source, and each channel counts as an image.
+    fn pooling(&self, source: &Tensor, result: &Tensor, winners: Option<&Tensor>) -> Option<Pooling> {
+        let (from, shape, planar) = (source.operand(), result.shape(), result.strides()[1] != 1);
+        let [_, _, lines, columns] = [0, 1, 2, 3].map(|axis| from.shape[axis] as i64);
+        (!result.is_empty()).then(|| Pooling {
+            source: from.address,
+            strides: if planar {
+                [lines * columns, columns, 1, 0]
+            } else {
+                CHANNELS_LAST.map(|axis| from.strides[axis] as i64)
+            },
+            size: [lines as u32, columns as u32],
+            result: result.operand().address,
+            len: result.len() as u64,
+            shape: [shape[2], shape[3], if planar { 1 } else { shape[1] }].map(|len| Divisor::new(len as u64)),
+            window: self.window.map(|len| len as u32),
+            step: self.stride.map(|len| SmallDivisor::new(len as u32)),
+            padding: self.padding.map(|len| len as u32),
+            winners: winners.map_or(0, |winners| winners.operand().address),
+        })
+    }
+}
+
+/// The order in memory of what is made from `images`.
+fn order_of(images: &Tensor) -> [usize; 4] {
+    if images.is_contiguous() { [0, 1, 2, 3] } else { CHANNELS_LAST }
+}

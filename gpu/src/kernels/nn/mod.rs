@@ -1,0 +1,49 @@
+//! The kernels of neural networks, but for their products. In each, a thread has one item and needs no other thread, so the
+//! CPU runs the same code.
+
+mod pool;
+mod unfold;
+mod update;
+
+pub use pool::{Pool, Pooling, Unpool};
+pub use unfold::Unfold;
+pub use update::{Advance, Rule, SEGMENTS, Segment, Update};
+
+use super::{Kernel, block};
+use crate::device::grid;
+use crate::math::{DType, Element};
+
+/// Work that is a list of independent items.
+pub trait Items: Copy + Send + Sync + 'static {
+    fn count(&self) -> u64;
+
+    /// # Safety
+    /// `index` is below the count, and the addresses are those of live tensors, whose floats are `T`.
+    unsafe fn work<T: Element>(&self, index: u64);
+
+    fn kernel(dtype: DType) -> Kernel<Self>;
+}
+
+#[inline(always)]
+unsafe fn run<T: Element, P: Items>(items: &P) {
+    let index = block::global_index();
+    grid::wait_for_earlier_kernels();
+    if index < items.count() {
+        items.work::<T>(index);
+    }
+}
+
+/// Defines [`Items::kernel`].
+macro_rules! kernels {
+    ($P:ty: $($names:ident),*) => {
+        fn kernel(dtype: $crate::math::DType) -> $crate::kernels::Kernel<Self> {
+            #[inline(always)]
+            unsafe fn run<T: Element>(items: &$P) {
+                super::run::<T, $P>(items)
+            }
+            entry_per_dtype! { lookup($P) = run: $($names),* }
+            lookup(dtype)
+        }
+    };
+}
+use kernels;
