@@ -34,10 +34,10 @@ print(time.perf_counter() - start)
 Timer = Callable[[], float]
 
 
-def in_turns(*timers: Timer) -> list[float]:
+def in_turns(*timers: Timer, rounds: int = ROUNDS) -> list[float]:
     """The median seconds of each."""
-    rounds = [[timer() for timer in timers] for _ in range(ROUNDS)]
-    return [statistics.median(times) for times in zip(*rounds, strict=True)]
+    turns = [[timer() for timer in timers] for _ in range(rounds)]
+    return [statistics.median(times) for times in zip(*turns, strict=True)]
 
 
 def timed(work: Callable[[], object], repeats: int) -> float:
@@ -103,8 +103,8 @@ def torch_rows(torch: Any) -> dict[str, Callable[[], object]]:
     return rows
 
 
-def device_seconds(torch: Any, work: Callable[[], object], ahead: Callable[[], object] | None = None) -> float:
-    """As `ironwarp bench` times: the median of 16 bursts of about 10 ms, each queued behind other work."""
+def device_seconds(torch: Any, work: Callable[[], object], ahead: Callable[[], object] | None = None, seconds: float = 0.01) -> float:
+    """As `ironwarp bench` times: the median of 16 bursts of about so many seconds, each queued behind other work."""
 
     def burst(calls: int) -> float:
         began, ended = (torch.cuda.Event(enable_timing=True) for _ in range(2))
@@ -116,7 +116,7 @@ def device_seconds(torch: Any, work: Callable[[], object], ahead: Callable[[], o
         ended.synchronize()
         return float(began.elapsed_time(ended)) / 1e3 / calls
 
-    calls = max(1, int(0.01 / burst(2)))
+    calls = max(1, int(seconds / burst(2)))
     return statistics.median(burst(calls) for _ in range(16))
 
 

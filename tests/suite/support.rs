@@ -241,3 +241,29 @@ pub fn assert_sums(got: &[f64], exact: &[[f64; 2]], dtype: DType, k: usize, cont
         assert!((got - sum).abs() <= limit, "{context}: element {i} is {got:e}, not {sum:e} ± {limit:.1e}");
     }
 }
+
+/// Checks the `gradient` of `loss` with respect to the f64 tensor `at`, by central differences along random directions.
+pub fn assert_gradient(
+    at: &Tensor,
+    gradient: &Tensor,
+    random: &mut Random,
+    loss: impl Fn() -> ironwarp::Result<f64>,
+    context: &str,
+) -> Result {
+    const STEP: f64 = 1e-6;
+    assert_eq!(gradient.shape(), at.shape(), "{context}");
+    let start = at.copy()?;
+    for _ in 0..2 {
+        // Weights that are zero by their layer's structure stay so.
+        let direction = upload(&random.values(at.len(), DType::F64), at.shape(), DType::F64, at.device())?;
+        let direction = start.equal(0).where_(0, direction);
+        let [after, before] =
+            [STEP, -STEP].map(|step| at.assign(&start + direction.clone() * step).and_then(|()| loss()));
+        let (difference, slope) = ((after? - before?) / (2.0 * STEP), (direction * gradient).sum(..)?.item()?);
+        assert!(
+            slope != 0.0 && (difference - slope).abs() < 1e-7 * (1.0 + slope.abs()),
+            "{context}: {slope}, not {difference}"
+        );
+    }
+    Ok(at.assign(start)?)
+}

@@ -37,7 +37,9 @@ pub fn run() -> Result {
         };
         bytes += copy_stripped(&artifact(name, kind)?, &staging.path().join(file))?;
     }
-    bytes += fs::copy(root().join("xtask/peers.py"), staging.path().join("peers.py"))?;
+    for script in ["peers.py", "networks.py"] {
+        bytes += fs::copy(root().join("xtask").join(script), staging.path().join(script))?;
+    }
     if bytes > LIMIT {
         return Err(format!("the bundle has {bytes} bytes, and the limit is {LIMIT}").into());
     }

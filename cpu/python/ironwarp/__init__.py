@@ -231,6 +231,7 @@ __all__ = [
     "greater_equal",
     "hypot",
     "iinfo",
+    "image",
     "inf",
     "int8",
     "int32",
@@ -266,6 +267,7 @@ __all__ = [
     "nan",
     "negative",
     "newaxis",
+    "nn",
     "nonzero",
     "not_equal",
     "ones",
@@ -288,7 +290,9 @@ __all__ = [
     "sinh",
     "softmax",
     "softplus",
-    "sort", "sparse", "stats", "image", "nn",
+    "sort",
+    "sparse",
+    "stats",
     "sqrt",
     "square",
     "squeeze",
@@ -310,4 +314,4 @@ __all__ = [
     "where",
     "zeros",
     "zeros_like",
-]  # fmt: skip
+]

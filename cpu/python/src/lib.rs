@@ -7,6 +7,7 @@ mod dlpack;
 mod errors;
 mod fusion;
 mod kernels;
+mod nn;
 mod operations;
 mod sparse;
 mod tensor;
@@ -33,6 +34,9 @@ mod _native {
         fusion::fused,
         kernels::{Kernel, source_digest, write_project},
         main,
+        nn::{
+            Conv2d, Layer, Network, Optimizer, Pass, Rbm, cross_entropy, load_idx, restore_checkpoint, save_checkpoint,
+        },
         operations::{apply, reduce},
         sparse::Dia,
         tensor::Tensor,

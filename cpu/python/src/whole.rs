@@ -12,7 +12,7 @@ use crate::fusion;
 use crate::operations::Operand;
 use crate::tensor::{Tensor, Type};
 
-fn make(py: Python, work: impl FnOnce() -> iw::Result<iw::Tensor> + Send) -> PyResult<Tensor> {
+pub fn make(py: Python, work: impl FnOnce() -> iw::Result<iw::Tensor> + Send) -> PyResult<Tensor> {
     run(py, work).map(Tensor::from)
 }
 
@@ -31,7 +31,7 @@ pub fn linspace(py: Python, start: f64, stop: f64, count: usize, dtype: Type, de
     make(py, || iw::Tensor::linspace(start, stop, count, dtype.0, &device.0))
 }
 
-fn computed<'a>(tensors: impl Iterator<Item = &'a Py<Tensor>>) -> iw::Result<Vec<iw::Tensor>> {
+pub fn computed<'a>(tensors: impl Iterator<Item = &'a Py<Tensor>>) -> iw::Result<Vec<iw::Tensor>> {
     tensors.map(|tensor| Ok(tensor.get().get()?.into_owned())).collect()
 }
 
@@ -68,7 +68,7 @@ pub fn save(py: Python, path: PathBuf, format: &str, named: Vec<(String, Py<Tens
 }
 
 #[pyclass(frozen)]
-pub struct Generator(iw::random::Generator);
+pub struct Generator(pub iw::random::Generator);
 
 #[pymethods]
 impl Generator {

@@ -14,7 +14,7 @@ enum Map {
     Dense,
     Conv(Conv2d),
     /// The matrix, and whether each of its values joins neighbours. The others wrap around an edge, and stay zero.
-    Local(Dia, Tensor),
+    Local(Box<Dia>, Tensor),
 }
 
 #[derive(Clone)]
@@ -94,7 +94,7 @@ impl Linear {
             Layer::Local(maps, side) => {
                 let (matrix, mask) = locally_connected(image(input)?, maps, side, dtype, random)?;
                 let shape = mask.shape().to_vec();
-                (Map::Local(matrix, mask), shape, vec![maps, input[1], input[2]], input[0] * side * side)
+                (Map::Local(Box::new(matrix), mask), shape, vec![maps, input[1], input[2]], input[0] * side * side)
             }
             _ => return Ok(None),
         };

@@ -91,6 +91,11 @@ impl Rbm {
         Self::new(&self.linear.output, Units::Binary, layer, self.visible_bias.dtype(), seed, self.random.device())
     }
 
+    /// The shape of the hidden units.
+    pub fn hidden_shape(&self) -> &[usize] {
+        &self.linear.output
+    }
+
     /// `weight`, `hidden_bias` and `visible_bias`.
     pub fn parameters(&self) -> Named {
         let tensors = [

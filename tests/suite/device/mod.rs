@@ -2,6 +2,8 @@
 
 mod archives;
 mod blas;
+mod boltzmann;
+mod convolution;
 mod creation;
 mod dia;
 mod expressions;
@@ -16,6 +18,7 @@ mod large;
 mod launches;
 mod matmul;
 mod model;
+mod networks;
 mod npy;
 mod printing;
 mod promotion;
@@ -42,6 +45,9 @@ pub const ALL: &[(&str, crate::DeviceTests)] = &[
     ("split", split::TESTS),
     ("blas", blas::TESTS),
     ("dia", dia::TESTS),
+    ("convolution", convolution::TESTS),
+    ("networks", networks::TESTS),
+    ("boltzmann", boltzmann::TESTS),
     ("random", random::TESTS),
     ("scan", scan::TESTS),
     ("sort", sort::TESTS),

@@ -1,5 +1,6 @@
 //! Programs on the public API. Each is one file, and the kernels of their own are in `kernels/`.
 
+mod learning;
 mod matmul;
 mod multiply_them;
 mod poisson;
@@ -22,6 +23,9 @@ const USAGE: &str = "usage: gallery [--device cuda|cpu|emulator] EXAMPLE
   zero_copy                    a sum of vectors that stay in the host's memory
   smoke FILE [FRAMES [SIDE]]   an animation, as a GIF
   poisson [SIDE]               conjugate gradients on a sparse matrix
+  mlp FOLDER [FILE [EPOCHS]]   a perceptron learns from IDX files, and saves a picture as a PNG
+  lenet FOLDER [FILE [EPOCHS]] LeNet does
+  rbm FOLDER [FILE [EPOCHS]]   a restricted Boltzmann machine does
   speed                        a safe kernel beside the GPU's copy, and a typed launch beside the driver's";
 
 fn size(text: Option<&&str>, default: u16) -> Result<u16> {
@@ -46,6 +50,21 @@ fn run(arguments: &[&str]) -> Result {
             smoke::run(&module, file.as_ref(), size(sizes.first(), 60)?, size(sizes.get(1), side)?)
         }
         ["poisson", side @ ..] if side.len() <= 1 => poisson::run(&device, size(side.first(), 255)?),
+        ["mlp" | "lenet" | "rbm"] => Err(learning::WHERE_TO_GET_DATA.into()),
+        [name @ ("mlp" | "lenet" | "rbm"), folder, rest @ ..] if rest.len() <= 2 => {
+            let (default, epochs) = (format!("{name}.png"), rest.get(1).map(|text| size(Some(text), 1)).transpose()?);
+            let task = learning::Task::new(
+                folder.as_ref(),
+                rest.first().copied().unwrap_or(&default).as_ref(),
+                epochs,
+                &device,
+            )?;
+            match *name {
+                "mlp" => learning::mlp::run(&task),
+                "lenet" => learning::lenet::run(&task),
+                _ => learning::rbm::run(&task),
+            }
+        }
         ["speed"] => speed::run(&module),
         _ => Err(USAGE.into()),
     }

@@ -1,0 +1,92 @@
+"""Rules that turn gradients into changes of the parameters. Below, w is a weight and g its gradient, with the decay."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, TypedDict
+
+from .. import _native
+from .._array import Array, ArrayLike
+from ._arguments import arrays, count, tensor, tensors
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+
+class Options(TypedDict, total=False):
+    decay: float
+    drop_every: tuple[int, float]
+    inverse_schedule: tuple[float, float]
+
+
+class Optimizer:
+    """Updates named arrays in place, with one kernel for several of them. Each subclass takes these options:
+
+    - `decay` adds so much of each weight to its gradient.
+    - `drop_every=(period, factor)` multiplies the rate by the factor after every so many steps.
+    - `inverse_schedule=(gamma, power)` divides it by (1 + gamma * t) ** power after t steps, as Caffe's `inv` does.
+    """
+
+    def __init__(
+        self,
+        parameters: Mapping[str, Array],
+        rule: str,
+        constants: tuple[float, float, float, float],
+        *,
+        decay: float = 0.0,
+        drop_every: tuple[int, float] = (1, 1.0),
+        inverse_schedule: tuple[float, float] = (0.0, 0.0),
+    ) -> None:
+        self._parameters, drops = dict(parameters), (count("the period", drop_every[0]), drop_every[1])
+        self._native = _native.Optimizer(rule, (*constants, decay), drops, inverse_schedule, tensors(parameters))
+
+    def step(self, gradients: Mapping[str, ArrayLike]) -> None:
+        """Takes one step. There is a gradient for each parameter, by its name."""
+        if gradients.keys() != self._parameters.keys():
+            raise ValueError(f"the parameters are {list(self._parameters)}, and the gradients {list(gradients)}")
+        self._native.step([tensor(gradients[name], parameter) for name, parameter in self._parameters.items()])
+
+    @property
+    def steps(self) -> int:
+        """The steps so far."""
+        return self._native.steps()
+
+    @property
+    def state(self) -> dict[str, Array]:
+        """What a checkpoint needs of it, besides the parameters."""
+        return arrays(self._native.state())
+
+
+class Sgd(Optimizer):
+    """v = momentum * v + rate * g, then w -= v, as in Caffe and CUV."""
+
+    def __init__(self, parameters: Mapping[str, Array], rate: float, momentum: float = 0.0, **options: Unpack[Options]) -> None:
+        super().__init__(parameters, "sgd", (rate, momentum, 0.0, 0.0), **options)
+
+
+class Rprop(Optimizer):
+    """Each weight moves against the sign of g, by a step that grows while the sign holds and halves when it flips."""
+
+    def __init__(self, parameters: Mapping[str, Array], step: float = 0.01, **options: Unpack[Options]) -> None:
+        super().__init__(parameters, "rprop", (step, 0.0, 0.0, 0.0), **options)
+
+
+class AdaGrad(Optimizer):
+    """s += g**2, then w -= rate * g / (sqrt(s) + epsilon)."""
+
+    def __init__(self, parameters: Mapping[str, Array], rate: float = 0.01, *, epsilon: float = 1e-10, **options: Unpack[Options]) -> None:
+        super().__init__(parameters, "adagrad", (rate, 0.0, 0.0, epsilon), **options)
+
+
+class RmsProp(Optimizer):
+    """s = memory * s + (1 - memory) * g**2, then w -= rate * g / (sqrt(s) + epsilon)."""
+
+    def __init__(self, parameters: Mapping[str, Array], rate: float = 0.01, memory: float = 0.99, *, epsilon: float = 1e-8, **options: Unpack[Options]) -> None:
+        super().__init__(parameters, "rmsprop", (rate, 0.0, memory, epsilon), **options)
+
+
+class Adam(Optimizer):
+    """Adam (Kingma and Ba, 2015)."""
+
+    def __init__(self, parameters: Mapping[str, Array], rate: float = 1e-3, *, betas: tuple[float, float] = (0.9, 0.999), epsilon: float = 1e-8, **options: Unpack[Options]) -> None:
+        super().__init__(parameters, "adam", (rate, *betas, epsilon), **options)
