@@ -31,15 +31,20 @@ pub(in crate::backend) unsafe fn each_item<P: Items>(items: &P, dtype: DType) ->
 /// Stores the taps of one pixel, which have no padding.
 unsafe fn unfold<T: Real>(p: &Patches, [group, pixel]: [u32; 2], row: *mut [T]) {
     let pixel = p.pixel(group, pixel);
+    // A line of the window is one run if its columns follow each other in memory, and it crosses no edge.
+    let stride = if p.channels == 1 { 1 } else { p.strides[3] };
+    let is_inside = pixel.at[1] >= 0 && pixel.at[1] as u32 + p.columns <= p.size[1];
+    let is_run = is_inside && p.dilation[1] == 1 && p.strides[2] == i64::from(p.channels) * stride;
+    let len = if is_run { p.line.value } else { p.channels };
     // SAFETY: the caller vouches for the row and the images, within which a place that they hold lies.
     unsafe {
-        for (index, channels) in (*row).chunks_mut(p.channels as usize).enumerate() {
-            let tap = p.tap(index as u32 * p.channels);
+        for (index, run) in (*row).chunks_mut(len as usize).enumerate() {
+            let tap = p.tap(index as u32 * len);
             let first = (p.address as *const T).wrapping_offset((pixel.offset + tap.offset) as isize);
-            let copy = |(c, value): (usize, &mut T)| *value = *first.offset(c as isize * p.strides[3] as isize);
             match p.holds(pixel, tap) {
-                true => channels.iter_mut().enumerate().for_each(copy),
-                false => channels.fill(T::ZERO),
+                true if stride == 1 => run.copy_from_slice(std::slice::from_raw_parts(first, run.len())),
+                true => (0..).zip(run).for_each(|(i, value)| *value = *first.offset(i * stride as isize)),
+                false => run.fill(T::ZERO),
             }
         }
     }

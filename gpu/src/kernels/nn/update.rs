@@ -78,6 +78,20 @@ pub struct Segment {
     pub memories: [u64; 2],
 }
 
+impl Segment {
+    /// Field by field, since an index that varies would move all segments to local memory.
+    #[inline(always)]
+    fn unless_in(self, later: Self, index: u64) -> Self {
+        let pick = |own, other| core::hint::select_unpredictable(index >= later.start, other, own);
+        Self {
+            start: pick(self.start, later.start),
+            weights: pick(self.weights, later.weights),
+            gradient: pick(self.gradient, later.gradient),
+            memories: [pick(self.memories[0], later.memories[0]), pick(self.memories[1], later.memories[1])],
+        }
+    }
+}
+
 /// An item is a weight.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
@@ -160,9 +174,8 @@ impl Items for Update {
 
     #[inline(always)]
     unsafe fn work<T: Element>(&self, index: u64) {
-        let mut segment = 0;
-        unrolled!(SEGMENTS - 1, |i| segment += usize::from(index >= self.segments[i + 1].start));
-        let (segment, both) = (&self.segments[segment % SEGMENTS], self.rule.memories() == 2);
+        let (mut segment, both) = (self.segments[0], self.rule.memories() == 2);
+        unrolled!(SEGMENTS - 1, |i| segment = segment.unless_in(self.segments[i + 1], index));
         let own = (index - segment.start) as i64;
         let [first, second] = [0, 1].map(|i| Global::<T::Wide>::at(segment.memories[i]).offset(own));
         let place = Global::<T>::at(segment.weights).offset(own);
