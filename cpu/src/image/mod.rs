@@ -1,1 +1,36 @@
-//! To write.
+//! Filters, resizing and denoising.
+//!
+//! An image has the shape `[height, width]` or `[height, width, channels]`, and any dtype. Values keep their scale, so u8 gives
+//! results from 0 to 255. Results are f64 for f64 and f32 for all else, unless a function says otherwise.
+//!
+//! ```
+//! use ironwarp::{Device, Tensor, image};
+//!
+//! let x = Tensor::from_slice(&[0u8, 4, 8, 4], [1, 4], &Device::best())?;
+//! assert_eq!(image::filter(&x, &[1.0], &[0.25, 0.5, 0.25])?.to_vec::<f32>()?, [1.0, 4.0, 6.0, 5.0]);
+//! # Ok::<(), ironwarp::Error>(())
+//! ```
+
+mod denoise;
+mod filters;
+mod taps;
+
+pub use self::denoise::{NlMeansOptions, bilateral, nl_means, noise_level};
+pub use self::filters::{filter, gaussian, integral, pyramid, pyramid_down, pyramid_up, resize};
+use crate::error::invalid;
+use crate::{Result, Tensor};
+
+/// The longest side of an image.
+const MAX_SIDE: usize = 1 << 24;
+
+/// The height, the width and the channels.
+fn sides(image: &Tensor) -> Result<[usize; 3]> {
+    match *image.shape() {
+        [height @ 1..=MAX_SIDE, width @ 1..=MAX_SIDE] => Ok([height, width, 1]),
+        [height @ 1..=MAX_SIDE, width @ 1..=MAX_SIDE, channels @ 1..] => Ok([height, width, channels]),
+        _ => Err(invalid!(
+            "an image has the shape [height, width] or [height, width, channels], with sides from 1 to 2²⁴, not {:?}",
+            image.shape()
+        )),
+    }
+}

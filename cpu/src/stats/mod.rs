@@ -1,1 +1,83 @@
-//! To write.
+//! Statistics of tables: correlations, distances, clustering and linear models.
+//!
+//! A table is a matrix with a row for each observation, or point, and a column for each variable. NaN stands for a missing value.
+//! Results are f64 for f64, integers and booleans, and f32 for the other floats. These functions wait for the device.
+//!
+//! ```
+//! use ironwarp::stats::{self, Linkage, Metric};
+//! use ironwarp::{Device, Tensor};
+//!
+//! let points = Tensor::from_slice(&[0.0, 0.0, 3.0, 4.0, 3.0, 5.0], [3, 2], &Device::best())?;
+//! let tree = stats::linkage(&points, Metric::Euclidean, Linkage::Single)?;
+//! assert_eq!(tree.to_vec::<f64>()?, [1.0, 2.0, 1.0, 2.0, 0.0, 3.0, 5.0, 3.0]);
+//! # Ok::<(), ironwarp::Error>(())
+//! ```
+
+mod correlation;
+mod distance;
+mod hierarchy;
+mod kmeans;
+mod model;
+mod neighbours;
+mod pairs;
+pub(crate) mod progress;
+mod qr;
+mod ranks;
+mod room;
+
+pub use self::correlation::{Coefficient, Correlation, correlation};
+pub use self::distance::{Metric, distances};
+pub use self::hierarchy::{Linkage, cut, leaves, linkage, linkage_of_distances};
+pub use self::kmeans::{KMeans, KMeansOptions, kmeans};
+pub use self::model::{LinearModel, ModelOptions, linear_model};
+pub use self::neighbours::nearest;
+pub use self::progress::watched;
+pub use self::qr::{Qr, least_squares, qr};
+pub(crate) use self::room::check_room;
+use crate::error::invalid;
+use crate::{DType, Error, Expr, Result, Tensor};
+
+/// The dtype that results from these tensors have.
+fn working_dtype<'a>(tensors: impl IntoIterator<Item = &'a Tensor>) -> DType {
+    let is_narrow = |tensor: &Tensor| tensor.dtype().is_float() && tensor.dtype() != DType::F64;
+    if tensors.into_iter().all(is_narrow) { DType::F32 } else { DType::F64 }
+}
+
+/// The rows and columns of a table that has some of both.
+fn sides(table: &Tensor) -> Result<[usize; 2]> {
+    match *table.shape() {
+        [rows @ 1.., cols @ 1..] => Ok([rows, cols]),
+        _ => Err(invalid!("it takes a matrix with at least one row and one column, not shape {:?}", table.shape())),
+    }
+}
+
+fn holds_anywhere(condition: Expr) -> Result<bool> {
+    Ok(condition.any(..)?.item()? != 0.0)
+}
+
+/// The row and the column where `condition`, a matrix, first holds.
+fn first_place(condition: Expr) -> Result<Option<[usize; 2]>> {
+    if !holds_anywhere(condition.clone())? {
+        return Ok(None);
+    }
+    let (index, cols) = (condition.argmax(..)?.item()? as usize, condition.shape()?[1]);
+    Ok(Some([index / cols, index % cols]))
+}
+
+fn check_finite(name: &str, table: &Tensor) -> Result<()> {
+    match first_place(!table.is_finite())? {
+        Some(place) => Err(invalid!("{name}{place:?} is {}, and every value must be finite", table.at(place)?.item()?)),
+        None => Ok(()),
+    }
+}
+
+/// Puts the operation's name in front of an error.
+pub(crate) fn named<T>(operation: &str, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    work().map_err(|error| error.during(operation))
+}
+
+fn look_up<T: Copy>(name: &str, what: &str, known: &[(&str, T)]) -> Result<T, Error> {
+    let found = known.iter().find(|(known, _)| known.eq_ignore_ascii_case(name));
+    let names = || known.iter().map(|(name, _)| *name).collect::<Vec<_>>().join(", ");
+    found.map(|&(_, value)| value).ok_or_else(|| invalid!("`{name}` is not {what}: they are {}", names()))
+}

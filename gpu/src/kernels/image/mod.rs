@@ -1,1 +1,4 @@
-//! To write.
+//! Images: weighted sums along an axis, and denoising.
+
+pub mod denoise;
+pub mod resample;

@@ -1,0 +1,96 @@
+//! The correlations that depend only on order.
+
+use ironwarp_gpu::kernels::stats::rank::Ranking;
+use ironwarp_gpu::math::Divisor;
+
+use super::pairs::{Both, Panel};
+use super::progress;
+use crate::{Axes, DType, DeviceKind, Expr, Result, Tensor};
+
+/// The elements of a temporary array.
+fn budget(like: &Tensor) -> usize {
+    if like.device().kind() == DeviceKind::Cuda { 1 << 26 } else { 1 << 22 }
+}
+
+/// Along the last axis, in f64. NaN stays.
+pub(super) fn ranks(table: &Tensor) -> Result<Tensor> {
+    let (values, last) = (table.to_dtype(DType::F64)?.contiguous()?, table.ndim() - 1);
+    let (sorted, ranks) = (values.sort(last)?.contiguous()?, Tensor::row_major(table.shape(), DType::F64, table.device())?);
+    let (rows, len) = ((table.len() / table.shape()[last]) as u64, Divisor::new(table.shape()[last] as u64));
+    let [values, sorted, written] = [&values, &sorted, &ranks].map(|tensor| tensor.operand().address);
+    // SAFETY: the three are dense, of one shape, and live until this function returns.
+    unsafe { table.device().rank(Ranking { values, sorted, ranks: written, rows, len }) }.map(|()| ranks)
+}
+
+/// Fills in the rows and columns of the variables that have gaps. Each of their pairs is ranked anew, over what it shares.
+pub(super) fn spearman_of_gaps(result: &Tensor, [a, b]: &Both, symmetric: bool) -> Result<()> {
+    let sides = [(a, b, result.clone()), (b, a, result.t())];
+    for (own, others, result) in &sides[..if symmetric { 1 } else { 2 }] {
+        let has_gaps = own.is_nan().any(1)?.to_vec::<bool>()?;
+        let gapped: Vec<i64> = (0..).zip(has_gaps).filter(|&(_, has_gaps)| has_gaps).map(|(row, _)| row).collect();
+        let at_once = budget(own).div_ceil(4 * others.len());
+        for (index, rows) in gapped.chunks(at_once).enumerate() {
+            let x = own.take(&Tensor::from_slice(rows, [rows.len(), 1], own.device())?, 0)?;
+            let missing = x.is_nan() | others.is_nan();
+            let middle = ((!&missing).count(Axes::from(2).keep())? + 1) / 2;
+            let deviations = |values: &Tensor| -> Result<Expr> {
+                let ranks = ranks(&missing.clone().where_(f64::NAN, values).eval()?)?;
+                Ok(ranks.is_nan().where_(0, &ranks - &middle))
+            };
+            let (x, y) = (deviations(&x)?, deviations(others)?);
+            let r = ((&x * &y).sum(2)? / (x.pow(2).sum(2)? * y.pow(2).sum(2)?).sqrt()).clip(-1, 1).eval()?;
+            for (place, &row) in rows.iter().enumerate() {
+                result.select(0, row as usize)?.assign(r.select(0, place)?)?;
+                if symmetric {
+                    result.select(1, row as usize)?.assign(r.select(0, place)?)?;
+                }
+            }
+            progress::report("ranks of pairs", (index * at_once + rows.len()) as f64 / gapped.len() as f64, own.device())?;
+        }
+    }
+    Ok(())
+}
+
+/// Tau-b is the cosine between two variables' signs of differences, so it is a matrix product. That takes some of the pairs of
+/// observations at a time, few enough for f32 to count them exactly.
+pub(super) fn kendall(panel: &Panel, tables: &Both, has_gaps: bool) -> Result<Tensor> {
+    let ([a, b], [rows, cols]) = (panel.of(tables)?, panel.shape());
+    let (len, device, [a, b]) = (a.shape()[1], a.device().clone(), [a.contiguous()?, b.contiguous()?]);
+    let at_once = (budget(&a) / rows.max(cols)).min(1 << 24);
+    let width = at_once.clamp(1, len);
+    let height = (at_once / width).clamp(1, len.div_ceil(8));
+    let places = Tensor::arange(0.0, len as f64, 1.0, DType::I32, &device)?;
+    // The pairs of observations that agree less those that disagree, and those that do not tie in each variable.
+    let shapes = if has_gaps { [[rows, cols]; 3] } else { [[rows, cols], [rows, 1], [1, cols]] };
+    let totals = shapes.iter().map(|shape| Tensor::zeros(shape, DType::F64, &device)).collect::<Result<Vec<_>>>()?;
+    for top in (0..len).step_by(height) {
+        for left in (top..len).step_by(width) {
+            let ends = |x: &Tensor| -> Result<Both> {
+                let last = x.ndim() - 1;
+                let (first, second) = (x.slice(last, top..len.min(top + height))?, x.slice(last, left..len.min(left + width))?);
+                Ok([first.insert_axis(last + 1)?, second.insert_axis(last)?])
+            };
+            let [earlier, later] = ends(&places)?;
+            let flat = |x: &Tensor, value: fn(&Tensor, &Tensor) -> Expr| {
+                let [first, second] = ends(x)?;
+                let values = Tensor::row_major(&[x.shape()[0], earlier.len(), later.len()], DType::F32, &device)?;
+                values.assign(earlier.less(&later).where_(value(&first, &second), 0))?;
+                values.reshape([x.shape()[0], earlier.len() * later.len()])
+            };
+            let signs = |x| flat(x, |x, y| x.greater(y).cast(DType::F32) - x.less(y).cast(DType::F32));
+            let (signs_a, signs_b) = (signs(&a)?, signs(&b)?);
+            let untied = match has_gaps {
+                true => {
+                    let present = |x| flat(x, |x, y| (!(x.is_nan() | y.is_nan())).cast(DType::F32));
+                    [signs_a.abs().eval()?.matmul(&present(&b)?.t())?, present(&a)?.matmul(&signs_b.abs().eval()?.t())?]
+                }
+                false => [signs_a.abs().sum(1)?.insert_axis(1)?, signs_b.abs().sum(1)?],
+            };
+            for (total, part) in totals.iter().zip([signs_a.matmul(&signs_b.t())?].into_iter().chain(untied)) {
+                total.assign(total + part)?;
+            }
+        }
+        panel.report(1.0 - (1.0 - top as f64 / len as f64).powi(2))?;
+    }
+    (&totals[0] / (&totals[1] * &totals[2]).sqrt()).eval()
+}

@@ -1,0 +1,221 @@
+//! The merges of hierarchical clustering (Müllner, 2011). Each depends on the one before, and is little work, so one block makes
+//! hundreds in a launch. Ties go to the lowest index, as in SciPy.
+
+use core::array::from_fn;
+
+use crate::device::grid;
+use crate::device::memory::{Global, Shared};
+use crate::kernels::Kernel;
+use crate::math::{DType, Real};
+use crate::{thread, warp};
+
+/// A block may have fewer, down to one warp.
+pub const MOST_THREADS: u32 = 1024;
+/// The loads of a row that a thread has in flight.
+const UNROLL: usize = 4;
+pub const NONE: u32 = u32::MAX;
+
+/// How far a merged cluster is from another.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[repr(u32)]
+pub enum Rule {
+    Single,
+    Complete,
+    Average,
+    Weighted,
+    Ward,
+    Centroid,
+    Median,
+}
+
+impl Rule {
+    /// Whether a merge can bring a cluster closer to others. The kernels cannot follow such a rule.
+    #[inline(always)]
+    pub fn inverts(self) -> bool {
+        matches!(self, Self::Centroid | Self::Median)
+    }
+
+    /// Lance and Williams's update: from a cluster's distances to `x` and `y`, theirs from each other, and the three sizes. The
+    /// order of the operations fixes the rounding, and so which distances tie.
+    #[inline(always)]
+    pub fn merged<T: Real>(self, [dx, dy, between]: [T; 3], [nx, ny, n]: [T; 3]) -> T {
+        let half = T::from_f64(0.5);
+        let root = |square: T| if square < T::ZERO { T::ZERO } else { square.root() };
+        match self {
+            Self::Single | Self::Complete if (dx < dy) == (self == Self::Single) => dx,
+            Self::Single | Self::Complete => dy,
+            Self::Average => (nx * dx + ny * dy) / (nx + ny),
+            Self::Weighted => half * (dx + dy),
+            Self::Ward => {
+                let share = T::ONE / (nx + ny + n);
+                root((n + nx) * share * dx * dx + (n + ny) * share * dy * dy - n * share * between * between)
+            }
+            // The kernels never get here.
+            _ if cfg!(target_arch = "nvptx64") => dy,
+            Self::Centroid => root((nx * dx * dx + ny * dy * dy - nx * ny * between * between / (nx + ny)) / (nx + ny)),
+            Self::Median => root(half * (dx * dx + dy * dy) - half * half * between * between),
+        }
+    }
+}
+
+/// All but the last three fields are addresses.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Merging {
+    /// Dense, square and symmetric. It is used up.
+    pub distances: u64,
+    /// A u32 for each point: the size of the cluster that has its row, or zero. Ones at first.
+    pub sizes: u64,
+    /// Room for one u32 more than there are points.
+    pub chain: u64,
+    /// Three u32, zeros at first: the merges made, the chain's length, and the point that the next search starts from.
+    pub state: u64,
+    /// Three f64 for each merge: a point of each cluster, and their distance.
+    pub merges: u64,
+    pub points: u32,
+    /// The launch ends when so many merges are made, or when no distance is finite.
+    pub until: u32,
+    pub rule: Rule,
+}
+
+#[inline(always)]
+unsafe fn word(address: u64, index: u32) -> Global<u32> {
+    Global::at(address).offset(index.into())
+}
+
+impl Merging {
+    #[inline(always)]
+    fn cell<T: Copy>(&self, row: u32, col: u32) -> Global<T> {
+        Global::at(self.distances).offset(i64::from(row) * i64::from(self.points) + i64::from(col))
+    }
+
+    #[inline(always)]
+    unsafe fn record(&self, merge: u32, x: u32, y: u32, height: f64) {
+        let at = Global::<f64>::at(self.merges).offset(3 * i64::from(merge));
+        at.write(x.into());
+        at.offset(1).write(y.into());
+        at.offset(2).write(height);
+    }
+
+    /// Calls `visit` with each of this thread's clusters but the two, its size, and its distances from those of `rows`.
+    #[inline(always)]
+    #[allow(clippy::needless_range_loop, reason = "the index places the loads too")]
+    unsafe fn others<T: Real, const N: usize>(&self, rows: [u32; N], mut visit: impl FnMut(u32, u32, [T; N])) {
+        let (mut first, threads) = (thread::thread_idx_x(), thread::block_dim_x());
+        while first < self.points {
+            let col = |u: usize| first + u as u32 * threads;
+            let wanted = |u: usize| (col(u) < self.points) & (col(u) != rows[0]) & (col(u) != rows[N - 1]);
+            let sizes: [u32; UNROLL] = from_fn(|u| word(self.sizes, col(u)).read_or_zero(wanted(u)));
+            let mut distances = [[T::ZERO; N]; UNROLL];
+            unrolled!(UNROLL, |u| distances[u] = from_fn(|r| self.cell(rows[r], col(u)).stream_or_zero(wanted(u))));
+            unrolled!(UNROLL, |u| if sizes[u] != 0 {
+                visit(col(u), sizes[u], distances[u]);
+            });
+            first += UNROLL as u32 * threads;
+        }
+    }
+}
+
+/// The least of the block's distances, with its index. Another barrier must come before the next call.
+#[inline(always)]
+unsafe fn least(own: (f64, u32)) -> (f64, u32) {
+    let in_warp = |mut best: (f64, u32)| {
+        for step in 0..5 {
+            let other = (warp::shuffle_xor(best.0, 1 << step), warp::shuffle_xor(best.1, 1 << step));
+            best = if (other.0 < best.0) | (other.0 == best.0) & (other.1 < best.1) { other } else { best };
+        }
+        best
+    };
+    let (distances, indices) = (Shared::<f64>::start(), Shared::<f64>::start().offset(32).cast::<u32>());
+    let (best, thread) = (in_warp(own), thread::thread_idx_x());
+    if thread % 32 == 0 {
+        distances.offset(thread / 32).write(best.0);
+        indices.offset(thread / 32).write(best.1);
+    }
+    thread::sync_threads();
+    let slot = (thread % 32).min(thread::block_dim_x() / 32 - 1);
+    in_warp((distances.offset(slot).read(), indices.offset(slot).read()))
+}
+
+/// Follows nearest neighbours until two clusters are each other's, and merges those.
+#[inline(always)]
+unsafe fn chain<T: Real>(p: &Merging) {
+    let (leads, far) = (thread::thread_idx_x() == 0, T::from_f64(f64::INFINITY));
+    let size = |cluster: u32| word(p.sizes, cluster).read_or(cluster != NONE, 1);
+    grid::wait_for_earlier_kernels();
+    let [mut made, mut len, mut first] = from_fn(|i| word(p.state, i as u32).read());
+    while made < p.until {
+        let [mut x, mut before] = from_fn(|i| word(p.chain, len.wrapping_sub(i as u32 + 1)).read_or(len > i as u32, NONE));
+        // Rounding can bring a merged cluster a little closer, so that a link of the chain has been merged away.
+        if (len == 0) | (len > p.points) | (size(x) == 0) | (size(before) == 0) {
+            while size(first) == 0 {
+                first += 1;
+            }
+            (x, before, len) = (first, NONE, 1);
+        }
+        let (link, sizes) = (p.cell(x, before).read_or(before != NONE, far), [size(x.min(before)), size(x.max(before))]);
+        let mut own = (far, NONE);
+        p.others([x], |other, _, [distance]: [T; 1]| own = if distance < own.0 { (distance, other) } else { own });
+        let (distance, nearest) = least((own.0.to_f64(), own.1));
+        if distance < link.to_f64() {
+            word(p.chain, len - 1).write_if(leads, x);
+            word(p.chain, len).write_if(leads, nearest);
+            len += 1;
+        } else if before == NONE {
+            break;
+        } else {
+            let (x, y, real) = (x.min(before), x.max(before), |size: u32| T::from_f64(size.into()));
+            p.others([x, y], #[inline(always)] |other, size, [dx, dy]| {
+                let distance = p.rule.merged([dx, dy, link], [real(sizes[0]), real(sizes[1]), real(size)]);
+                p.cell(y, other).write(distance);
+                p.cell(other, y).write(distance);
+            });
+            if leads {
+                word(p.sizes, x).write(0);
+                word(p.sizes, y).write(sizes[0] + sizes[1]);
+                p.record(made, x, y, link.to_f64());
+            }
+            (made, len) = (made + 1, len - 2);
+        }
+        thread::sync_threads();
+    }
+    unrolled!(3, |i| word(p.state, i as u32).write_if(leads, [made, len, first][i]));
+}
+
+/// Prim's spanning tree, whose edges are single linkage's merges. Row 0 holds each point's distance from the tree.
+#[inline(always)]
+unsafe fn span<T: Real>(p: &Merging) {
+    let leads = thread::thread_idx_x() == 0;
+    grid::wait_for_earlier_kernels();
+    let (mut made, mut x) = (word(p.state, 0).read(), word(p.state, 2).read());
+    while made < p.until {
+        let mut own = (T::from_f64(f64::INFINITY), NONE);
+        p.others([0, x], |other, _, [old, new]: [T; 2]| {
+            p.cell(0, other).write_if(new < old, new);
+            let distance = if new < old { new } else { old };
+            own = if distance < own.0 { (distance, other) } else { own };
+        });
+        let (distance, nearest) = least((own.0.to_f64(), own.1));
+        if nearest == NONE {
+            break;
+        }
+        if leads {
+            word(p.sizes, x).write(0);
+            p.record(made, x, nearest, distance);
+        }
+        (made, x) = (made + 1, nearest);
+        thread::sync_threads();
+    }
+    word(p.state, 0).write_if(leads, made);
+    word(p.state, 2).write_if(leads, x);
+}
+
+/// For f32 or f64, and a rule that does not invert.
+pub fn kernel(dtype: DType, rule: Rule) -> Kernel<Merging> {
+    match (dtype, rule) {
+        (DType::F32, Rule::Single) => entry!(linkage_span_f32(Merging) = span::<f32>, MOST_THREADS, 1),
+        (DType::F32, _) => entry!(linkage_chain_f32(Merging) = chain::<f32>, MOST_THREADS, 1),
+        (_, Rule::Single) => entry!(linkage_span_f64(Merging) = span::<f64>, MOST_THREADS, 1),
+        _ => entry!(linkage_chain_f64(Merging) = chain::<f64>, MOST_THREADS, 1),
+    }
+}
