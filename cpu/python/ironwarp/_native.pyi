@@ -2,7 +2,9 @@ from collections.abc import Callable, Sequence
 from os import PathLike
 from typing import Any, TypeAlias, TypeVar
 
-from ._analysis import Analysis as Analysis
+from ._analysis import Correlation as Correlation
+from ._analysis import Images as Images
+from ._analysis import Stats as Stats
 from ._array import Array
 
 _T = TypeVar("_T")

@@ -1,1 +1,220 @@
-"""To write."""
+"""Statistics of tables: correlations, distances, clustering and linear models.
+
+A table has a row for each observation, or point, and a column for each variable. NaN stands for a missing value. Results are
+float64 for float64, integers and booleans, and float32 for the other floats.
+"""
+
+from __future__ import annotations
+
+import os
+import warnings
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from . import _native
+from ._array import Array, ArrayLike
+from ._creation import asarray
+from ._device import DeviceLike, native
+from ._shapes import together
+
+__all__ = [
+    "QR",
+    "Correlation",
+    "KMeans",
+    "LinearModel",
+    "Table",
+    "correlation",
+    "cut",
+    "distances",
+    "kmeans",
+    "least_squares",
+    "leaves",
+    "linear_model",
+    "linkage",
+    "load_table",
+    "nearest",
+    "qr",
+    "save_table",
+]
+
+
+def _pair(x: ArrayLike, y: ArrayLike | None) -> tuple[_native.Tensor, _native.Tensor | None]:
+    if y is None:
+        return asarray(x)._t, None
+    a, b = together([x, y])
+    return a._t, b._t
+
+
+class Correlation:
+    """What `correlation` gives: the `coefficients`, and the `counts` of observations that each pair has in common."""
+
+    def __init__(self, found: _native.Correlation) -> None:
+        self._found = found
+        self.coefficients, self.counts = map(Array, found.parts())
+
+    def t_scores(self) -> Array:
+        """r * sqrt((n - 2) / (1 - r**2)), which for Pearson's and Spearman's has Student's distribution."""
+        return Array(self._found.t_scores())
+
+    def __repr__(self) -> str:
+        return f"Correlation(coefficients={self.coefficients!r}, counts={self.counts!r})"
+
+
+def correlation(x: ArrayLike, y: ArrayLike | None = None, /, *, method: str = "pearson") -> Correlation:
+    """Of each column of x with each column of y, or of x itself. Missing values are skipped pair by pair.
+
+    `method` is "pearson", "spearman" or "kendall", which is tau-b. A constant column gives NaN.
+    """
+    return Correlation(_native.Correlation(*_pair(x, y), method))
+
+
+def distances(x: ArrayLike, y: ArrayLike | None = None, /, *, metric: str = "euclidean") -> Array:
+    """From each row of x to each row of y, or of x itself.
+
+    `metric` is "euclidean", "manhattan", "maximum", "canberra", "binary", "minkowski:P" for a power P, or "correlation". As in
+    R, a missing coordinate is left out, and a sum is scaled up to all coordinates.
+    """
+    return Array(_native.Stats.distances(*_pair(x, y), metric))
+
+
+def linkage(x: ArrayLike, /, method: str = "complete", *, metric: str = "euclidean") -> Array:
+    """Clusters the rows of x, and gives SciPy's table of the merges.
+
+    `method` is "single", "complete", "average", "weighted", "centroid", "median" or "ward". With the metric "precomputed", x is
+    a square matrix of distances.
+    """
+    return Array(_native.Stats.linkage(asarray(x)._t, method, metric))
+
+
+def leaves(tree: ArrayLike, /) -> Array:
+    """The points of a `linkage` table, in the order of its dendrogram."""
+    return Array(_native.Stats.leaves(asarray(tree)._t))
+
+
+def cut(tree: ArrayLike, /, groups: int) -> Array:
+    """Each point's group, from 0, when the last merges of a `linkage` table are undone until there are so many."""
+    return Array(_native.Stats.cut(asarray(tree)._t, groups))
+
+
+class KMeans(NamedTuple):
+    """What `kmeans` gives. `inertia` is the sum of the squared distances from the points to their centres."""
+
+    centres: Array
+    labels: Array
+    inertia: float
+    rounds: int
+
+
+def kmeans(
+    points: ArrayLike, /, k: int, *, start: ArrayLike | None = None, seed: int = 0, max_rounds: int = 300
+) -> KMeans:
+    """Divides the rows into k clusters. The first centres are the rows of `start`, or are drawn by k-means++."""
+    x, first = _pair(points, start)
+    centres, labels, inertia, rounds = _native.Stats.kmeans(x, k, first, seed, max_rounds)
+    return KMeans(Array(centres), Array(labels), inertia, rounds)
+
+
+def nearest(points: ArrayLike, queries: ArrayLike, /, k: int = 1, *, metric: str = "euclidean") -> tuple[Array, Array]:
+    """For each row of `queries`, the distances to the k nearest rows of `points`, ascending, and their indices."""
+    a, b = together([points, queries])
+    found, indices = _native.Stats.nearest(a._t, b._t, k, metric)
+    return Array(found), Array(indices)
+
+
+class QR(NamedTuple):
+    """What `qr` gives: `a[:, pivots]` is `q @ r`."""
+
+    q: Array
+    r: Array
+    pivots: Array
+    rank: int
+
+
+def qr(a: ArrayLike, /) -> QR:
+    """SciPy's `qr(a, mode="economic", pivoting=True)`, and the rank."""
+    q, r, pivots, rank = _native.Stats.qr(asarray(a)._t)
+    return QR(Array(q), Array(r), Array(pivots), rank)
+
+
+def least_squares(a: ArrayLike, b: ArrayLike, /) -> tuple[Array, int]:
+    """The shortest x among those that bring `a @ x` nearest to b, a vector or a matrix, and the rank of a."""
+    left, right = together([a, b])
+    x, rank = _native.Stats.least_squares(left._t, right._t)
+    return Array(x), rank
+
+
+class LinearModel(NamedTuple):
+    """What `linear_model` gives. The intercept comes first, and a column that those before it explain has NaN."""
+
+    coefficients: Array
+    standard_errors: Array
+    residuals: Array
+    rank: int
+    observations: int
+    sigma: float
+    r_squared: float
+
+
+def linear_model(
+    x: ArrayLike, y: ArrayLike, /, *, intercept: bool = True, tolerance: float | None = None
+) -> LinearModel:
+    """Fits the vector y to the columns of x by least squares. Rows with a missing value are left out.
+
+    So is a column of which those before it explain all but the share `tolerance`: by default 1e-7, or 1e-4 in float32.
+    """
+    a, b = together([x, y])
+    arrays, (rank, observations), (sigma, r_squared) = _native.Stats.linear_model(a._t, b._t, intercept, tolerance)
+    coefficients, standard_errors, residuals = map(Array, arrays)
+    return LinearModel(coefficients, standard_errors, residuals, rank, observations, sigma, r_squared)
+
+
+class Table(NamedTuple):
+    """What `load_table` gives."""
+
+    values: Array
+    row_names: list[str] | None
+    column_names: list[str] | None
+
+
+def load_table(
+    file: str | os.PathLike[str],
+    *,
+    header: bool | None = None,
+    row_names: bool | None = None,
+    separator: str | None = None,
+    decimal: str | None = None,
+    skip: int | None = None,
+    ignore: Iterable[str] = (),
+    encoding: str | None = None,
+    device: DeviceLike = None,
+) -> Table:
+    """Reads a CSV, TSV or `.npy` file as the `ironwarp` program does. The keywords are its options, for what a file does not show.
+
+    `decimal` is "point" or "comma". What is left out of the file, such as a title, is reported as a warning.
+    """
+    if decimal not in (None, "point", ".", "comma", ","):
+        raise ValueError(f'decimal must be "point" or "comma", not {decimal!r}')
+    given = {
+        "header": header,
+        "row_names": row_names,
+        "separator": separator,
+        "decimal_comma": None if decimal is None else decimal in ("comma", ","),
+        "skip": skip,
+        "ignore": [ignore] if isinstance(ignore, str) else list(ignore),
+        "encoding": encoding,
+    }
+    values, (rows, columns), notes = _native.Stats.load_table(file, given, native(device))
+    for note in notes:
+        warnings.warn(f"{os.fspath(file)}: {note}", stacklevel=2)
+    return Table(Array(values), rows, columns)
+
+
+def save_table(
+    file: str | os.PathLike[str],
+    values: ArrayLike,
+    row_names: Iterable[object] | None = None,
+    column_names: Iterable[object] | None = None,
+) -> None:
+    """Writes a `.csv`, `.tsv` or `.npy` file, as the name ends, whole or not at all."""
+    rows, columns = (None if names is None else [str(name) for name in names] for names in (row_names, column_names))
+    _native.Stats.save_table(file, (values if isinstance(values, Array) else asarray(values, device="cpu"))._t, rows, columns)

@@ -1,6 +1,253 @@
 //! Statistics and images.
 
+use std::borrow::Cow;
+use std::path::PathBuf;
+
+use ironwarp::io::{Table, TableOptions};
+use ironwarp::{self as iw, image, stats};
 use pyo3::prelude::*;
 
+use crate::device::Device;
+use crate::errors::run;
+use crate::tensor::Tensor;
+
+type Names = Option<Vec<String>>;
+
+/// [`TableOptions`], from a dict.
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+struct Reading {
+    separator: Option<char>,
+    decimal_comma: Option<bool>,
+    header: Option<bool>,
+    row_names: Option<bool>,
+    skip: Option<usize>,
+    ignore: Vec<String>,
+    encoding: Option<String>,
+}
+
+fn optional(tensor: Option<&Tensor>) -> iw::Result<Option<Cow<'_, iw::Tensor>>> {
+    tensor.map(Tensor::get).transpose()
+}
+
+fn indices(indices: Vec<usize>, like: &iw::Tensor) -> iw::Result<Tensor> {
+    let indices: Vec<_> = indices.into_iter().map(|index| index as i64).collect();
+    iw::Tensor::from_slice(&indices, [indices.len()], like.device()).map(Tensor::from)
+}
+
+/// Applies a function from one tensor to another.
+fn applied(
+    py: Python,
+    x: &Tensor,
+    work: impl FnOnce(&iw::Tensor) -> iw::Result<iw::Tensor> + Send,
+) -> PyResult<Tensor> {
+    run(py, || work(&*x.get()?)).map(Tensor::from)
+}
+
 #[pyclass(frozen)]
-pub struct Analysis;
+pub struct Correlation(stats::Correlation);
+
+#[pymethods]
+impl Correlation {
+    #[new]
+    fn new(py: Python, x: &Tensor, y: Option<&Tensor>, method: &str) -> PyResult<Self> {
+        run(py, || stats::correlation(&*x.get()?, optional(y)?.as_deref(), method.parse()?)).map(Self)
+    }
+
+    /// The coefficients and the counts.
+    fn parts(&self) -> (Tensor, Tensor) {
+        (self.0.coefficients.clone().into(), self.0.counts.clone().into())
+    }
+
+    fn t_scores(&self, py: Python) -> PyResult<Tensor> {
+        run(py, || self.0.t_scores()).map(Tensor::from)
+    }
+}
+
+/// It only gathers functions.
+#[pyclass(frozen)]
+pub struct Stats;
+
+#[pymethods]
+impl Stats {
+    #[staticmethod]
+    fn distances(py: Python, x: &Tensor, y: Option<&Tensor>, metric: &str) -> PyResult<Tensor> {
+        applied(py, x, |x| stats::distances(x, optional(y)?.as_deref(), metric.parse()?))
+    }
+
+    #[staticmethod]
+    fn linkage(py: Python, x: &Tensor, method: &str, metric: &str) -> PyResult<Tensor> {
+        applied(py, x, |x| match metric {
+            "precomputed" => stats::linkage_of_distances(x, method.parse()?),
+            _ => stats::linkage(x, metric.parse()?, method.parse()?),
+        })
+    }
+
+    #[staticmethod]
+    fn leaves(py: Python, tree: &Tensor) -> PyResult<Tensor> {
+        run(py, || tree.get().and_then(|tree| indices(stats::leaves(&tree)?, &tree)))
+    }
+
+    #[staticmethod]
+    fn cut(py: Python, tree: &Tensor, groups: usize) -> PyResult<Tensor> {
+        run(py, || tree.get().and_then(|tree| indices(stats::cut(&tree, groups)?, &tree)))
+    }
+
+    #[staticmethod]
+    fn kmeans(
+        py: Python,
+        points: &Tensor,
+        k: usize,
+        start: Option<&Tensor>,
+        seed: u64,
+        max_rounds: usize,
+    ) -> PyResult<(Tensor, Tensor, f64, usize)> {
+        run(py, || {
+            let mut options = stats::KMeansOptions::default();
+            (options.start, options.seed, options.max_rounds) =
+                (optional(start)?.map(Cow::into_owned), seed, max_rounds);
+            let found = stats::kmeans(&*points.get()?, k, &options)?;
+            Ok((found.centres.into(), found.labels.into(), found.inertia, found.rounds))
+        })
+    }
+
+    #[staticmethod]
+    fn nearest(py: Python, points: &Tensor, queries: &Tensor, k: usize, metric: &str) -> PyResult<(Tensor, Tensor)> {
+        run(py, || stats::nearest(&*points.get()?, &*queries.get()?, k, metric.parse()?))
+            .map(|(distances, indices)| (distances.into(), indices.into()))
+    }
+
+    #[staticmethod]
+    fn qr(py: Python, a: &Tensor) -> PyResult<(Tensor, Tensor, Tensor, usize)> {
+        run(py, || {
+            let stats::Qr { q, r, pivots, rank, .. } = stats::qr(&*a.get()?)?;
+            let pivots = indices(pivots, &q)?;
+            Ok((q.into(), r.into(), pivots, rank))
+        })
+    }
+
+    #[staticmethod]
+    fn least_squares(py: Python, a: &Tensor, b: &Tensor) -> PyResult<(Tensor, usize)> {
+        run(py, || stats::least_squares(&*a.get()?, &*b.get()?)).map(|(x, rank)| (x.into(), rank))
+    }
+
+    /// The model's fields, in their order.
+    #[staticmethod]
+    fn linear_model(
+        py: Python,
+        x: &Tensor,
+        y: &Tensor,
+        intercept: bool,
+        tolerance: Option<f64>,
+    ) -> PyResult<([Tensor; 3], [usize; 2], [f64; 2])> {
+        run(py, || {
+            let mut options = stats::ModelOptions::default();
+            (options.intercept, options.tolerance) = (intercept, tolerance);
+            let model = stats::linear_model(&*x.get()?, &*y.get()?, &options)?;
+            let upload = |values: &[f64]| iw::Tensor::from_slice(values, [values.len()], model.residuals.device());
+            let arrays = [upload(&model.coefficients)?, upload(&model.standard_errors)?, model.residuals];
+            Ok((arrays.map(Tensor::from), [model.rank, model.observations], [model.sigma, model.r_squared]))
+        })
+    }
+
+    /// The values, the names of the rows and the columns, and the notes.
+    #[staticmethod]
+    fn load_table(
+        py: Python,
+        path: PathBuf,
+        given: Reading,
+        device: &Device,
+    ) -> PyResult<(Tensor, [Names; 2], Vec<String>)> {
+        let mut options = TableOptions::default();
+        (options.separator, options.decimal_comma) = (given.separator, given.decimal_comma);
+        (options.header, options.row_names, options.skip) = (given.header, given.row_names, given.skip);
+        (options.ignore, options.encoding) = (given.ignore, given.encoding);
+        let table = run(py, || Table::load(path, &options, &device.0))?;
+        Ok((table.values.into(), [table.row_names, table.column_names], table.notes))
+    }
+
+    #[staticmethod]
+    fn save_table(py: Python, path: PathBuf, values: &Tensor, rows: Names, columns: Names) -> PyResult<()> {
+        run(py, || {
+            let mut table = Table::new(values.get()?.into_owned())?;
+            (table.row_names, table.column_names) = (rows, columns);
+            table.save(path)
+        })
+    }
+}
+
+/// It only gathers functions.
+#[pyclass(frozen)]
+pub struct Images;
+
+#[pymethods]
+impl Images {
+    #[staticmethod]
+    fn load(py: Python, path: PathBuf, device: &Device) -> PyResult<Tensor> {
+        run(py, || image::load(path, &device.0)).map(Tensor::from)
+    }
+
+    #[staticmethod]
+    fn save(py: Python, path: PathBuf, x: &Tensor) -> PyResult<()> {
+        run(py, || image::save(path, &*x.get()?))
+    }
+
+    #[staticmethod]
+    fn filter(py: Python, x: &Tensor, vertical: Vec<f64>, horizontal: Vec<f64>) -> PyResult<Tensor> {
+        applied(py, x, |x| image::filter(x, &vertical, &horizontal))
+    }
+
+    #[staticmethod]
+    fn gaussian(py: Python, x: &Tensor, sigma: f64) -> PyResult<Tensor> {
+        applied(py, x, |x| image::gaussian(x, sigma))
+    }
+
+    #[staticmethod]
+    fn resize(py: Python, x: &Tensor, size: [usize; 2]) -> PyResult<Tensor> {
+        applied(py, x, |x| image::resize(x, size))
+    }
+
+    #[staticmethod]
+    fn pyramid_down(py: Python, x: &Tensor) -> PyResult<Tensor> {
+        applied(py, x, image::pyramid_down)
+    }
+
+    #[staticmethod]
+    fn pyramid_up(py: Python, x: &Tensor) -> PyResult<Tensor> {
+        applied(py, x, image::pyramid_up)
+    }
+
+    #[staticmethod]
+    fn pyramid(py: Python, x: &Tensor, levels: usize) -> PyResult<Vec<Tensor>> {
+        run(py, || image::pyramid(&*x.get()?, levels)).map(|levels| levels.into_iter().map(Tensor::from).collect())
+    }
+
+    #[staticmethod]
+    fn integral(py: Python, x: &Tensor) -> PyResult<Tensor> {
+        applied(py, x, image::integral)
+    }
+
+    #[staticmethod]
+    fn noise_level(py: Python, x: &Tensor) -> PyResult<f64> {
+        run(py, || image::noise_level(&*x.get()?))
+    }
+
+    #[staticmethod]
+    fn nl_means(
+        py: Python,
+        x: &Tensor,
+        sigma: Option<f64>,
+        strength: f64,
+        patch_size: usize,
+        search: usize,
+    ) -> PyResult<Tensor> {
+        let mut options = image::NlMeansOptions::default();
+        (options.sigma, options.strength, options.patch_size, options.search) = (sigma, strength, patch_size, search);
+        applied(py, x, |x| image::nl_means(x, &options))
+    }
+
+    #[staticmethod]
+    fn bilateral(py: Python, x: &Tensor, sigma_colour: f64, sigma_space: f64) -> PyResult<Tensor> {
+        applied(py, x, |x| image::bilateral(x, sigma_colour, sigma_space))
+    }
+}

@@ -26,7 +26,7 @@ fn main(py: Python, arguments: Vec<OsString>) -> PyResult<u8> {
 mod _native {
     #[pymodule_export]
     use super::{
-        analysis::Analysis,
+        analysis::{Correlation, Images, Stats},
         device::Device,
         direct::{binary, unary},
         dlpack::{from_capsule, from_gpu_memory, to_capsule},

@@ -21,10 +21,14 @@ mod bench;
 mod check;
 mod choice;
 mod data;
+mod denoise;
 mod doctor;
 mod eval;
 mod new;
+mod progress;
 mod query;
+mod stats;
+mod tables;
 
 use std::ffi::OsString;
 use std::io;
@@ -54,6 +58,16 @@ enum Command {
     Check,
     /// Compute a NumPy expression of the arrays in files
     Eval(eval::Options),
+    /// Correlate the columns of a table
+    Cor(stats::Cor),
+    /// Measure the distances between the rows of a table
+    Dist(stats::Dist),
+    /// Cluster the rows of a table, and draw a heat map
+    Cluster(stats::Cluster),
+    /// Fit a column of a table to the others by least squares
+    Lm(stats::Lm),
+    /// Take the noise out of a photograph
+    Denoise(denoise::Options),
     /// Start a project with a kernel of your own
     New {
         /// Its folder
@@ -82,6 +96,11 @@ fn run(Arguments { device, command }: Arguments) -> Result {
         Command::Accuracy(options) => accuracy::run(&options, &device.open()?),
         Command::Check => check::run(&device.open()?),
         Command::Eval(options) => eval::run(&options, device),
+        Command::Cor(command) => progress::shown(|| command.run(device)),
+        Command::Dist(command) => progress::shown(|| command.run(device)),
+        Command::Cluster(command) => progress::shown(|| command.run(device)),
+        Command::Lm(command) => progress::shown(|| command.run(device)),
+        Command::Denoise(options) => progress::shown(|| denoise::run(&options, device)),
         Command::New { dir } => new::run(&dir),
         Command::Query { json } => query::run(device, json),
         Command::Doctor { root } => doctor::run(device, &root),

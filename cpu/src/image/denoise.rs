@@ -6,8 +6,8 @@ use ironwarp_gpu::math::Divisor;
 use super::sides;
 use super::taps::{Edge, resampled};
 use crate::error::invalid;
-use crate::stats::{check_room, named, progress};
-use crate::{DType, DeviceKind, Result, Tensor};
+use crate::stats::named;
+use crate::{DType, DeviceKind, Result, Tensor, progress, room};
 
 /// How far a search may reach.
 const MAX_SEARCH: usize = 100;
@@ -40,7 +40,7 @@ fn planes(image: &Tensor) -> Result<Tensor> {
     if channels != 1 && channels != 3 {
         return Err(invalid!("it takes one channel or three, on the last axis, and the image has shape {shape:?}"));
     }
-    check_room(&format!("denoising an image of shape {shape:?}"), 16.0 * image.len() as f64, image.device())?;
+    room::check_room(&format!("denoising an image of shape {shape:?}"), 16.0 * image.len() as f64, image.device())?;
     let image = image.to_dtype(DType::F32)?;
     if image.is_finite().all(..)?.item()? == 0.0 {
         return Err(invalid!("the image has a value that is NaN or infinite"));
@@ -62,13 +62,21 @@ pub fn noise_level(image: &Tensor) -> Result<f64> {
         }
         // An odd step does not fall in with the blocks of a JPEG.
         let step = (image.len() / SAMPLES).isqrt() as isize | 1;
-        let shifted = |down, right| image.slice_step(0, down..height - 2 + down, step)?.slice_step(1, right..width - 2 + right, step);
-        let along = |down| Ok::<_, crate::Error>(shifted(down, 0)?.cast(DType::F64) + shifted(down, 2)? - shifted(down, 1)? * 2.0);
+        let shifted = |down, right| {
+            image.slice_step(0, down..height - 2 + down, step)?.slice_step(1, right..width - 2 + right, step)
+        };
+        let along = |down| {
+            Ok::<_, crate::Error>(shifted(down, 0)?.cast(DType::F64) + shifted(down, 2)? - shifted(down, 1)? * 2.0)
+        };
         let mut sizes = (along(0)? + along(2)? - along(1)? * 2.0).abs().eval()?.to_vec::<f64>()?;
         sizes.retain(|&size| size > 0.0);
         let middle = sizes.len() / 2;
         // The weights have a length of 6, and half of all normal values lie within 0.6745.
-        Ok(if sizes.is_empty() { 0.0 } else { *sizes.select_nth_unstable_by(middle, f64::total_cmp).1 / 6.0 / 0.674_489_75 })
+        Ok(if sizes.is_empty() {
+            0.0
+        } else {
+            *sizes.select_nth_unstable_by(middle, f64::total_cmp).1 / 6.0 / 0.674_489_75
+        })
     })
 }
 
@@ -97,7 +105,8 @@ pub fn nl_means(image: &Tensor, options: &NlMeansOptions) -> Result<Tensor> {
 /// Euclidean distance of their colours. The result is f32.
 pub fn bilateral(image: &Tensor, sigma_colour: f64, sigma_space: f64) -> Result<Tensor> {
     named("bilateral", || {
-        check_positive("the sigma of colours", sigma_colour).and_then(|()| check_positive("the sigma of space", sigma_space))?;
+        check_positive("the sigma of colours", sigma_colour)
+            .and_then(|()| check_positive("the sigma of space", sigma_space))?;
         let weights = [0.0, 0.5 / sigma_colour.powi(2), 0.5 / sigma_space.powi(2)];
         averaged(&planes(image)?, [0, (3.0 * sigma_space).ceil() as usize], weights)?.reshape(image.shape())
     })
@@ -113,7 +122,8 @@ fn averaged(planes: &Tensor, [patch, search]: [usize; 2], [noise, scale, falloff
         let count = planes.shape()[axis] + 2 * margin + SLACK[axis - 1];
         resampled(&planes, axis, [count, 1], Edge::Mirror, &|place, _| (place as i64 - margin as i64, 1.0))
     })?;
-    let (device, result) = (planes.device(), Tensor::row_major(&[height, width, channels], DType::F32, planes.device())?);
+    let (device, result) =
+        (planes.device(), Tensor::row_major(&[height, width, channels], DType::F32, planes.device())?);
     // Bands of some tens of milliseconds show progress, and keep a launch short of a display's watchdog.
     let comparisons: usize = if device.kind() == DeviceKind::Cuda { 1 << 32 } else { 1 << 28 };
     let band = comparisons.div_ceil(width * (2 * search + 1).pow(2)).next_multiple_of(BLOCK_ROWS as usize);

@@ -18,6 +18,8 @@ mod taps;
 pub use self::denoise::{NlMeansOptions, bilateral, nl_means, noise_level};
 pub use self::filters::{filter, gaussian, integral, pyramid, pyramid_down, pyramid_up, resize};
 use crate::error::invalid;
+#[cfg(feature = "formats")]
+use crate::{Device, io::Picture};
 use crate::{Result, Tensor};
 
 /// The longest side of an image.
@@ -27,10 +29,22 @@ const MAX_SIDE: usize = 1 << 24;
 fn sides(image: &Tensor) -> Result<[usize; 3]> {
     match *image.shape() {
         [height @ 1..=MAX_SIDE, width @ 1..=MAX_SIDE] => Ok([height, width, 1]),
-        [height @ 1..=MAX_SIDE, width @ 1..=MAX_SIDE, channels @ 1..] => Ok([height, width, channels]),
+        [height @ 1..=MAX_SIDE, width @ 1..=MAX_SIDE, channels @ (1..)] => Ok([height, width, channels]),
         _ => Err(invalid!(
             "an image has the shape [height, width] or [height, width, channels], with sides from 1 to 2²⁴, not {:?}",
             image.shape()
         )),
     }
+}
+
+/// Reads a PNG or JPEG file, as [`Picture::load`] does, and gives its pixels.
+#[cfg(feature = "formats")]
+pub fn load(path: impl AsRef<std::path::Path>, device: &Device) -> Result<Tensor> {
+    Picture::load(path, device).map(|picture| picture.pixels)
+}
+
+/// Writes a PNG or JPEG file, as the name ends. Values are rounded, and clipped to run from 0 to 255, or for u32 to 65,535.
+#[cfg(feature = "formats")]
+pub fn save(path: impl AsRef<std::path::Path>, image: &Tensor) -> Result<()> {
+    Picture::new(image.clone()).save(path)
 }

@@ -4,8 +4,7 @@ use ironwarp_gpu::kernels::image::resample::Resampling;
 use ironwarp_gpu::math::Divisor;
 
 use crate::error::invalid;
-use crate::stats::check_room;
-use crate::{DType, Result, Tensor};
+use crate::{DType, Result, Tensor, room};
 
 /// The entries of a table of taps: the places along the axis, times the values that each sums.
 const MAX_ENTRIES: usize = 1 << 26;
@@ -44,7 +43,7 @@ pub(super) fn resampled(
     let (len, mut shape) = (image.shape()[axis], image.shape().to_vec());
     shape[axis] = count;
     let bytes = shape.iter().fold(dtype.size() as f64, |bytes, &len| bytes * len as f64);
-    check_room(&format!("an image of shape {shape:?}"), bytes, device)?;
+    room::check_room(&format!("an image of shape {shape:?}"), bytes, device)?;
     let entry = |entry: usize| {
         let (index, weight) = tap(entry % count, entry / count);
         (edge.fold(index, len), weight)

@@ -1,17 +1,26 @@
-//! Files of named tensors: `.npz` and safetensors. [`Tensor::load_npy`](crate::Tensor::load_npy) and
-//! [`Tensor::save_npy`](crate::Tensor::save_npy) are for files of one.
+//! Files of named tensors (`.npz` and safetensors), tables and pictures. [`Tensor::load_npy`](crate::Tensor::load_npy) and
+//! [`Tensor::save_npy`](crate::Tensor::save_npy) are for files of one tensor.
 
 mod archive;
 mod encoding;
 mod npy;
 pub(crate) mod npz;
+#[cfg(feature = "formats")]
+mod picture;
 mod safetensors;
+#[cfg(feature = "formats")]
+mod table;
 
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::Path;
 
 pub use archive::{Archive, save_npz, save_npz_compressed, save_safetensors};
+#[cfg(feature = "formats")]
+pub use {
+    picture::Picture,
+    table::{Table, TableOptions},
+};
 
 use crate::{Error, ErrorKind, Result};
 
@@ -30,6 +39,12 @@ pub(crate) fn read_error(error: io::Error) -> Error {
         _ if error.raw_os_error().is_some() => io_error(error),
         _ => bad(format!("the file is damaged: {error}")),
     }
+}
+
+/// The end of a file's name, in lower case.
+#[cfg(feature = "formats")]
+fn extension(path: &Path) -> String {
+    path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
 }
 
 fn read_exact(source: &mut impl Read, buffer: &mut [u8]) -> Result<()> {
@@ -62,4 +77,10 @@ pub(crate) fn write_whole(path: &Path, write: impl FnOnce(&mut File) -> Result<(
     write(file.as_file_mut())?;
     file.as_file().sync_all().map_err(io_error)?;
     file.persist(&path).map(drop).map_err(|error| io_error(error.error))
+}
+
+/// Writes a text, whole or not at all.
+pub fn save_text(path: impl AsRef<Path>, text: &str) -> Result<()> {
+    let path = path.as_ref();
+    write_whole(path, |file| io::Write::write_all(file, text.as_bytes()).map_err(io_error)).map_err(saving(path))
 }

@@ -6,9 +6,9 @@ use std::str::FromStr;
 use ironwarp_gpu::kernels::stats::careful::Measure;
 
 use super::pairs::{Both, Pairing, for_measuring};
-use super::{holds_anywhere, look_up, named, ranks, room, sides, working_dtype};
+use super::{holds_anywhere, look_up, named, ranks, sides, working_dtype};
 use crate::error::invalid;
-use crate::{Axes, DType, Error, Expr, Norm, Result, Tensor};
+use crate::{Axes, DType, Error, Expr, Norm, Result, Tensor, room};
 
 /// A kind of correlation.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -63,7 +63,8 @@ pub fn correlation(x: &Tensor, y: Option<&Tensor>, kind: Coefficient) -> Result<
         if len != other_len {
             return Err(invalid!("the tables have {len} and {other_len} observations, which are their rows"));
         }
-        let count = i32::try_from(len).map_err(|_| invalid!("there are {len} observations, and the limit is 2³¹ − 1"))?;
+        let count =
+            i32::try_from(len).map_err(|_| invalid!("there are {len} observations, and the limit is 2³¹ − 1"))?;
         let pairing = Pairing { shape: [rows, cols], symmetric: y.is_none(), stage: Some("correlations") };
         let (dtype, device) = (working_dtype(&tables), x.device());
         let result = pairing.new_result(dtype, x)?;
@@ -86,7 +87,9 @@ pub fn correlation(x: &Tensor, y: Option<&Tensor>, kind: Coefficient) -> Result<
                     ranks::spearman_of_gaps(&result, &ranks, pairing.symmetric)?;
                 }
             }
-            Coefficient::Kendall => pairing.fill(&result, clipped, &|panel| ranks::kendall(panel, &tables, has_gaps))?,
+            Coefficient::Kendall => {
+                pairing.fill(&result, clipped, &|panel| ranks::kendall(panel, &tables, has_gaps))?
+            }
         }
         if pairing.symmetric {
             let diagonal = result.diagonal()?;
@@ -119,7 +122,12 @@ pub(super) fn standardised(table: &Tensor, dtype: DType) -> Result<Tensor> {
 
 /// Sums over the observations that a pair shares are products with masks. They are about each variable's own mean, and the pairs
 /// for which that is too far off are done again one by one.
-pub(super) fn pearson_with_gaps(pairing: &Pairing, result: &Tensor, tables: &Both, finish: fn(Expr) -> Expr) -> Result<()> {
+pub(super) fn pearson_with_gaps(
+    pairing: &Pairing,
+    result: &Tensor,
+    tables: &Both,
+    finish: fn(Expr) -> Expr,
+) -> Result<()> {
     let along = || Axes::from(1).keep();
     let tables = pairing.each(tables, for_measuring)?;
     let [mask_a, mask_b] = pairing.each(&tables, |x| (!x.is_nan()).cast(DType::F64).eval())?;
@@ -136,7 +144,8 @@ pub(super) fn pearson_with_gaps(pairing: &Pairing, result: &Tensor, tables: &Bot
             let spread = &squares - sum * sum / &count;
             spread.clone().greater(squares / 64 + 1e-140).where_(spread, f64::NAN)
         };
-        let spreads = spread(&sum_a, panel.products(&square_a, &mask_b)?) * spread(&sum_b, panel.products(&mask_a, &square_b)?);
+        let spreads =
+            spread(&sum_a, panel.products(&square_a, &mask_b)?) * spread(&sum_b, panel.products(&mask_a, &square_b)?);
         let values = panel.scratch(DType::F64)?;
         values.assign((panel.products(a, b)? - sum_a * sum_b / count) / spreads.sqrt())?;
         panel.measure(&tables, &values, Measure::Pearson, 0.0).map(|()| values)

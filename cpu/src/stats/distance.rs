@@ -87,12 +87,18 @@ pub(super) fn between(x: &Tensor, y: Option<&Tensor>, metric: Metric, stage: Opt
     let ([rows, depth], [cols, other_depth]) = (sides(x)?, sides(&tables[1])?);
     x.check_device("the two tables", &tables[1])?;
     if depth != other_depth {
-        return Err(invalid!("the points have {depth} and {other_depth} coordinates: {:?} and {:?}", x.shape(), tables[1].shape()));
+        return Err(invalid!(
+            "the points have {depth} and {other_depth} coordinates: {:?} and {:?}",
+            x.shape(),
+            tables[1].shape()
+        ));
     }
     let (pairing, dtype) = (Pairing { shape: [rows, cols], symmetric: y.is_none(), stage }, working_dtype(&tables));
     let result = pairing.new_result(dtype, x)?;
     let has_gaps = holds_anywhere(x.is_nan())? || y.map_or(Ok(false), |y| holds_anywhere(y.is_nan()))?;
-    let tiled = |norm| by_tiles(&pairing, &result, &pairing.each(&tables, |x| x.to_dtype(dtype)?.contiguous())?, norm, identity);
+    let tiled = |norm| {
+        by_tiles(&pairing, &result, &pairing.each(&tables, |x| x.to_dtype(dtype)?.contiguous())?, norm, identity)
+    };
     let one_by_one = |measure, power| {
         let tables = pairing.each(&tables, for_measuring)?;
         pairing.fill(&result, identity, &|panel| {
@@ -137,7 +143,9 @@ fn centre(table: &Tensor) -> Result<Tensor> {
 fn by_tiles(pairing: &Pairing, result: &Tensor, tables: &Both, norm: Norm, finish: fn(Expr) -> Expr) -> Result<()> {
     let dtype = result.dtype();
     // A product of f32 is several times faster than the differences, and the kernel takes those only where it cancels.
-    let by_products = norm == Norm::L2 && dtype == DType::F32 && pairing.shape.iter().chain(&tables[0].shape()[1..]).all(|&len| len >= 64);
+    let by_products = norm == Norm::L2
+        && dtype == DType::F32
+        && pairing.shape.iter().chain(&tables[0].shape()[1..]).all(|&len| len >= 64);
     let mut about_centre = None;
     if by_products {
         let centre = centre(&tables[1])?;
@@ -146,7 +154,9 @@ fn by_tiles(pairing: &Pairing, result: &Tensor, tables: &Both, norm: Norm, finis
     }
     pairing.fill(result, finish, &|panel| {
         let (values, squares) = match &about_centre {
-            Some((squares, [a, b])) => (panel.products(a, b)?, panel.of(squares)?.map(|squares| squares.operand().address)),
+            Some((squares, [a, b])) => {
+                (panel.products(a, b)?, panel.of(squares)?.map(|squares| squares.operand().address))
+            }
             None => (panel.scratch(dtype)?, [0; 2]),
         };
         let pairs = pairs_of(&panel.of(tables)?, &values);

@@ -5,9 +5,9 @@ use std::str::FromStr;
 use ironwarp_gpu::kernels::stats::linkage::{Merging, Rule};
 
 use super::distance::{Metric, between};
-use super::{first_place, look_up, named, progress, room, sides, working_dtype};
+use super::{first_place, look_up, named, sides, working_dtype};
 use crate::error::invalid;
-use crate::{DType, Device, DeviceKind, Error, Result, Tensor};
+use crate::{DType, Device, DeviceKind, Error, Result, Tensor, progress, room};
 
 /// How far apart two clusters are.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -81,7 +81,9 @@ impl Linkage {
 pub fn linkage(points: &Tensor, metric: Metric, method: Linkage) -> Result<Tensor> {
     named("linkage", || {
         method.check(sides(points)?[0], points)?;
-        if metric.checked()? != Metric::Euclidean && matches!(method, Linkage::Centroid | Linkage::Median | Linkage::Ward) {
+        if metric.checked()? != Metric::Euclidean
+            && matches!(method, Linkage::Centroid | Linkage::Median | Linkage::Ward)
+        {
             return Err(invalid!("{method:?} linkage needs Euclidean distances, not {metric:?}"));
         }
         let distances = between(points, None, metric, Some("distances"))?;
@@ -108,7 +110,9 @@ pub fn linkage_of_distances(distances: &Tensor, method: Linkage) -> Result<Tenso
         copy.assign(distances)?;
         if let Some([a, b]) = first_place(!copy.is_finite() | copy.less(0) | copy.not_equal(copy.t()))? {
             let (there, back) = (copy.at([a, b])?.item()?, copy.at([b, a])?.item()?);
-            return Err(invalid!("distances must be symmetric, finite and not negative: [{a}, {b}] is {there} and [{b}, {a}] is {back}"));
+            return Err(invalid!(
+                "distances must be symmetric, finite and not negative: [{a}, {b}] is {there} and [{b}, {a}] is {back}"
+            ));
         }
         merged(copy, method)
     })
@@ -121,7 +125,8 @@ fn merged(distances: Tensor, method: Linkage) -> Result<Tensor> {
     let distances = if rule.inverts() { distances.to_device(&Device::cpu())? } else { distances };
     let device = distances.device();
     let (sizes, chain) = (Tensor::ones([count], DType::U32, device)?, Tensor::zeros([count + 1], DType::U32, device)?);
-    let (state, merges) = (Tensor::from_slice(&[0u32; 3], [3], device)?, Tensor::zeros([count - 1, 3], DType::F64, device)?);
+    let (state, merges) =
+        (Tensor::from_slice(&[0u32; 3], [3], device)?, Tensor::zeros([count - 1, 3], DType::F64, device)?);
     let work = Merging {
         distances: distances.operand().address,
         sizes: sizes.operand().address,
@@ -167,7 +172,7 @@ fn numbered(merges: &[[f64; 3]]) -> Vec<[f64; 4]> {
 
 /// The two clusters of each merge, after checking that they make a tree.
 fn children(table: &Tensor) -> Result<Vec<[usize; 2]>> {
-    let &[merges @ 1.., 4] = table.shape() else {
+    let &[merges @ (1..), 4] = table.shape() else {
         return Err(invalid!("a linkage table has four columns and some rows, not shape {:?}", table.shape()));
     };
     let (mut unused, mut children) = (vec![true; merges + 1], Vec::new());
@@ -175,7 +180,9 @@ fn children(table: &Tensor) -> Result<Vec<[usize; 2]>> {
         for cluster in [row[0], row[1]] {
             let is_whole = cluster as usize as f64 == cluster;
             if !(is_whole && unused.get_mut(cluster as usize).is_some_and(std::mem::take)) {
-                return Err(invalid!("row {index} of the linkage table merges {cluster}, which is no cluster at that time"));
+                return Err(invalid!(
+                    "row {index} of the linkage table merges {cluster}, which is no cluster at that time"
+                ));
             }
         }
         unused.push(true);
@@ -210,5 +217,8 @@ pub fn cut(table: &Tensor, groups: usize) -> Result<Vec<usize>> {
         (roots[x], roots[y]) = (roots[count + merge], roots[count + merge]);
     }
     let (mut numbers, mut unused) = (vec![None; 2 * count], 0..);
-    Ok(roots[..count].iter().map(|&root| *numbers[root].get_or_insert_with(|| unused.next().unwrap_or_default())).collect())
+    Ok(roots[..count]
+        .iter()
+        .map(|&root| *numbers[root].get_or_insert_with(|| unused.next().unwrap_or_default()))
+        .collect())
 }

@@ -2,10 +2,10 @@
 
 use super::distance::{Metric, between};
 use super::neighbours::search;
-use super::{check_finite, holds_anywhere, named, progress, sides, working_dtype};
+use super::{check_finite, holds_anywhere, named, sides, working_dtype};
 use crate::error::invalid;
 use crate::random::Generator;
-use crate::{DType, Device, Result, Tensor};
+use crate::{DType, Device, Result, Tensor, progress};
 
 /// The elements of the matrix that marks some points' clusters.
 const MARKS: usize = 1 << 24;

@@ -20,10 +20,8 @@ mod kmeans;
 mod model;
 mod neighbours;
 mod pairs;
-pub(crate) mod progress;
 mod qr;
 mod ranks;
-mod room;
 
 pub use self::correlation::{Coefficient, Correlation, correlation};
 pub use self::distance::{Metric, distances};
@@ -31,10 +29,9 @@ pub use self::hierarchy::{Linkage, cut, leaves, linkage, linkage_of_distances};
 pub use self::kmeans::{KMeans, KMeansOptions, kmeans};
 pub use self::model::{LinearModel, ModelOptions, linear_model};
 pub use self::neighbours::nearest;
-pub use self::progress::watched;
 pub use self::qr::{Qr, least_squares, qr};
-pub(crate) use self::room::check_room;
 use crate::error::invalid;
+pub use crate::progress::watched;
 use crate::{DType, Error, Expr, Result, Tensor};
 
 /// The dtype that results from these tensors have.
@@ -46,7 +43,7 @@ fn working_dtype<'a>(tensors: impl IntoIterator<Item = &'a Tensor>) -> DType {
 /// The rows and columns of a table that has some of both.
 fn sides(table: &Tensor) -> Result<[usize; 2]> {
     match *table.shape() {
-        [rows @ 1.., cols @ 1..] => Ok([rows, cols]),
+        [rows @ (1..), cols @ (1..)] => Ok([rows, cols]),
         _ => Err(invalid!("it takes a matrix with at least one row and one column, not shape {:?}", table.shape())),
     }
 }

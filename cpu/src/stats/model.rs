@@ -1,9 +1,9 @@
 //! Linear models, by QR of the centred and scaled columns.
 
 use super::qr::{Pivoting, Reflected, solve};
-use super::{first_place, named, room, sides, working_dtype};
+use super::{first_place, named, sides, working_dtype};
 use crate::error::invalid;
-use crate::{Axes, DType, Norm, Result, Tensor};
+use crate::{Axes, DType, Norm, Result, Tensor, room};
 
 /// What [`linear_model`] fits.
 #[derive(Clone, Debug)]
@@ -93,8 +93,13 @@ pub fn linear_model(x: &Tensor, y: &Tensor, options: &ModelOptions) -> Result<Li
         let residuals = complete.where_(response.select(0, 0)? * norms[cols], f64::NAN).eval()?;
 
         let rank = fitted + intercept;
-        let sigma = if observations > rank { unexplained * norms[cols] / ((observations - rank) as f64).sqrt() } else { f64::NAN };
-        let (mut coefficients, mut standard_errors) = (vec![f64::NAN; intercept + cols], vec![f64::NAN; intercept + cols]);
+        let sigma = if observations > rank {
+            unexplained * norms[cols] / ((observations - rank) as f64).sqrt()
+        } else {
+            f64::NAN
+        };
+        let (mut coefficients, mut standard_errors) =
+            (vec![f64::NAN; intercept + cols], vec![f64::NAN; intercept + cols]);
         let (mut constant, mut leverage) = (means[cols], vec![0.0; fitted]);
         for (k, &col) in factors.pivots[..fitted].iter().enumerate() {
             let inverse = || (1..=fitted).map(|row| solved[row * fitted + k] / norms[col]);

@@ -1,9 +1,9 @@
 //! Nearest neighbours, by the distance to every point.
 
 use super::distance::{Metric, between};
-use super::{check_finite, named, progress, room, sides, working_dtype};
+use super::{check_finite, named, sides, working_dtype};
 use crate::error::invalid;
-use crate::{DType, DeviceKind, Result, Tensor};
+use crate::{DType, DeviceKind, Result, Tensor, progress, room};
 
 /// For each row of `queries`, the distances to the `k` nearest rows of `points`, ascending, and their indices as i64. Of equally
 /// near points the first comes first. All values must be finite.
@@ -19,7 +19,13 @@ pub fn nearest(points: &Tensor, queries: &Tensor, k: usize, metric: Metric) -> R
     })
 }
 
-pub(super) fn search(points: &Tensor, queries: &Tensor, k: usize, metric: Metric, stage: Option<&str>) -> Result<(Tensor, Tensor)> {
+pub(super) fn search(
+    points: &Tensor,
+    queries: &Tensor,
+    k: usize,
+    metric: Metric,
+    stage: Option<&str>,
+) -> Result<(Tensor, Tensor)> {
     let (count, asked, device) = (points.shape()[0], queries.shape()[0], points.device());
     let found = room::new_result([asked, k], working_dtype([points, queries]), 2.0, device)?;
     let indices = Tensor::row_major(&[asked, k], DType::I64, device)?;

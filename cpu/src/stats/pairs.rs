@@ -8,8 +8,7 @@ use ironwarp_gpu::kernels::stats::Pairs;
 use ironwarp_gpu::kernels::stats::careful::{Careful, Measure};
 use ironwarp_gpu::math::Divisor;
 
-use super::{progress, room};
-use crate::{DType, DeviceKind, Expr, Result, Tensor};
+use crate::{DType, DeviceKind, Expr, Result, Tensor, progress, room};
 
 /// One thing about each of the two tables. They may be one table.
 pub(super) type Both<T = Tensor> = [T; 2];
@@ -54,7 +53,8 @@ impl Pairing {
     ) -> Result<()> {
         let [rows, cols] = self.shape;
         // A GPU needs large panels to be busy. The CPU takes small ones, whose temporaries it can reuse.
-        let (least, most) = if result.device().kind() == DeviceKind::Cuda { (1 << 23, 1 << 26) } else { (1 << 16, 1 << 23) };
+        let (least, most) =
+            if result.device().kind() == DeviceKind::Cuda { (1 << 23, 1 << 26) } else { (1 << 16, 1 << 23) };
         let height = ((rows * cols / 16).clamp(least, most) / cols).max(1).next_multiple_of(128);
         let done = |row: usize| 1.0 - (1.0 - row as f64 / rows as f64).powi(1 + i32::from(self.symmetric));
         for top in (0..rows).step_by(height) {
@@ -78,7 +78,12 @@ impl Pairing {
 
 fn as_matrix(tensor: &Tensor) -> Matrix {
     let view = tensor.operand();
-    Matrix { address: view.address, row_stride: view.strides[0] as i64, col_stride: view.strides[1] as i64, batch_stride: 0 }
+    Matrix {
+        address: view.address,
+        row_stride: view.strides[0] as i64,
+        col_stride: view.strides[1] as i64,
+        batch_stride: 0,
+    }
 }
 
 /// The work of filling `result`, which is dense, from two matrices with as many columns.

@@ -1,8 +1,8 @@
 //! Householder's QR with column pivoting, and least squares.
 
-use super::{check_finite, named, progress, room, sides, working_dtype};
+use super::{check_finite, named, sides, working_dtype};
 use crate::error::invalid;
-use crate::{DType, Norm, Result, Tensor};
+use crate::{DType, Norm, Result, Tensor, progress, room};
 
 /// Which column is taken next.
 #[derive(Clone, Copy)]
@@ -71,7 +71,8 @@ impl Reflected {
 
     /// The values of R's diagonal that rounding does not explain, by NumPy's rule for singular values.
     fn rank(&self) -> Result<usize> {
-        let diagonal = self.work.slice(0, ..self.pivots.len())?.diagonal()?.abs().cast(DType::F64).eval()?.to_vec::<f64>()?;
+        let diagonal =
+            self.work.slice(0, ..self.pivots.len())?.diagonal()?.abs().cast(DType::F64).eval()?.to_vec::<f64>()?;
         let epsilon = if self.work.dtype() == DType::F32 { f32::EPSILON.into() } else { f64::EPSILON };
         // Its sums are far more accurate than a plain loop's, and in f32 a long side would leave no rank at all.
         let noise = (self.pivots.len().max(self.work.shape()[1]) as f64 * epsilon).min(1e-5) * diagonal[0];
@@ -94,7 +95,8 @@ pub(super) fn solve(rows: &Tensor, triangle: &Tensor, lower: bool) -> Result<()>
 /// The matrices' columns, one after the other, as the rows of a new one.
 fn as_rows(matrices: &[&Tensor]) -> Result<Tensor> {
     let (len, count) = (matrices[0].shape()[0], matrices.iter().map(|matrix| matrix.shape()[1]).sum());
-    let (rows, mut top) = (room::new_result([count, len], working_dtype(matrices.iter().copied()), 2.0, matrices[0].device())?, 0);
+    let (rows, mut top) =
+        (room::new_result([count, len], working_dtype(matrices.iter().copied()), 2.0, matrices[0].device())?, 0);
     for matrix in matrices {
         rows.slice(0, top..top + matrix.shape()[1])?.assign(matrix.t())?;
         top += matrix.shape()[1];
@@ -127,7 +129,12 @@ pub fn qr(a: &Tensor) -> Result<Qr> {
         for (k, reflection) in factors.reflections.iter().enumerate().rev() {
             reflect(&q.slice(0, k..)?, reflection)?;
         }
-        Ok(Qr { q: q.t(), r: factors.work.slice(1, ..short)?.t().copy()?, rank: factors.rank()?, pivots: factors.pivots })
+        Ok(Qr {
+            q: q.t(),
+            r: factors.work.slice(1, ..short)?.t().copy()?,
+            rank: factors.rank()?,
+            pivots: factors.pivots,
+        })
     })
 }
 

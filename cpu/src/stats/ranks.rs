@@ -4,8 +4,7 @@ use ironwarp_gpu::kernels::stats::rank::Ranking;
 use ironwarp_gpu::math::Divisor;
 
 use super::pairs::{Both, Panel};
-use super::progress;
-use crate::{Axes, DType, DeviceKind, Expr, Result, Tensor};
+use crate::{Axes, DType, DeviceKind, Expr, Result, Tensor, progress};
 
 /// The elements of a temporary array.
 fn budget(like: &Tensor) -> usize {
@@ -15,7 +14,8 @@ fn budget(like: &Tensor) -> usize {
 /// Along the last axis, in f64. NaN stays.
 pub(super) fn ranks(table: &Tensor) -> Result<Tensor> {
     let (values, last) = (table.to_dtype(DType::F64)?.contiguous()?, table.ndim() - 1);
-    let (sorted, ranks) = (values.sort(last)?.contiguous()?, Tensor::row_major(table.shape(), DType::F64, table.device())?);
+    let (sorted, ranks) =
+        (values.sort(last)?.contiguous()?, Tensor::row_major(table.shape(), DType::F64, table.device())?);
     let (rows, len) = ((table.len() / table.shape()[last]) as u64, Divisor::new(table.shape()[last] as u64));
     let [values, sorted, written] = [&values, &sorted, &ranks].map(|tensor| tensor.operand().address);
     // SAFETY: the three are dense, of one shape, and live until this function returns.
@@ -45,7 +45,11 @@ pub(super) fn spearman_of_gaps(result: &Tensor, [a, b]: &Both, symmetric: bool) 
                     result.select(1, row as usize)?.assign(r.select(0, place)?)?;
                 }
             }
-            progress::report("ranks of pairs", (index * at_once + rows.len()) as f64 / gapped.len() as f64, own.device())?;
+            progress::report(
+                "ranks of pairs",
+                (index * at_once + rows.len()) as f64 / gapped.len() as f64,
+                own.device(),
+            )?;
         }
     }
     Ok(())
@@ -67,7 +71,8 @@ pub(super) fn kendall(panel: &Panel, tables: &Both, has_gaps: bool) -> Result<Te
         for left in (top..len).step_by(width) {
             let ends = |x: &Tensor| -> Result<Both> {
                 let last = x.ndim() - 1;
-                let (first, second) = (x.slice(last, top..len.min(top + height))?, x.slice(last, left..len.min(left + width))?);
+                let (first, second) =
+                    (x.slice(last, top..len.min(top + height))?, x.slice(last, left..len.min(left + width))?);
                 Ok([first.insert_axis(last + 1)?, second.insert_axis(last)?])
             };
             let [earlier, later] = ends(&places)?;

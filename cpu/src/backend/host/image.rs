@@ -80,7 +80,8 @@ unsafe fn denoise_tile(p: &Denoising, channels: usize, top: usize, left: usize) 
         // SAFETY: the margins hold every patch of every shift.
         unsafe { slice::from_raw_parts((p.input as *const f32).add(start), len) }
     };
-    let (mut squares, mut columns, mut weights) = (vec![0.0; (height + 2 * patch) * wide], vec![0.0; wide], vec![0.0; width]);
+    let (mut squares, mut columns, mut weights) =
+        (vec![0.0; (height + 2 * patch) * wide], vec![0.0; wide], vec![0.0; width]);
     // For each row, the sums of each channel and then of the weights.
     let mut totals = vec![0.0f32; height * (channels + 1) * width];
     for shift in 0..(2 * search + 1).pow(2) {

@@ -7,13 +7,14 @@ use std::io::Read;
 use std::path::Path;
 use std::rc::Rc;
 
-use ironwarp::io::{Archive, save_npz, save_npz_compressed, save_safetensors};
+use ironwarp::io::{Archive, Table, save_npz, save_npz_compressed, save_safetensors};
 use ironwarp::{Device, Tensor};
 
 use super::parse::{self, Action, MODULES};
 use super::token::is_name;
 use super::value::{Value, dtype_name};
 use crate::cli::Result;
+use crate::cli::tables::{Reading, has_extension};
 
 /// An `.npz` or safetensors file. Each tensor is read once, when it is first used.
 pub struct Source {
@@ -57,8 +58,11 @@ pub enum Input<'a> {
 }
 
 impl Input<'_> {
-    pub fn load(&self, name: &str, device: &Device) -> Result<Value> {
+    pub fn load(&self, name: &str, reading: &Reading, device: &Device) -> Result<Value> {
         Ok(match self {
+            Self::File(path) if has_extension(Path::new(path), &["csv", "tsv", "tab", "txt"]) => {
+                reading.load(Path::new(path), device)?.values.into()
+            }
             Self::File(path) if is_archive(Path::new(path)) => Value::Archive(Source::open(path)?),
             Self::File(path) => Tensor::load_npy(path, device)?.into(),
             Self::Member(source) => source.load(name, device)?.into(),
@@ -67,12 +71,8 @@ impl Input<'_> {
     }
 }
 
-fn has_extension(path: &Path, extension: &str) -> bool {
-    path.extension().is_some_and(|own| own.eq_ignore_ascii_case(extension))
-}
-
 fn is_named_as_archive(path: &Path) -> bool {
-    has_extension(path, "npz") || has_extension(path, "safetensors")
+    has_extension(path, &["npz", "safetensors"])
 }
 
 /// The contents tell, and the name only if they are of no known format. A pipe cannot be read twice, and is a `.npy`.
@@ -138,7 +138,7 @@ fn named(result: &Value, device: &Device) -> Result<Vec<(String, Tensor)>> {
 }
 
 pub fn check_output(path: &Path, compress: bool) -> Result {
-    if compress && !has_extension(path, "npz") {
+    if compress && !has_extension(path, &["npz"]) {
         return Err(format!("--compress is for .npz files, not {}", path.display()).into());
     }
     Ok(())
@@ -148,15 +148,18 @@ pub fn check_output(path: &Path, compress: bool) -> Result {
 pub fn save(result: &Value, path: &Path, compress: bool, device: &Device) -> Result {
     if !is_named_as_archive(path) {
         if matches!(result, Value::Dict(_) | Value::Tuple(_)) {
-            return Err("a .npy file holds one array: save to .npz or .safetensors, or use `stack(…)`".into());
+            return Err(
+                "a .npy file holds one array, as does a table: save to .npz or .safetensors, or use `stack(…)`".into(),
+            );
         }
-        return Ok(result.tensor(device)?.save_npy(path)?);
+        let (tensor, is_text) = (result.tensor(device)?, has_extension(path, &["csv", "tsv"]));
+        return Ok(if is_text { Table::new(tensor)?.save(path) } else { tensor.save_npy(path) }?);
     }
     let tensors = named(result, device)?;
     let tensors = tensors.iter().map(|(name, tensor)| (name, tensor));
     Ok(match result {
         _ if compress => save_npz_compressed(path, tensors),
-        _ if has_extension(path, "npz") => save_npz(path, tensors),
+        _ if has_extension(path, &["npz"]) => save_npz(path, tensors),
         Value::Archive(source) => save_safetensors(path, tensors, source.archive.borrow().metadata()),
         _ => save_safetensors(path, tensors, &BTreeMap::new()),
     }?)

@@ -22,6 +22,7 @@ use self::token::Located;
 use self::value::{ABSENT_DTYPES, Value, no_dtype, without_module};
 use crate::cli::Result;
 use crate::cli::choice::Choice;
+use crate::cli::tables::Reading;
 
 /// Up to this many steps, each is checked as it is taken, so that an error has a column. A check walks all before it.
 const MAX_CHECKED_STEPS: usize = 2000;
@@ -38,7 +39,7 @@ pub struct Options {
     /// The file or number that each name stands for, or an .npz or safetensors file whose arrays keep their names
     #[arg(value_name = "NAME=FILE")]
     inputs: Vec<String>,
-    /// Save the result as .npy, .npz or .safetensors, and do not print it
+    /// Save the result as .npy, .npz, .safetensors, .csv or .tsv, and do not print it
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
     /// Compress the .npz file
@@ -47,6 +48,8 @@ pub struct Options {
     /// The seed of the functions in `random`
     #[arg(long, default_value_t = 0)]
     seed: u64,
+    #[command(flatten)]
+    reading: Reading,
 }
 
 pub struct Machine {
@@ -100,7 +103,7 @@ fn unknown(name: &str) -> String {
     }
 }
 
-pub fn run(Options { expression, inputs, output, compress, seed }: &Options, choice: Choice) -> Result {
+pub fn run(Options { expression, inputs, output, compress, seed, reading }: &Options, choice: Choice) -> Result {
     let at = |column: usize, message: String| point_at(expression, (column, message));
     let actions = parse::parse(expression).map_err(|error| point_at(expression, error))?;
     output.iter().try_for_each(|path| files::check_output(path, *compress))?;
@@ -122,7 +125,7 @@ pub fn run(Options { expression, inputs, output, compress, seed }: &Options, cho
 
     let device = choice.open()?;
     for (name, input) in used {
-        names.insert(name.clone(), input.load(name, &device)?);
+        names.insert(name.clone(), input.load(name, reading, &device)?);
     }
     let (machine, mut stack) = (Machine { generator: Generator::new(*seed, &device)?, device, names }, Vec::new());
     for (step, (column, action)) in actions.iter().enumerate() {

@@ -75,7 +75,8 @@ unsafe fn denoise<const CHANNELS: usize>(p: &Denoising) {
     if top >= p.height {
         return;
     }
-    let moved = |from: Global<f32>, down: u32, right: u32| from.offset((u64::from(down) * p.pitch) as i64 + i64::from(right));
+    let moved =
+        |from: Global<f32>, down: u32, right: u32| from.offset((u64::from(down) * p.pitch) as i64 + i64::from(right));
     let channel = |pixel: Global<f32>, c: usize| pixel.offset((c as u64 * p.plane) as i64).read();
     let (corner, side) = (moved(Global::at(p.input), top, col), 2 * p.patch + 1);
     let (mut weights, mut sums) = ([0.0; ROWS], [[0.0; CHANNELS]; ROWS]);

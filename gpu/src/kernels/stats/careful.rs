@@ -79,7 +79,8 @@ fn pearson(depth: u64, pair: impl Fn(u64) -> (f64, f64)) -> f64 {
         if !(a.is_nan() | b.is_nan()) {
             origin = if count == 0.0 { (a, b) } else { origin };
             let (a, b) = (a - origin.0, b - origin.1);
-            (sums, reach, count) = ((sums.0 + a, sums.1 + b), (reach.0.max(a.abs()), reach.1.max(b.abs())), count + 1.0);
+            (sums, reach, count) =
+                ((sums.0 + a, sums.1 + b), (reach.0.max(a.abs()), reach.1.max(b.abs())), count + 1.0);
         }
     }
     let (means, scales) = ((sums.0 / count, sums.1 / count), (1.0 / reach.0, 1.0 / reach.1));
@@ -104,7 +105,10 @@ unsafe fn measure(p: &Careful) {
     };
     grid::wait_for_earlier_kernels();
     if row < pairs.rows && (p.measure != Measure::Pearson || result.read().is_nan()) {
-        result.write(p.of(#[inline(always)] |k| (at(&pairs.a, row, k), at(&pairs.b, col, k))));
+        result.write(p.of(
+            #[inline(always)]
+            |k| (at(&pairs.a, row, k), at(&pairs.b, col, k)),
+        ));
     }
 }
 

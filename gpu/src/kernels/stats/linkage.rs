@@ -145,7 +145,8 @@ unsafe fn chain<T: Real>(p: &Merging) {
     grid::wait_for_earlier_kernels();
     let [mut made, mut len, mut first] = from_fn(|i| word(p.state, i as u32).read());
     while made < p.until {
-        let [mut x, mut before] = from_fn(|i| word(p.chain, len.wrapping_sub(i as u32 + 1)).read_or(len > i as u32, NONE));
+        let [mut x, mut before] =
+            from_fn(|i| word(p.chain, len.wrapping_sub(i as u32 + 1)).read_or(len > i as u32, NONE));
         // Rounding can bring a merged cluster a little closer, so that a link of the chain has been merged away.
         if (len == 0) | (len > p.points) | (size(x) == 0) | (size(before) == 0) {
             while size(first) == 0 {
@@ -153,7 +154,8 @@ unsafe fn chain<T: Real>(p: &Merging) {
             }
             (x, before, len) = (first, NONE, 1);
         }
-        let (link, sizes) = (p.cell(x, before).read_or(before != NONE, far), [size(x.min(before)), size(x.max(before))]);
+        let (link, sizes) =
+            (p.cell(x, before).read_or(before != NONE, far), [size(x.min(before)), size(x.max(before))]);
         let mut own = (far, NONE);
         p.others([x], |other, _, [distance]: [T; 1]| own = if distance < own.0 { (distance, other) } else { own });
         let (distance, nearest) = least((own.0.to_f64(), own.1));
@@ -165,11 +167,15 @@ unsafe fn chain<T: Real>(p: &Merging) {
             break;
         } else {
             let (x, y, real) = (x.min(before), x.max(before), |size: u32| T::from_f64(size.into()));
-            p.others([x, y], #[inline(always)] |other, size, [dx, dy]| {
-                let distance = p.rule.merged([dx, dy, link], [real(sizes[0]), real(sizes[1]), real(size)]);
-                p.cell(y, other).write(distance);
-                p.cell(other, y).write(distance);
-            });
+            p.others(
+                [x, y],
+                #[inline(always)]
+                |other, size, [dx, dy]| {
+                    let distance = p.rule.merged([dx, dy, link], [real(sizes[0]), real(sizes[1]), real(size)]);
+                    p.cell(y, other).write(distance);
+                    p.cell(other, y).write(distance);
+                },
+            );
             if leads {
                 word(p.sizes, x).write(0);
                 word(p.sizes, y).write(sizes[0] + sizes[1]);

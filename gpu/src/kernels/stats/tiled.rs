@@ -127,7 +127,8 @@ unsafe fn distances<T: Functions, const NORM: u8>(p: &Distances) {
     grid::wait_for_earlier_kernels();
 
     if NORM == L2 && size_of::<T>() == 4 && p.squares[0] != 0 {
-        let square = |side: usize, at: u64, end: u64| Global::<T>::at(p.squares[side]).offset(at as i64).read_or_zero(at < end);
+        let square =
+            |side: usize, at: u64, end: u64| Global::<T>::at(p.squares[side]).offset(at as i64).read_or_zero(at < end);
         let of_rows: [T; 4] = from_fn(|i| square(0, place(4 * i).0, rows));
         let of_cols: [T; 4] = from_fn(|j| square(1, place(j).1, cols));
         let mut products = [T::ZERO; 16];

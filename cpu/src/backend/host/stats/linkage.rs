@@ -61,7 +61,8 @@ impl<T: Real> Clusters<'_, T> {
     fn merge(&mut self, x: usize, y: usize, between: T) {
         self.catch_up(x);
         self.catch_up(y);
-        let (n, [nx, ny], real) = (self.sizes.len(), [self.sizes[x], self.sizes[y]], |size: u32| T::from_f64(size.into()));
+        let (n, [nx, ny], real) =
+            (self.sizes.len(), [self.sizes[x], self.sizes[y]], |size: u32| T::from_f64(size.into()));
         self.retire(x);
         for &other in &self.live {
             let distances = [self.distances[x * n + other], self.distances[y * n + other], between];
@@ -93,7 +94,10 @@ impl<T: Real> Clusters<'_, T> {
         let mut chain = Vec::new();
         while self.live.len() > 1 {
             // Rounding can bring a merged cluster a little closer, so that a link of the chain has been merged away.
-            if chain.is_empty() || chain.len() > self.sizes.len() || chain.iter().rev().take(2).any(|&x| self.sizes[x] == 0) {
+            if chain.is_empty()
+                || chain.len() > self.sizes.len()
+                || chain.iter().rev().take(2).any(|&x| self.sizes[x] == 0)
+            {
                 chain = vec![self.live[0]];
             }
             let (x, before) = (chain[chain.len() - 1], chain.len().checked_sub(2).map(|place| chain[place]));
@@ -114,7 +118,8 @@ impl<T: Real> Clusters<'_, T> {
     /// Always merges the closest pair. A heap holds a lower bound of each cluster's distance to those after it.
     fn closest_first(&mut self, report: Report) -> Result<()> {
         let last = self.sizes.len() - 1;
-        let ahead = |clusters: &mut Self, x: usize| clusters.nearest(x, x + 1).map(|(y, distance)| (y, distance.to_f64()));
+        let ahead =
+            |clusters: &mut Self, x: usize| clusters.nearest(x, x + 1).map(|(y, distance)| (y, distance.to_f64()));
         let Some((mut neighbours, bounds)) = (0..last).map(|x| ahead(self, x)).collect::<Option<(Vec<_>, _)>>() else {
             return Ok(());
         };

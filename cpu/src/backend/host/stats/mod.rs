@@ -28,7 +28,8 @@ const TASK: u64 = 1 << 10;
 
 #[inline(always)]
 unsafe fn element<T: Copy>(matrix: &Matrix, row: usize, col: usize) -> *const T {
-    (matrix.address as *const T).wrapping_offset(row as isize * matrix.row_stride as isize + col as isize * matrix.col_stride as isize)
+    (matrix.address as *const T)
+        .wrapping_offset(row as isize * matrix.row_stride as isize + col as isize * matrix.col_stride as isize)
 }
 
 /// The sums of some rows with the rows that `panel` holds, added in the kernel's order.
@@ -116,7 +117,8 @@ fn each_run(count: u64, work: impl Fn(Range<u64>) + Send + Sync) -> Result<()> {
 #[inline(always)]
 unsafe fn measure(p: &Careful, indices: Range<u64>) {
     for index in indices {
-        let ((row, col), result) = (p.pairs.cols.divide(index), (p.pairs.result as *mut f64).wrapping_add(index as usize));
+        let ((row, col), result) =
+            (p.pairs.cols.divide(index), (p.pairs.result as *mut f64).wrapping_add(index as usize));
         // SAFETY: the caller vouches for the operands.
         unsafe {
             if p.measure != Measure::Pearson || (*result).is_nan() {

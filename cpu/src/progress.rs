@@ -11,7 +11,7 @@ thread_local! {
     static WATCHER: RefCell<Option<Watcher>> = const { RefCell::new(None) };
 }
 
-/// Runs `work`. Meanwhile the long functions of [`stats`](super) and [`image`](crate::image) that this thread calls give `watcher`
+/// Runs `work`. Meanwhile the long functions of [`stats`](crate::stats), [`image`](crate::image) and tables that this thread calls give `watcher`
 /// the name of their stage and the share of it that is done. They wait for the device before each report.
 pub fn watched<T>(watcher: impl Fn(&str, f64) + 'static, work: impl FnOnce() -> T) -> T {
     struct Restore(Option<Watcher>);

@@ -36,11 +36,14 @@ pub(crate) fn check_room(what: &str, bytes: f64, device: &Device) -> Result<()> 
     device.release_cached_memory();
     let Some(free) = free().filter(|&free| bytes >= free) else { return Ok(()) };
     let place = if device.kind() == DeviceKind::Cuda { device.to_string() } else { "the host".to_owned() };
-    Err(Error::new(ErrorKind::OutOfMemory, format!("{what} takes {}, and {place} has {} free", size(bytes), size(free))))
+    Err(Error::new(
+        ErrorKind::OutOfMemory,
+        format!("{what} takes {}, and {place} has {} free", size(bytes), size(free)),
+    ))
 }
 
 /// A matrix with unspecified contents, if there is room for it and for `spare` times as much beside it.
-pub(super) fn new_result([rows, cols]: [usize; 2], dtype: DType, spare: f64, device: &Device) -> Result<Tensor> {
+pub(crate) fn new_result([rows, cols]: [usize; 2], dtype: DType, spare: f64, device: &Device) -> Result<Tensor> {
     let bytes = rows as f64 * cols as f64 * dtype.size() as f64;
     let what = format!("the {rows} × {cols} result of {dtype} has {}; computing it", size(bytes));
     check_room(&what, bytes * (1.0 + spare), device)?;

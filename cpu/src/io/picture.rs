@@ -1,0 +1,176 @@
+//! PNG and JPEG.
+
+use std::fmt::Display;
+use std::fs::File;
+use std::io::{BufRead, BufReader, Seek, Write};
+use std::path::Path;
+
+use png::{BitDepth, ColorType};
+use zune_jpeg::JpegDecoder;
+use zune_jpeg::zune_core::colorspace::ColorSpace;
+use zune_jpeg::zune_core::options::DecoderOptions;
+
+use super::{bad, extension, io_error, loading, saving, write_whole};
+use crate::error::invalid;
+use crate::{DType, Device, Error, Result, Tensor};
+
+/// The pixels of a file that is read.
+const MAX_PIXELS: usize = 1 << 28;
+const JPEG_QUALITY: u8 = 95;
+
+/// An image, with what its file says about how to show it.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Picture {
+    /// `[height, width]` for grey, or `[height, width, channels]`: grey and alpha, RGB, or RGBA.
+    pub pixels: Tensor,
+    /// Whether white is 65,535, and not 255.
+    pub sixteen_bits: bool,
+    /// The camera's record, which also says which side is up.
+    exif: Option<Vec<u8>>,
+    colour_profile: Option<Vec<u8>>,
+}
+
+fn damaged(error: impl Display) -> Error {
+    bad(format!("the file is damaged or cut short: {}", error.to_string().trim()))
+}
+
+fn unwritable(error: impl Display) -> Error {
+    invalid!("{error}")
+}
+
+/// The shape of a file's pixels, if they are within the limit.
+fn shape_of([height, width, channels]: [usize; 3]) -> Result<Vec<usize>> {
+    if height.saturating_mul(width) > MAX_PIXELS {
+        return Err(bad(format!("it has {width} × {height} pixels, and the limit is 2²⁸")));
+    }
+    Ok(if channels == 1 { vec![height, width] } else { vec![height, width, channels] })
+}
+
+fn read_png(file: impl BufRead + Seek, device: &Device) -> Result<Picture> {
+    let mut decoder = png::Decoder::new(file);
+    decoder.set_transformations(png::Transformations::EXPAND);
+    let mut reader = decoder.read_info().map_err(damaged)?;
+    let ((width, height), (colour, depth)) = (reader.info().size(), reader.output_color_type());
+    let shape = shape_of([height as usize, width as usize, colour.samples()])?;
+    let mut bytes = vec![0; reader.output_buffer_size().unwrap_or_default()];
+    reader.next_frame(&mut bytes).map_err(damaged)?;
+    let pixels = if depth == BitDepth::Sixteen {
+        let values: Vec<u32> = bytes.as_chunks().0.iter().map(|&pair| u16::from_be_bytes(pair).into()).collect();
+        Tensor::from_slice(&values, shape, device)?
+    } else {
+        Tensor::from_slice(&bytes, shape, device)?
+    };
+    let [exif, colour_profile] =
+        [&reader.info().exif_metadata, &reader.info().icc_profile].map(|bytes| bytes.as_deref().map(Vec::from));
+    Ok(Picture { exif, colour_profile, ..Picture::new(pixels) })
+}
+
+fn read_jpeg(file: impl BufRead + Seek, device: &Device) -> Result<Picture> {
+    // Only the strict decoder refuses a file that is cut short.
+    let options = DecoderOptions::default().set_strict_mode(true).set_max_width(1 << 16).set_max_height(1 << 16);
+    let mut decoder = JpegDecoder::new_with_options(file, options);
+    decoder.decode_headers().map_err(damaged)?;
+    let (info, stored) = decoder.info().zip(decoder.input_colorspace()).ok_or_else(|| damaged("it has no header"))?;
+    let colours = if stored == ColorSpace::Luma { stored } else { ColorSpace::RGB };
+    let shape = shape_of([info.height.into(), info.width.into(), colours.num_components()])?;
+    decoder.set_options(options.jpeg_set_out_colorspace(colours));
+    let pixels = Tensor::from_slice(&decoder.decode().map_err(damaged)?, shape, device)?;
+    // A profile of printers' inks does not describe the RGB that they became.
+    let colour_profile = decoder.icc_profile().filter(|_| stored.num_components() < 4);
+    Ok(Picture { exif: decoder.exif().cloned(), colour_profile, ..Picture::new(pixels) })
+}
+
+impl Picture {
+    /// White is 65,535 for u32, and 255 for every other dtype.
+    pub fn new(pixels: Tensor) -> Self {
+        Self { sixteen_bits: pixels.dtype() == DType::U32, pixels, exif: None, colour_profile: None }
+    }
+
+    /// Reads a PNG or JPEG file; the contents tell which. The pixels are u8, or u32 for a PNG of 16 bits. They come as they are
+    /// stored: a camera's orientation and a colour profile are not applied, but kept for [`Self::save`].
+    pub fn load(path: impl AsRef<Path>, device: &Device) -> Result<Self> {
+        let read = || {
+            let mut file = BufReader::new(File::open(&path).map_err(io_error)?);
+            match file.fill_buf().map_err(io_error)? {
+                [0x89, b'P', b'N', b'G', ..] => read_png(file, device),
+                [0xff, 0xd8, ..] => read_jpeg(file, device),
+                [] => Err(bad("the file is empty")),
+                _ => Err(bad("it is neither PNG nor JPEG: save it as one of those")),
+            }
+        };
+        read().map_err(loading(path.as_ref()))
+    }
+
+    /// Writes a PNG or JPEG file, as the name ends, whole or not at all. Values are rounded, and clipped to run from 0 to white.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        let path = path.as_ref();
+        let bytes = match extension(path).as_str() {
+            "png" => self.to_png(),
+            "jpg" | "jpeg" => self.to_jpeg(),
+            _ => Err(invalid!("a picture's name must end in .png, .jpg or .jpeg")),
+        };
+        bytes.and_then(|bytes| write_whole(path, |file| file.write_all(&bytes).map_err(io_error))).map_err(saving(path))
+    }
+
+    /// The height, the width and the channels, if a file can hold them.
+    fn sides(&self, longest: usize) -> Result<[usize; 3]> {
+        let sides = match *self.pixels.shape() {
+            [height @ (1..), width @ (1..)] => [height, width, 1],
+            [height @ (1..), width @ (1..), channels @ 1..=4] => [height, width, channels],
+            ref shape => {
+                return Err(invalid!("a picture is [height, width] or has 1 to 4 channels last, not shape {shape:?}"));
+            }
+        };
+        if sides[0].max(sides[1]) > longest {
+            return Err(invalid!(
+                "it has {} × {} pixels, and the format's longest side is {longest}",
+                sides[1],
+                sides[0]
+            ));
+        }
+        if self.pixels.is_nan().any(..)?.item()? != 0.0 {
+            return Err(invalid!("a pixel is NaN"));
+        }
+        Ok(sides)
+    }
+
+    /// The bytes of a PNG file.
+    pub fn to_png(&self) -> Result<Vec<u8>> {
+        let [height, width, channels] = self.sides(i32::MAX as usize)?;
+        let (mut info, levels) =
+            (png::Info::with_size(width as u32, height as u32), self.pixels.cast(DType::F32).round());
+        info.color_type =
+            [ColorType::Grayscale, ColorType::GrayscaleAlpha, ColorType::Rgb, ColorType::Rgba][channels - 1];
+        info.exif_metadata = self.exif.as_deref().map(Into::into);
+        info.icc_profile = self.colour_profile.as_deref().map(Into::into);
+        let samples = if self.sixteen_bits {
+            info.bit_depth = BitDepth::Sixteen;
+            let levels = levels.clip(0, 65_535).cast(DType::U32).eval()?.to_vec::<u32>()?;
+            levels.into_iter().flat_map(|level| (level as u16).to_be_bytes()).collect()
+        } else {
+            levels.clip(0, 255).cast(DType::U8).eval()?.to_vec::<u8>()?
+        };
+        let mut bytes = Vec::new();
+        let mut writer =
+            png::Encoder::with_info(&mut bytes, info).and_then(png::Encoder::write_header).map_err(unwritable)?;
+        writer.write_image_data(&samples).and_then(|()| writer.finish()).map_err(unwritable)?;
+        Ok(bytes)
+    }
+
+    fn to_jpeg(&self) -> Result<Vec<u8>> {
+        let [height, width, channels] = self.sides(u16::MAX.into())?;
+        let colours = match channels {
+            1 => jpeg_encoder::ColorType::Luma,
+            3 => jpeg_encoder::ColorType::Rgb,
+            _ => return Err(invalid!("JPEG cannot hold the picture's alpha channel: save it as .png")),
+        };
+        let levels = self.pixels.cast(DType::F32) / if self.sixteen_bits { 257 } else { 1 };
+        let (samples, mut bytes) = (levels.round().clip(0, 255).cast(DType::U8).eval()?.to_vec::<u8>()?, Vec::new());
+        let mut encoder = jpeg_encoder::Encoder::new(&mut bytes, JPEG_QUALITY);
+        self.exif.iter().try_for_each(|exif| encoder.add_exif_metadata(exif)).map_err(unwritable)?;
+        self.colour_profile.iter().try_for_each(|profile| encoder.add_icc_profile(profile)).map_err(unwritable)?;
+        encoder.encode(&samples, width as u16, height as u16, colours).map_err(unwritable)?;
+        Ok(bytes)
+    }
+}
