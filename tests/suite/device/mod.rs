@@ -24,7 +24,7 @@ mod reductions;
 mod scan;
 mod sort;
 mod split;
-mod statistics;
+pub mod statistics;
 mod streams;
 mod tensors;
 

@@ -13,6 +13,7 @@ mod kernels;
 mod program;
 mod project;
 mod ptx;
+mod tables;
 
 use std::env;
 use std::path::{Path, PathBuf};
@@ -33,6 +34,7 @@ pub const ALL: &[(&str, crate::HostTests)] = &[
     ("program", program::TESTS),
     ("eval", eval::TESTS),
     ("analysis", analysis::TESTS),
+    ("tables", tables::TESTS),
     ("cuv", cuv::TESTS),
     ("accuracy", accuracy::TESTS),
     ("driver", driver::TESTS),

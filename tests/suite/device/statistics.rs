@@ -1,3 +1,0 @@
-//! To write.
-
-pub const TESTS: crate::DeviceTests = &[];
