@@ -27,7 +27,7 @@ mod reductions;
 mod scan;
 mod sort;
 mod split;
-mod statistics;
+pub mod statistics;
 mod streams;
 mod tensors;
 
