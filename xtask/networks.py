@@ -1,19 +1,19 @@
 """Times convolutions and training beside PyTorch, with cuDNN in benchmark mode and TF32 off. It needs the wheel.
 
-usage: python networks.py [FOLDER_OF_IDX_FILES]
-
-Without a folder it leaves out the training.
+usage: python networks.py           the convolutions
+       python networks.py FOLDER    training, on its IDX files
 """
 
 import importlib
 import statistics
 import sys
+import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from peers import device_seconds, in_turns, timed
+from peers import device_seconds, in_turns
 
 iw, torch = (importlib.import_module(name) for name in ("ironwarp", "torch"))
 nn, functional = iw.nn, torch.nn.functional
@@ -75,11 +75,18 @@ def convolutions() -> None:
 
 
 def compare(name: str, ours: Work, theirs: Work) -> None:
-    def timer(work: Work) -> float:
-        return timed(lambda: (work(), torch.cuda.synchronize()), 1)
+    """PyTorch counts with the faster of autograd's own thread and none."""
 
-    own, peer = in_turns(partial(timer, ours), partial(timer, theirs), rounds=3)
-    print(f"{name}: an epoch takes {1e3 * own:.1f} ms, in PyTorch {1e3 * peer:.0f} ms, {peer / own:.2f}", flush=True)
+    def seconds(work: Work, threads: bool = True) -> float:
+        began = time.perf_counter()
+        with torch.autograd.set_multithreading_enabled(threads):
+            work()
+        torch.cuda.synchronize()
+        return time.perf_counter() - began
+
+    own, *peers = in_turns(partial(seconds, ours), partial(seconds, theirs), partial(seconds, theirs, False), rounds=3)
+    figures = f"{1e3 * own:.1f} ms, in PyTorch {1e3 * peers[0]:.0f} or {1e3 * peers[1]:.0f} ms, {min(peers) / own:.1f}"
+    print(f"{name}: an epoch takes {figures}", flush=True)
 
 
 def classifier(name: str, layers: list[Any], modules: list[Any], rate: float, decay: float, size: int, x: Any, labels: Any) -> None:
@@ -137,11 +144,11 @@ def main() -> None:
         sys.exit(__doc__)
     torch.backends.cudnn.benchmark = True
     torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = False
+    if sys.argv[1:]:
+        return training(Path(sys.argv[1]))
     stream = iw.zeros(1, device="cuda").__cuda_array_interface__["stream"]
     with torch.cuda.stream(torch.cuda.ExternalStream(stream)):
         convolutions()
-        if sys.argv[1:]:
-            training(Path(sys.argv[1]))
 
 
 if __name__ == "__main__":

@@ -281,6 +281,9 @@ def python(program: str) -> None:
         code += "xp.exp(xp.ones(1000, dtype=xp.float32)).tolist(); print(time.perf_counter() - t)"
         return lambda: float(subprocess.check_output([sys.executable, "-c", code], env=environment))
 
+    # What any library must spend that gives NumPy arrays from a GPU.
+    least = [sys.executable, "-c", BARE_CONTEXT.replace("\ncuda,", "\nimport numpy\ncuda,")]
+    print(f"NumPy's import and a bare context: {in_turns(lambda: float(subprocess.check_output(least)))[0]:.2f} s")
     for caches, environment in [("off", {**UNCACHED, "CUPY_CACHE_IN_MEMORY": "1"}), ("warm", dict(os.environ))]:
         ours, seconds = in_turns(first_result("ironwarp", environment), first_result("cupy", environment))
         print(

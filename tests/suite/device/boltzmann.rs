@@ -122,9 +122,13 @@ fn gibbs_sampling_reaches_the_distribution(device: &Device) -> Result {
     Ok(())
 }
 
-/// Lines and columns of a square of 3 × 3.
+/// A square's first line or its first column, half of the time with a pixel flipped, so that chains can pass between them.
 fn stripes(device: &Device) -> Result<Tensor> {
-    states([7, 7, 7, 73, 7, 73, 7, 73].repeat(2), DType::F32, device)
+    states(
+        [7, 73].into_iter().flat_map(|stripe| (0..9).flat_map(move |bit| [stripe, stripe ^ 1 << bit])),
+        DType::F32,
+        device,
+    )
 }
 
 fn training_raises_the_likelihood(device: &Device) -> Result {
@@ -133,19 +137,18 @@ fn training_raises_the_likelihood(device: &Device) -> Result {
     let cases: Vec<_> = kinds.into_iter().flat_map(|kind| LAYERS.map(|layer| (kind, layer))).collect();
     for &((units, k, is_persistent), layer) in &cases[..scaled(device, [1, 12, 12])] {
         let (data, rbm) = (stripes(device)?, Rbm::new(&VISIBLE, units, layer, DType::F32, 1, device)?);
-        let data = if units == Units::Binary { data } else { (data * 4 - 2).eval()? };
-        let rbm = if is_persistent { rbm.persistent(24)? } else { rbm };
-        let optimizer =
-            Optimizer::new(Method::adam(if units == Units::Binary { 0.1 } else { 0.02 }), &rbm.parameters())?;
-        rbm.train(&data, k, &optimizer, Batches::new(16, 1), scaled(device, [80, 250, 250]))?;
+        let data = if units == Units::Binary { data } else { (data * 3 - 1.5).eval()? };
+        let (rbm, steps) = (if is_persistent { rbm.persistent(48)? } else { rbm }, scaled(device, [120, 400, 400]));
+        let method = Method::adam(if units == Units::Binary { 0.1 } else { 0.03 }).drop_every(steps / 2, 0.2);
+        rbm.train(&data, k, &Optimizer::new(method, &rbm.parameters())?, Batches::new(36, 1), steps)?;
         // No model without hidden units does better than this.
-        let independent = match units {
-            Units::Binary => 4.0 * (0.625 * 0.625f64.ln() + 0.375 * 0.375f64.ln()),
-            _ => -4.5 * std::f64::consts::TAU.ln() - 4.0 * 16.0 * 0.625 * 0.375 / 2.0,
+        let of_pixel = match (units, data.mean(0)?) {
+            (Units::Binary, p) => &p * p.log() + (1 - &p) * (1 - &p).log(),
+            _ => -(data.var(0, 0)? + std::f64::consts::TAU.ln()) / 2,
         };
+        let independent = of_pixel.sum(..)?.item()?;
         let likelihood = -rbm.free_energy(&data)?.mean(..)?.item()? - rbm.log_partition()?;
-        // Chains that start at the data can be slow to weigh the two patterns, so those need only come close.
-        assert!(likelihood > independent + if is_persistent { 0.5 } else { -0.3 }, "{rbm:?}, k = {k}: {likelihood}, against {independent}");
+        assert!(likelihood > independent + 0.25, "{rbm:?}, k = {k}: {likelihood}, against {independent}");
     }
     Ok(())
 }

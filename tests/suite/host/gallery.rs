@@ -11,7 +11,8 @@ use crate::{HostTests, Result};
 pub const TESTS: HostTests = named![
     the_small_examples_are_right,
     poisson_converges_with_the_square_of_the_spacing,
-    smoke_rises_and_casts_a_shadow
+    smoke_rises_and_casts_a_shadow,
+    three_models_learn_and_draw_what_they_learned,
 ];
 
 fn on_each_device(arguments: &[&str]) -> Result<Vec<Command>> {
@@ -73,5 +74,44 @@ fn smoke_rises_and_casts_a_shadow() -> Result {
     }
     // A device's running sums have an order of their own, which may change a shade by one.
     assert!(animations.iter().all(|shades| shades.iter().zip(&animations[0]).all(|(a, b)| a.abs_diff(*b) <= 1)));
+    Ok(())
+}
+
+fn three_models_learn_and_draw_what_they_learned() -> Result {
+    const COUNT: usize = 100;
+    const SIDE: usize = 16;
+    let folder = tempfile::tempdir()?;
+    let (data, picture) = (folder.path().to_str().unwrap(), folder.path().join("picture.png"));
+    let run = |example: &str, status: i32, says: &[&str]| {
+        expect(&mut on_each_device(&[example, data, picture.to_str().unwrap(), "16"])?[0], status, says)
+    };
+    expect(&mut on_each_device(&["lenet"])?[0], 1, &["dataset-fashion-mnist"])?;
+    run("mlp", 1, &["has no train-images-idx3-ubyte", "dataset-fashion-mnist"])?;
+
+    // The upper or the lower half of an image is bright.
+    let pixels = (0..COUNT * SIDE * SIDE).map(|i| 255 * u8::from(i / (SIDE * SIDE) % 2 == i / (SIDE * SIDE / 2) % 2));
+    let header = [0x803, COUNT, SIDE, SIDE, 0x801, COUNT].map(|word| (word as u32).to_be_bytes());
+    let images = [header[..4].concat(), pixels.collect()].concat();
+    let labels = [header[4..].concat(), [0, 1].repeat(COUNT / 2)].concat();
+    for (name, bytes) in [
+        ("train-images-idx3-ubyte", &images),
+        ("train-labels-idx1-ubyte", &labels),
+        ("t10k-images.idx3-ubyte", &images),
+        ("t10k-labels.idx1-ubyte", &labels),
+    ] {
+        fs::write(folder.path().join(name), bytes)?;
+    }
+    for example in ["mlp", "lenet", "rbm"] {
+        let output = run(example, 0, &[])?;
+        let likelihood = |line: &str| line.split("test image ").nth(1)?.split(' ').next()?.parse().ok();
+        let likelihoods: Vec<f64> = output.lines().filter_map(likelihood).collect();
+        let has_learned = match example {
+            "rbm" => likelihoods.len() == 5 && likelihoods[4] > likelihoods[0] + 10.0,
+            _ => output.lines().nth_back(1).unwrap().ends_with("100.00%"),
+        };
+        assert!(has_learned, "{output}");
+        assert!(ironwarp::image::load(&picture, &Device::cpu())?.std(.., 0)?.item()? > 20.0, "{example}");
+        fs::remove_file(&picture)?;
+    }
     Ok(())
 }

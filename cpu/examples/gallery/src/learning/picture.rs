@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
-use ironwarp::{DType, Result, Tensor};
+use ironwarp::{DType, Result, Tensor, image};
 
 /// The width that a sheet is enlarged to, at most.
-const WIDTH: usize = 960;
+const WIDTH: usize = 1000;
 
 /// Lays out the images along the first axis in rows of `per_row`, and leaves out those that fill no row. Each is stretched
 /// from black to white or, if `signed`, so that zero is grey.
@@ -32,7 +32,7 @@ pub fn save(file: &Path, sheets: &[Tensor], caption: &str) -> Result<()> {
         let band = Tensor::full([sheet.shape()[0] + 8, width], 255, DType::F32, sheet.device())?;
         band.slice(0, ..sheet.shape()[0])?.slice(1, ..sheet.shape()[1])?.assign(sheet).map(|()| band)
     };
-    Tensor::concatenate(&sheets.iter().map(widened).collect::<Result<Vec<_>>>()?, 0)?.save_npy(file)?; //TEMP
+    image::save(file, &Tensor::concatenate(&sheets.iter().map(widened).collect::<Result<Vec<_>>>()?, 0)?)?;
     println!("wrote {}: {caption}", file.display());
     Ok(())
 }
