@@ -45,9 +45,11 @@ def psnr(image: Any, clean: Any) -> float:
 
 
 def their_nl_means(noisy: Any, patch_size: int = 5, search: int = 6, strength: float = 0.6) -> Any:
-    """scikit-image's fast mode. The defaults are ironwarp's."""
+    """scikit-image's fast mode. The patch and the search are ironwarp's, and the strength is the best for them."""
     axis = -1 if noisy.ndim == 3 else None
-    return skimage.restoration.denoise_nl_means(noisy, patch_size, search, strength * SIGMA, sigma=SIGMA, channel_axis=axis)
+    return skimage.restoration.denoise_nl_means(
+        noisy, patch_size, search, strength * SIGMA, sigma=SIGMA, channel_axis=axis
+    )
 
 
 def once(work: Callable[[], Any]) -> tuple[float, Any]:
@@ -57,7 +59,9 @@ def once(work: Callable[[], Any]) -> tuple[float, Any]:
 
 
 def their_tree(method: str) -> tuple[float, Any]:
-    return once(partial(hierarchy.linkage, points(), method))
+    seconds, tree = once(partial(hierarchy.linkage, points(), method))
+    print(f"SciPy took {seconds:.1f} s", flush=True)
+    return seconds, tree
 
 
 def their_psnr(colour: bool) -> tuple[float, float]:
@@ -87,7 +91,9 @@ def beside_torch(host: Any, x: iw.Array) -> None:
     for metric, peer, ours, theirs in cases:
         exact = distance.cdist(sample, host, metric)
         exact = 1 - exact if metric == "correlation" else exact
-        errors = [abs(got - exact).max() / exact.max() for got in (ours()[::500].numpy(), theirs()[::500].cpu().numpy())]
+        errors = [
+            abs(got - exact).max() / exact.max() for got in (ours()[::500].numpy(), theirs()[::500].cpu().numpy())
+        ]
         assert errors[0] < 1e-5, (metric, errors)
         repeats = 1 if metric == "cityblock" else 5
         times = in_turns(timer(ours, x.device.synchronize, repeats), timer(theirs, torch.cuda.synchronize, repeats))
@@ -96,8 +102,8 @@ def beside_torch(host: Any, x: iw.Array) -> None:
 
 def speed(slow_peers: bool) -> None:
     """The slow peers use one core each, and run beside the rest."""
-    with ProcessPoolExecutor(4, multiprocessing.get_context("spawn")) as pool:
-        trees = {method: pool.submit(their_tree, method) for method in ["average", "ward"] if slow_peers}
+    with ProcessPoolExecutor(3, multiprocessing.get_context("spawn")) as pool:
+        trees = {method: pool.submit(their_tree, method) for method in ["average"] if slow_peers}
         photographs = {colour: pool.submit(their_psnr, colour) for colour in [True, False] if slow_peers}
         host, device = points(), iw.Device("cuda")
         x = iw.asarray(host, device=device)
@@ -127,7 +133,9 @@ def speed(slow_peers: bool) -> None:
         for colour, (seconds, quality) in our_photographs.items():
             theirs, their_quality = photographs[colour].result() if slow_peers else (None, np.nan)
             assert not quality < their_quality - 0.3
-            row(f"nl_means, {colour=}", seconds, "scikit-image", theirs, f"{quality:.2f} dB, theirs {their_quality:.2f}")
+            row(
+                f"nl_means, {colour=}", seconds, "scikit-image", theirs, f"{quality:.2f} dB, theirs {their_quality:.2f}"
+            )
         for (method, dtype), (seconds, tree) in our_trees.items():
             if method not in trees:
                 row(f"{method} linkage, {dtype}", seconds)
@@ -136,7 +144,13 @@ def speed(slow_peers: bool) -> None:
             error, same = abs(tree[:, 2] / expected[:, 2] - 1).max(), np.array_equal(tree[:, :2], expected[:, :2])
             # In f32, rounding turns some near ties the other way, and the merges after them differ.
             assert error < (1e-12 if dtype == "float64" else 0.05), (method, dtype, error)
-            row(f"{method} linkage, {dtype}", seconds, "SciPy", theirs, f"heights within {error:.1e}, same merges: {same}")
+            row(
+                f"{method} linkage, {dtype}",
+                seconds,
+                "SciPy",
+                theirs,
+                f"heights within {error:.1e}, same merges: {same}",
+            )
 
 
 def cpu() -> None:
@@ -145,7 +159,12 @@ def cpu() -> None:
     cases: list[tuple[str, str, Callable[[], iw.Array], Callable[[], Any]]] = [
         ("correlation", "NumPy", lambda: iw.stats.correlation(x.T).coefficients, lambda: np.corrcoef(host)),
         ("euclidean", "SciPy", lambda: iw.stats.distances(x), lambda: distance.squareform(distance.pdist(host))),
-        ("average linkage", "SciPy", lambda: iw.stats.linkage(x, "average"), lambda: hierarchy.linkage(host, "average")),
+        (
+            "average linkage",
+            "SciPy",
+            lambda: iw.stats.linkage(x, "average"),
+            lambda: hierarchy.linkage(host, "average"),
+        ),
         ("nl_means", "scikit-image", lambda: iw.image.nl_means(image, SIGMA), lambda: their_nl_means(noisy)),
     ]
     for name, peer, ours, theirs in cases:
@@ -177,7 +196,9 @@ def tables(paths: list[str]) -> None:
 def quality() -> None:
     for colour in [True, False]:
         clean, noisy = photograph(512, colour)
-        settings = [(size, search, strength) for size, search in [(5, 6), (7, 11)] for strength in [0.4, 0.5, 0.6, 0.8]]
+        settings = [
+            (size, search, strength) for size, search in [(5, 6), (7, 11)] for strength in [0.4, 0.5, 0.6, 0.7, 0.8]
+        ]
         theirs = {setting: psnr(their_nl_means(noisy, *setting), clean) for setting in settings}
         best = max(settings, key=theirs.__getitem__)
         print(f"{colour=}: noisy {psnr(noisy, clean):.2f} dB, sigma estimated as {iw.image.noise_level(noisy):.2f}")

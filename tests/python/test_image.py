@@ -13,7 +13,10 @@ def test_filters_are_scipys_and_scikit_images(device, shape):
     host = np.random.default_rng(1).random(shape)
     x, transform, channels = iw.asarray(host, device=device), skimage.transform, -1 if len(shape) == 3 else None
     pairs = [
-        (iw.image.filter(x, [1, 2], [1, 0, -3]), ndimage.correlate1d(ndimage.correlate1d(host, [1, 2], 0), [1, 0, -3], 1)),
+        (
+            iw.image.filter(x, [1, 2], [1, 0, -3]),
+            ndimage.correlate1d(ndimage.correlate1d(host, [1, 2], 0), [1, 0, -3], 1),
+        ),
         (iw.image.gaussian(x, 1.7), ndimage.gaussian_filter(host, 1.7, axes=(0, 1))),
         (iw.image.resize(x, (5, 31)), transform.resize(host, (5, 31), order=1)),
         (iw.image.pyramid_down(x), transform.pyramid_reduce(host, channel_axis=channels)),
@@ -41,10 +44,15 @@ def test_the_astronaut_is_denoised_as_well_as_by_scikit_image(fast_device):
 
 @pytest.mark.parametrize(
     ("mode", "name"),
-    [*((mode, "x.png") for mode in ["1", "L", "LA", "P", "RGB", "RGBA"]), *((mode, "x.jpg") for mode in ["L", "RGB", "CMYK"])],
+    [
+        *((mode, "x.png") for mode in ["1", "L", "LA", "P", "RGB", "RGBA"]),
+        *((mode, "x.jpg") for mode in ["L", "RGB", "CMYK"]),
+    ],
 )
 def test_files_are_read_as_pillow_reads_them(tmp_path, mode, name):
-    Image.fromarray(skimage.data.astronaut()[100:141, 200:253]).convert(mode).save(tmp_path / name, progressive=mode == "L")
+    Image.fromarray(skimage.data.astronaut()[100:141, 200:253]).convert(mode).save(
+        tmp_path / name, progressive=mode == "L"
+    )
     with Image.open(tmp_path / name) as opened:
         expected = np.asarray(opened.convert({"1": "L", "P": "RGB", "CMYK": "RGB"}.get(mode, mode)))
     got = iw.image.load(tmp_path / name)

@@ -24,7 +24,7 @@ def tables(draw, rows=(2, 40), cols=(1, 6)):
 
 @pytest.mark.parametrize("method", ["pearson", "spearman", "kendall"])
 @few
-@given(x=tables(cols=(1, 3)), gaps=st.booleans())
+@given(x=tables(rows=(2, 130), cols=(1, 3)), gaps=st.booleans())
 def test_correlations_are_scipys(fast_device, method, x, gaps):
     if gaps:
         x[np.random.default_rng(0).random(x.shape) < 0.2] = np.nan

@@ -81,7 +81,7 @@ def noise_level(image: ArrayLike, /) -> float:
 
 
 def nl_means(
-    image: ArrayLike, /, sigma: float | None = None, *, strength: float = 0.6, patch_size: int = 5, search: int = 6
+    image: ArrayLike, /, sigma: float | None = None, *, strength: float = 0.75, patch_size: int = 5, search: int = 6
 ) -> Array:
     """Non-local means of a grey or RGB image, as float32.
 

@@ -217,4 +217,6 @@ def save_table(
 ) -> None:
     """Writes a `.csv`, `.tsv` or `.npy` file, as the name ends, whole or not at all."""
     rows, columns = (None if names is None else [str(name) for name in names] for names in (row_names, column_names))
-    _native.Stats.save_table(file, (values if isinstance(values, Array) else asarray(values, device="cpu"))._t, rows, columns)
+    _native.Stats.save_table(
+        file, (values if isinstance(values, Array) else asarray(values, device="cpu"))._t, rows, columns
+    )

@@ -35,7 +35,7 @@ pub struct Options {
     /// The noise's standard deviation, where white is 255, or 65535 with 16 bits [default: estimated]
     #[arg(long, allow_negative_numbers = true)]
     sigma: Option<f64>,
-    /// More gives a smoother picture [default: 0.6, or 2 for bilateral]
+    /// More gives a smoother picture [default: 0.75, or 2 for bilateral]
     #[arg(long, allow_negative_numbers = true)]
     strength: Option<f64>,
     /// The side of the patches that non-local means compares

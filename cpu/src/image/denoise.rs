@@ -20,7 +20,7 @@ const SAMPLES: usize = 1 << 20;
 pub struct NlMeansOptions {
     /// The noise's standard deviation, in the image's own units. By default it is the [`noise_level`].
     pub sigma: Option<f64>,
-    /// scikit-image's `h`, as a multiple of sigma. More gives a smoother image. The default is 0.6.
+    /// scikit-image's `h`, as a multiple of sigma. More gives a smoother image. The default is 0.75.
     pub strength: f64,
     /// The side of the patches that are compared: odd, and at most 15. The default is 5.
     pub patch_size: usize,
@@ -30,7 +30,7 @@ pub struct NlMeansOptions {
 
 impl Default for NlMeansOptions {
     fn default() -> Self {
-        Self { sigma: None, strength: 0.6, patch_size: 5, search: 6 }
+        Self { sigma: None, strength: 0.75, patch_size: 5, search: 6 }
     }
 }
 

@@ -6,9 +6,9 @@ use std::str::FromStr;
 use ironwarp_gpu::kernels::stats::careful::Measure;
 
 use super::pairs::{Both, Pairing, for_measuring};
-use super::{holds_anywhere, look_up, named, ranks, sides, working_dtype};
+use super::{holds_anywhere, look_up, named, ranks, sides, walks, working_dtype};
 use crate::error::invalid;
-use crate::{Axes, DType, Error, Expr, Norm, Result, Tensor, room};
+use crate::{Axes, DType, DeviceKind, Error, Expr, Norm, Result, Tensor, room};
 
 /// A kind of correlation.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -19,7 +19,7 @@ pub enum Coefficient {
     Pearson,
     /// Of their ranks. Equal values share the mean of theirs.
     Spearman,
-    /// Tau-b. Its work grows with the square of the observations.
+    /// Tau-b.
     Kendall,
 }
 
@@ -77,9 +77,12 @@ pub fn correlation(x: &Tensor, y: Option<&Tensor>, kind: Coefficient) -> Result<
             let [a, b] = pairing.each(tables, |x| standardised(x, dtype))?;
             pairing.fill(&result, clipped, &|panel| panel.products(&a, &b))
         };
+        let walked = |coefficient| walks::fill(&pairing, &result, &pairing.each(&tables, ranks::ranks)?, coefficient);
         match kind {
             Coefficient::Pearson if has_gaps => pearson_with_gaps(&pairing, &result, &tables, clipped)?,
             Coefficient::Pearson => of_values(&tables)?,
+            Coefficient::Spearman if has_gaps && device.kind() == DeviceKind::Cpu => walked(walks::spearman)?,
+            Coefficient::Kendall if ranks::is_long(pairing.shape, len, device) => walked(walks::kendall)?,
             Coefficient::Spearman => {
                 let ranks = pairing.each(&tables, ranks::ranks)?;
                 of_values(&ranks)?;
@@ -99,7 +102,7 @@ pub fn correlation(x: &Tensor, y: Option<&Tensor>, kind: Coefficient) -> Result<
     })
 }
 
-fn clipped(r: Expr) -> Expr {
+pub(super) fn clipped(r: Expr) -> Expr {
     r.clip(-1, 1)
 }
 

@@ -22,6 +22,7 @@ mod neighbours;
 mod pairs;
 mod qr;
 mod ranks;
+mod walks;
 
 pub use self::correlation::{Coefficient, Correlation, correlation};
 pub use self::distance::{Metric, distances};

@@ -56,23 +56,32 @@ impl Pairing {
         let (least, most) =
             if result.device().kind() == DeviceKind::Cuda { (1 << 23, 1 << 26) } else { (1 << 16, 1 << 23) };
         let height = ((rows * cols / 16).clamp(least, most) / cols).max(1).next_multiple_of(128);
-        let done = |row: usize| 1.0 - (1.0 - row as f64 / rows as f64).powi(1 + i32::from(self.symmetric));
         for top in (0..rows).step_by(height) {
             let (end, left) = (rows.min(top + height), if self.symmetric { top } else { 0 });
-            let shares = [done(top), done(end) - done(top)];
+            let shares = [self.share(top), self.share(end) - self.share(top)];
             let panel = Panel { ranges: [top..end, left..cols], pairing: self, result, shares };
-            let (values, band) = (compute(&panel)?, result.slice(0, top..end)?);
-            if self.symmetric {
-                let (square, rest) = (values.slice(1, ..end - top)?, values.slice(1, end - top..)?);
-                band.slice(1, top..end)?.assign(finish(square.minimum(square.t())))?;
-                band.slice(1, end..)?.assign(finish((&rest).into()))?;
-                result.slice(0, end..)?.slice(1, top..end)?.assign(finish(rest.t().into()))?;
-            } else {
-                band.assign(finish(values.into()))?;
-            }
+            self.store(result, top, &compute(&panel)?, finish)?;
             panel.report(1.0)?;
         }
         Ok(())
+    }
+
+    /// The share of the work that the rows above `row` are.
+    pub fn share(&self, row: usize) -> f64 {
+        1.0 - (1.0 - row as f64 / self.shape[0] as f64).powi(1 + i32::from(self.symmetric))
+    }
+
+    /// Stores some rows, from `top` on. Those of a symmetric result start at the diagonal, and are stored as columns too.
+    pub fn store(&self, result: &Tensor, top: usize, values: &Tensor, finish: fn(Expr) -> Expr) -> Result<()> {
+        let end = top + values.shape()[0];
+        let band = result.slice(0, top..end)?;
+        if !self.symmetric {
+            return band.assign(finish(values.into()));
+        }
+        let (square, rest) = (values.slice(1, ..end - top)?, values.slice(1, end - top..)?);
+        band.slice(1, top..end)?.assign(finish(square.minimum(square.t())))?;
+        band.slice(1, end..)?.assign(finish((&rest).into()))?;
+        result.slice(0, end..)?.slice(1, top..end)?.assign(finish(rest.t().into()))
     }
 }
 

@@ -4,7 +4,7 @@ use ironwarp_gpu::kernels::stats::rank::Ranking;
 use ironwarp_gpu::math::Divisor;
 
 use super::pairs::{Both, Panel};
-use crate::{Axes, DType, DeviceKind, Expr, Result, Tensor, progress};
+use crate::{Axes, DType, Device, DeviceKind, Expr, Result, Tensor, progress};
 
 /// The elements of a temporary array.
 fn budget(like: &Tensor) -> usize {
@@ -53,6 +53,13 @@ pub(super) fn spearman_of_gaps(result: &Tensor, [a, b]: &Both, symmetric: bool) 
         }
     }
     Ok(())
+}
+
+/// Whether there are so many observations that the host's walks take less time than [`kendall`]. The costs are nanoseconds.
+pub(super) fn is_long([rows, cols]: [usize; 2], len: usize, device: &Device) -> bool {
+    let [sign, product] = if device.kind() == DeviceKind::Cuda { [0.005, 2e-5] } else { [2.0, 0.02] };
+    let [variables, pairs, len] = [(rows + cols) as f64, rows as f64 * cols as f64, len as f64];
+    len > 64.0 && len / 2.0 * (sign * variables + product * pairs) > 20.0 * pairs
 }
 
 /// Tau-b is the cosine between two variables' signs of differences, so it is a matrix product. That takes some of the pairs of

@@ -134,7 +134,7 @@ fn denoising_follows_its_definition(device: &Device) -> Result {
         let (plain, sigma) = (Plain::random(shape, 2), 0.5);
         let x = upload(&plain.values, &shape, DType::F32, device)?;
         let got = image::nl_means(&x, &settings(sigma, 2 * patch + 1, search))?;
-        let exponent = |mean: f64, _| (mean - 2.0 * sigma * sigma).max(0.0) / (0.6 * sigma).powi(2);
+        let exponent = |mean: f64, _| (mean - 2.0 * sigma * sigma).max(0.0) / (0.75 * sigma).powi(2);
         assert_close(
             &download(&got)?,
             &plain.averaged([patch as isize, search as isize], exponent),

@@ -77,7 +77,7 @@ fn names_are_found_or_left_out() -> Result {
     let cases = [
         ("1,2\n3,4\n", "- / - / [1.0, 2.0, 3.0, 4.0]"),
         ("1,,3\n4,,6\n", "- / - / [1.0, NaN, 3.0, 4.0, NaN, 6.0]"),
-        ("A title\n1e0 2 3\n4 5 6\n", "- / - / [1.0, 2.0, 3.0, 4.0, 5.0, 6.0]"),
+        ("Title\n1e0 2 3\n4 5 6\n", "- / - / [1.0, 2.0, 3.0, 4.0, 5.0, 6.0]"),
         ("x\n1.5\n-Inf\n", "- / x / [1.5, -inf]"),
         ("x,y\n1,2\n", "- / x y / [1.0, 2.0]"),
         ("x,y\n1,2,\n3,4,\n", "- / x y / [1.0, 2.0, 3.0, 4.0]"),
@@ -106,7 +106,7 @@ fn what_is_unclear_names_its_row_and_column() -> Result {
         ),
         (b"g,x,y\na,1,2\nb,3,4,5\nc,4,5\n", "row 3, which starts with `b`, has 4 cells"),
         (b"1,2\n3,4,5\n6,7,8\n", "row 1, which starts with `1`, has 2 cells"),
-        (b"g,x\na,1\n\"b,2\nc,3\n", "row 3, which starts with `b,2 c,3`, has 1 cells"),
+        (b"g,x\na,1\n\"b,2\nc,3\n", "row 3, which starts with `b,2 c,3`, has 1 cell,"),
         (b"g\tx\na\t1,234\nb\t5\n", "row 2, column 2 (`x`) is `1,234`, which may have a decimal mark or thousands"),
         (b"g;x\na;1.234\nb;5\n", "row 2, column 2 (`x`) is `1.234`, which may"),
         (b"g;x\na;1.5\nb;2,125\n", "row 3, column 2 (`x`) is `2,125`, which may"),

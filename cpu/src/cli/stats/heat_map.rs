@@ -58,7 +58,8 @@ impl Side {
         let (count, names) = (table.values.shape()[axis], [&table.row_names, &table.column_names][axis].as_ref());
         let order = tree.map_or_else(|| Ok((0..count).collect()), stats::leaves)?;
         let pixels = if count > LABELLED[axis] { CROWDED[axis] } else { count * (600 / count).clamp(LINE, CELL) };
-        let labelled = order.iter().enumerate().step_by((LINE * count).div_ceil(pixels));
+        let step = (LINE * count).div_ceil(pixels);
+        let labelled = order.iter().enumerate().skip(step / 2).step_by(step);
         let labels = labelled.map(|(place, &index)| (place, shortened(&label(names, index), LONGEST_LABEL))).collect();
         Ok(Self { merges: tree.map_or(Ok(Vec::new()), Tensor::to_records)?, order, pixels, labels })
     }
@@ -159,7 +160,7 @@ fn ruler(svg: &mut String, [x, y]: [f64; 2], highest: f64) -> Result {
     for height in (0..=(highest / step) as u32).map(|tick| f64::from(tick) * step) {
         let x = x - TREES[0] * height / highest;
         write!(path, "M{x:.1} {y}v4")?;
-        text(svg, [x, y + 15.0], "middle", &rounded(height, 3))?;
+        text(svg, [x, y + 15.0], if height == 0.0 { "end" } else { "middle" }, &rounded(height, 3))?;
     }
     writeln!(svg, r##"<path d="{path}" stroke="#333"/>"##)?;
     text(svg, [x - TREES[0] / 2.0, y + 29.0], "middle", "distance")

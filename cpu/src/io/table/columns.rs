@@ -152,6 +152,11 @@ pub(super) fn table(mut layout: Layout, options: &TableOptions, device: &Device)
     notes.extend(
         annotations.iter().map(|&column| format!("column {} is text, and left out", quoted(layout.name(column)))),
     );
+    let mut unfilled = columns.iter().filter(|&&column| layout.cells(column).all(|cell| kind(cell) == Kind::Missing));
+    if let Some(column) = unfilled.next() {
+        let others = Some(unfilled.count()).filter(|&count| count > 0).map(|count| format!(", nor have {count} more"));
+        notes.push(format!("column {} has no values{}", column + 1, others.unwrap_or_default()));
+    }
     if columns.is_empty() {
         return Err(bad("it has no column of numbers"));
     }

@@ -180,10 +180,11 @@ pub(super) fn find<'a>(rows: &'a [Row], separator: u8, options: &TableOptions) -
             "most rows have".into()
         };
         return Err(bad(format!(
-            "row {}, which starts with {}, has {} cells, and {model} {}",
+            "row {}, which starts with {}, has {} cell{}, and {model} {}",
             row.number,
             quoted(row.cell(columns.start)),
             row.len(),
+            if row.len() == 1 { "" } else { "s" },
             if row.len() < columns.end { columns.end } else { room }
         )));
     }

@@ -15,6 +15,7 @@ use crate::{DeviceTests, Result};
 
 pub const TESTS: DeviceTests = named![
     correlations_follow_their_definitions,
+    kendall_takes_long_tables,
     constant_columns_have_no_correlation,
     distances_follow_their_definitions,
     offsets_and_near_points_keep_their_digits,

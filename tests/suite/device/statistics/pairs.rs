@@ -95,6 +95,23 @@ pub fn correlations_follow_their_definitions(device: &Device) -> Result {
     Ok(())
 }
 
+/// The host counts these.
+pub fn kendall_takes_long_tables(device: &Device) -> Result {
+    // Each observation is there many times, which multiplies every count of pairs that do not tie alike.
+    let (rows, copies) = (coarse(&mut Random::new(1), [3, 30], true), 1000);
+    let x = matrix(
+        &Vec::from_iter(rows.iter().map(|row| row.repeat(scaled(device, [3, copies, copies])))),
+        DType::F64,
+        device,
+    )?;
+    let expected = each_pair(&rows, &rows, |a, b| coefficient(Coefficient::Kendall, a, b));
+    for second in [None, Some(&x.t())] {
+        let got = stats::correlation(&x.t(), second, Coefficient::Kendall)?.coefficients;
+        assert_close(&download(&got)?, &expected, [1e-15, 1.0], "tau");
+    }
+    Ok(())
+}
+
 pub fn constant_columns_have_no_correlation(device: &Device) -> Result {
     const NAN: f64 = f64::NAN;
     // The last is constant over what it shares with the second.
