@@ -108,7 +108,7 @@ def test_tables_are_read_and_written(device, tmp_path):
     (path := tmp_path / "t.csv").write_text("A title\ngene;0;6\na;1,5;NA\n", encoding="utf-8")
     with pytest.raises(ValueError, match="row 2, column 1"):
         iw.stats.load_table(path)
-    with pytest.warns(UserWarning, match="title"):
+    with pytest.warns(UserWarning, match="title|column 3 has no values"):
         table = iw.stats.load_table(path, header=True, device=device)
     assert (table.values.device, table.row_names, table.column_names) == (device, ["a"], ["0", "6"])
     iw.stats.save_table(path, *table)

@@ -19,6 +19,7 @@ use parking_lot::Mutex;
 pub(crate) use self::buffer::Buffer;
 use self::cuda::Gpu;
 use self::emulator::Emulator;
+pub(crate) use self::host::in_parallel;
 use self::order::Cooling;
 pub(crate) use self::order::Intent;
 use self::pool::Pool;

@@ -2,7 +2,7 @@
 
 use ironwarp_gpu::kernels::THREADS;
 use ironwarp_gpu::kernels::stats::careful::{self, Careful};
-use ironwarp_gpu::kernels::stats::linkage::{self, MOST_THREADS, Merging};
+use ironwarp_gpu::kernels::stats::linkage::{self, Merging};
 use ironwarp_gpu::kernels::stats::rank::{self, Ranking};
 use ironwarp_gpu::kernels::stats::tiled::{self, Distances, SIDE};
 use ironwarp_gpu::math::{DType, Divisor, Norm};
@@ -35,7 +35,7 @@ pub(crate) fn rank(launcher: &impl Launcher, work: Ranking) -> Result<()> {
 
 pub(crate) fn merge(launcher: &impl Launcher, work: Merging, dtype: DType) -> Result<()> {
     let mut kernel = linkage::kernel(dtype, work.rule);
-    kernel.threads = (work.points / 4).next_multiple_of(32).clamp(32, MOST_THREADS);
+    kernel.threads = (work.points / 4).next_multiple_of(32).clamp(32, kernel.threads);
     super::log(format_args!("{}: up to merge {}, {} threads", kernel.name, work.until, kernel.threads));
     launcher.launch(kernel, Grid::of(1), work, &[])
 }

@@ -5,6 +5,7 @@ use rayon::prelude::*;
 
 use super::correlation::clipped;
 use super::pairs::{Both, Pairing};
+use crate::backend::in_parallel;
 use crate::{Result, Tensor, progress};
 
 /// The observations that are walked through between two reports.
@@ -81,14 +82,16 @@ pub(super) fn fill(
     coefficient: fn(&Variable, &Variable) -> f64,
 ) -> Result<()> {
     let (len, [rows, cols]) = (ranks[0].shape()[1], pairing.shape);
-    let variables =
-        |ranks: &Tensor| ranks.to_vec().map(|ranks| ranks.par_chunks(len).map(Variable::new).collect::<Vec<_>>());
+    let variables = |ranks: &Tensor| {
+        let ranks = ranks.to_vec()?;
+        in_parallel(|| ranks.par_chunks(len).map(Variable::new).collect::<Vec<_>>())
+    };
     let (a, second) = (variables(&ranks[0])?, (!pairing.symmetric).then(|| variables(&ranks[1])).transpose()?);
     let (b, height) = (second.as_ref().unwrap_or(&a), AT_ONCE.div_ceil(len * cols));
     for top in (0..rows).step_by(height) {
         let (end, left) = (rows.min(top + height), if pairing.symmetric { top } else { 0 });
         let pair = |index: usize| coefficient(&a[top + index / (cols - left)], &b[left + index % (cols - left)]);
-        let values: Vec<_> = (0..(end - top) * (cols - left)).into_par_iter().map(pair).collect();
+        let values: Vec<_> = in_parallel(|| (0..(end - top) * (cols - left)).into_par_iter().map(pair).collect())?;
         let values = Tensor::from_slice(&values, [end - top, cols - left], result.device())?;
         pairing.store(result, top, &values, clipped)?;
         progress::report("correlations", pairing.share(end), result.device())?;

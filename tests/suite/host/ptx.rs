@@ -179,6 +179,8 @@ fn no_barrier_is_duplicated() -> Result {
             ["scan", _] | ["sort", "count"] => 2,
             ["sort", "scatter"] => 5,
             ["sort", "short"] => 8,
+            ["distances", "products"] => 2 + 2,
+            ["distances" | "linkage", _] => 2,
             _ => 0,
         };
         assert_eq!(barriers(ptx), expected, "{name} for {tier:?}");

@@ -117,7 +117,7 @@ fn each_task(count: usize, task: impl Fn(usize) + Send + Sync) -> Result<()> {
 }
 
 /// Runs `work` with rayon's parallel iterators on our own threads.
-pub(super) fn in_parallel<R: Send>(work: impl FnOnce() -> R + Send) -> Result<R> {
+pub(crate) fn in_parallel<R: Send>(work: impl FnOnce() -> R + Send) -> Result<R> {
     let threads = threads()?;
     if rayon::current_thread_index().is_none() {
         return Ok(threads.install(work));

@@ -8,6 +8,7 @@ use super::layout::{Layout, Place, are_identifiers, quoted};
 use super::numbers::{self, Kind, kind};
 use super::rows::Row;
 use super::{Table, TableOptions, write};
+use crate::backend::in_parallel;
 use crate::error::invalid;
 use crate::io::bad;
 use crate::tensor::zeroed;
@@ -161,7 +162,7 @@ pub(super) fn table(mut layout: Layout, options: &TableOptions, device: &Device)
         return Err(bad("it has no column of numbers"));
     }
 
-    let mut values = layout.values(&columns, options)?;
+    let mut values = in_parallel(|| layout.values(&columns, options))??;
     if let (Some(column), [above @ .., last]) = (naming, layout.body)
         && TOTALS.iter().any(|word| word.eq_ignore_ascii_case(last.cell(column).trim_end_matches(':')))
     {

@@ -6,6 +6,7 @@ use std::path::Path;
 use rayon::prelude::*;
 
 use super::Table;
+use crate::backend::in_parallel;
 use crate::error::invalid;
 use crate::io::{extension, io_error, npy, saving, write_whole};
 use crate::{DType, Element, Result, progress};
@@ -97,7 +98,7 @@ impl Table {
             let end = rows.min(top + band);
             let values = self.values.slice(0, top..end)?.to_dtype(T::DTYPE)?.to_vec::<T>()?;
             let part = |(index, values)| text(separator, |lines| self.rows(top + index * task, values, field, lines));
-            let texts: Vec<_> = values.par_chunks(task * cols).enumerate().map(part).collect();
+            let texts: Vec<_> = in_parallel(|| values.par_chunks(task * cols).enumerate().map(part).collect())?;
             texts.into_iter().try_for_each(|text| sink.write_all(&text?)).map_err(io_error)?;
             progress::report("writing", end as f64 / rows as f64, self.values.device())?;
         }

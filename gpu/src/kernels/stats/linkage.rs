@@ -10,7 +10,9 @@ use crate::math::{DType, Real};
 use crate::{thread, warp};
 
 /// A block may have fewer, down to one warp.
-pub const MOST_THREADS: u32 = 1024;
+const MOST_THREADS: u32 = 1024;
+/// The updates of f64 need more registers than so many threads would have.
+const MOST_THREADS_F64: u32 = 640;
 /// The loads of a row that a thread has in flight.
 const UNROLL: usize = 4;
 pub const NONE: u32 = u32::MAX;
@@ -222,6 +224,6 @@ pub fn kernel(dtype: DType, rule: Rule) -> Kernel<Merging> {
         (DType::F32, Rule::Single) => entry!(linkage_span_f32(Merging) = span::<f32>, MOST_THREADS, 1),
         (DType::F32, _) => entry!(linkage_chain_f32(Merging) = chain::<f32>, MOST_THREADS, 1),
         (_, Rule::Single) => entry!(linkage_span_f64(Merging) = span::<f64>, MOST_THREADS, 1),
-        _ => entry!(linkage_chain_f64(Merging) = chain::<f64>, MOST_THREADS, 1),
+        _ => entry!(linkage_chain_f64(Merging) = chain::<f64>, MOST_THREADS_F64, 1),
     }
 }
