@@ -59,9 +59,7 @@ def once(work: Callable[[], Any]) -> tuple[float, Any]:
 
 
 def their_tree(method: str) -> tuple[float, Any]:
-    seconds, tree = once(partial(hierarchy.linkage, points(), method))
-    print(f"SciPy took {seconds:.1f} s", flush=True)
-    return seconds, tree
+    return once(partial(hierarchy.linkage, points(), method))
 
 
 def their_psnr(colour: bool) -> tuple[float, float]:
@@ -100,6 +98,21 @@ def beside_torch(host: Any, x: iw.Array) -> None:
         row(metric, times[0], f"torch.{peer}", times[1], f"error {errors[0]:.1e}, theirs {errors[1]:.1e}")
 
 
+def our_trees(host: Any, device: iw.Device) -> dict[tuple[str, str], tuple[float, Any]]:
+    """Each is timed once, after a small one has loaded the kernels."""
+
+    def clustered(count: int, method: str, dtype: str) -> Any:
+        return iw.stats.linkage(iw.asarray(host[:count], device=device).astype(dtype), method).numpy()
+
+    trees = {}
+    for method in METHODS:
+        for dtype in ["float32", "float64"]:
+            clustered(100, method, dtype)
+            trees[method, dtype] = once(partial(clustered, POINTS, method, dtype))
+            row(f"{method} linkage, {dtype}", trees[method, dtype][0])
+    return trees
+
+
 def speed(slow_peers: bool) -> None:
     """The slow peers use one core each, and run beside the rest."""
     with ProcessPoolExecutor(3, multiprocessing.get_context("spawn")) as pool:
@@ -112,23 +125,17 @@ def speed(slow_peers: bool) -> None:
         for method in ["spearman", "kendall"]:
             row(method, timer(partial(iw.stats.correlation, x.T, method=method), device.synchronize, 1)())
 
-        def clustered(method: str, dtype: str) -> Any:
-            return iw.stats.linkage(iw.asarray(host, device=device).astype(dtype), method).numpy()
-
         def denoised(noisy: Any) -> Any:
             return iw.image.nl_means(iw.asarray(noisy, device=device), SIGMA).numpy()
 
         # These two start and end on the host, as their peers do.
-        iw.stats.linkage(x[:100].astype("float64"))
-        cases = [*((method, "float32") for method in METHODS), *((method, "float64") for method in ["average", "ward"])]
-        our_trees = {case: once(partial(clustered, *case)) for case in cases}
+        ours = our_trees(host, device)
         our_photographs = {}
         for colour in [True, False]:
             clean, noisy = photograph(colour=colour)
             our_photographs[colour] = timed(partial(denoised, noisy), 3), psnr(denoised(noisy), clean)
             resident = partial(iw.image.nl_means, iw.asarray(noisy, device=device), SIGMA)
             row(f"nl_means on the device, {colour=}", timer(resident, device.synchronize)())
-        print("the GPU's part is done", flush=True)
 
         for colour, (seconds, quality) in our_photographs.items():
             theirs, their_quality = photographs[colour].result() if slow_peers else (None, np.nan)
@@ -136,9 +143,8 @@ def speed(slow_peers: bool) -> None:
             row(
                 f"nl_means, {colour=}", seconds, "scikit-image", theirs, f"{quality:.2f} dB, theirs {their_quality:.2f}"
             )
-        for (method, dtype), (seconds, tree) in our_trees.items():
+        for (method, dtype), (seconds, tree) in ours.items():
             if method not in trees:
-                row(f"{method} linkage, {dtype}", seconds)
                 continue
             theirs, expected = trees[method].result()
             error, same = abs(tree[:, 2] / expected[:, 2] - 1).max(), np.array_equal(tree[:, :2], expected[:, :2])

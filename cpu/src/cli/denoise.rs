@@ -72,6 +72,11 @@ fn denoised(colours: &Tensor, options: &Options) -> Result<Tensor> {
 
 pub fn run(options: &Options, choice: Choice) -> Result {
     check_output(&options.output, &["png", "jpg", "jpeg", "npy"])?;
+    for (name, value) in [("--sigma", options.sigma), ("--strength", options.strength)] {
+        if let Some(value) = value.filter(|value| !(0.0..f64::INFINITY).contains(value)) {
+            return Err(format!("{name} must be finite and not negative, and is {value}").into());
+        }
+    }
     let device = choice.open()?;
     let mut picture = match has_extension(&options.image, &["npy"]) {
         true => Picture::new(Tensor::load_npy(&options.image, &device)?),
