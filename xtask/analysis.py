@@ -45,7 +45,7 @@ def psnr(image: Any, clean: Any) -> float:
 
 
 def their_nl_means(noisy: Any, patch_size: int = 5, search: int = 6, strength: float = 0.6) -> Any:
-    """scikit-image's fast mode. The patch and the search are ironwarp's, and the strength is the best for them."""
+    """scikit-image's fast mode. The patch and the search are ironwarp's, and the strength is its best in colour."""
     axis = -1 if noisy.ndim == 3 else None
     return skimage.restoration.denoise_nl_means(
         noisy, patch_size, search, strength * SIGMA, sigma=SIGMA, channel_axis=axis
@@ -175,6 +175,8 @@ def cpu() -> None:
     ]
     for name, peer, ours, theirs in cases:
         difference = np.abs(ours().numpy() - theirs()).mean()
+        # The two kinds of non-local means weigh their patches a little differently.
+        assert difference < (SIGMA / 5 if name == "nl_means" else 1e-12), (name, difference)
         row(name, timed(ours, 3), peer, timed(theirs, 3), f"mean difference {difference:.1e}")
 
 
