@@ -45,9 +45,11 @@ def psnr(image: Any, clean: Any) -> float:
 
 
 def their_nl_means(noisy: Any, patch_size: int = 5, search: int = 6, strength: float = 0.6) -> Any:
-    """scikit-image's fast mode. The defaults are ironwarp's."""
+    """scikit-image's fast mode. The patch and the search are ironwarp's, and the strength is its best in colour."""
     axis = -1 if noisy.ndim == 3 else None
-    return skimage.restoration.denoise_nl_means(noisy, patch_size, search, strength * SIGMA, sigma=SIGMA, channel_axis=axis)
+    return skimage.restoration.denoise_nl_means(
+        noisy, patch_size, search, strength * SIGMA, sigma=SIGMA, channel_axis=axis
+    )
 
 
 def once(work: Callable[[], Any]) -> tuple[float, Any]:
@@ -87,17 +89,34 @@ def beside_torch(host: Any, x: iw.Array) -> None:
     for metric, peer, ours, theirs in cases:
         exact = distance.cdist(sample, host, metric)
         exact = 1 - exact if metric == "correlation" else exact
-        errors = [abs(got - exact).max() / exact.max() for got in (ours()[::500].numpy(), theirs()[::500].cpu().numpy())]
+        errors = [
+            abs(got - exact).max() / exact.max() for got in (ours()[::500].numpy(), theirs()[::500].cpu().numpy())
+        ]
         assert errors[0] < 1e-5, (metric, errors)
         repeats = 1 if metric == "cityblock" else 5
         times = in_turns(timer(ours, x.device.synchronize, repeats), timer(theirs, torch.cuda.synchronize, repeats))
         row(metric, times[0], f"torch.{peer}", times[1], f"error {errors[0]:.1e}, theirs {errors[1]:.1e}")
 
 
+def our_trees(host: Any, device: iw.Device) -> dict[tuple[str, str], tuple[float, Any]]:
+    """Each is timed once, after a small one has loaded the kernels."""
+
+    def clustered(count: int, method: str, dtype: str) -> Any:
+        return iw.stats.linkage(iw.asarray(host[:count], device=device).astype(dtype), method).numpy()
+
+    trees = {}
+    for method in METHODS:
+        for dtype in ["float32", "float64"]:
+            clustered(100, method, dtype)
+            trees[method, dtype] = once(partial(clustered, POINTS, method, dtype))
+            row(f"{method} linkage, {dtype}", trees[method, dtype][0])
+    return trees
+
+
 def speed(slow_peers: bool) -> None:
     """The slow peers use one core each, and run beside the rest."""
-    with ProcessPoolExecutor(4, multiprocessing.get_context("spawn")) as pool:
-        trees = {method: pool.submit(their_tree, method) for method in ["average", "ward"] if slow_peers}
+    with ProcessPoolExecutor(3, multiprocessing.get_context("spawn")) as pool:
+        trees = {method: pool.submit(their_tree, method) for method in ["average"] if slow_peers}
         photographs = {colour: pool.submit(their_psnr, colour) for colour in [True, False] if slow_peers}
         host, device = points(), iw.Device("cuda")
         x = iw.asarray(host, device=device)
@@ -106,37 +125,38 @@ def speed(slow_peers: bool) -> None:
         for method in ["spearman", "kendall"]:
             row(method, timer(partial(iw.stats.correlation, x.T, method=method), device.synchronize, 1)())
 
-        def clustered(method: str, dtype: str) -> Any:
-            return iw.stats.linkage(iw.asarray(host, device=device).astype(dtype), method).numpy()
-
         def denoised(noisy: Any) -> Any:
             return iw.image.nl_means(iw.asarray(noisy, device=device), SIGMA).numpy()
 
         # These two start and end on the host, as their peers do.
-        iw.stats.linkage(x[:100].astype("float64"))
-        cases = [*((method, "float32") for method in METHODS), *((method, "float64") for method in ["average", "ward"])]
-        our_trees = {case: once(partial(clustered, *case)) for case in cases}
+        ours = our_trees(host, device)
         our_photographs = {}
         for colour in [True, False]:
             clean, noisy = photograph(colour=colour)
             our_photographs[colour] = timed(partial(denoised, noisy), 3), psnr(denoised(noisy), clean)
             resident = partial(iw.image.nl_means, iw.asarray(noisy, device=device), SIGMA)
             row(f"nl_means on the device, {colour=}", timer(resident, device.synchronize)())
-        print("the GPU's part is done", flush=True)
 
         for colour, (seconds, quality) in our_photographs.items():
             theirs, their_quality = photographs[colour].result() if slow_peers else (None, np.nan)
             assert not quality < their_quality - 0.3
-            row(f"nl_means, {colour=}", seconds, "scikit-image", theirs, f"{quality:.2f} dB, theirs {their_quality:.2f}")
-        for (method, dtype), (seconds, tree) in our_trees.items():
+            row(
+                f"nl_means, {colour=}", seconds, "scikit-image", theirs, f"{quality:.2f} dB, theirs {their_quality:.2f}"
+            )
+        for (method, dtype), (seconds, tree) in ours.items():
             if method not in trees:
-                row(f"{method} linkage, {dtype}", seconds)
                 continue
             theirs, expected = trees[method].result()
             error, same = abs(tree[:, 2] / expected[:, 2] - 1).max(), np.array_equal(tree[:, :2], expected[:, :2])
             # In f32, rounding turns some near ties the other way, and the merges after them differ.
             assert error < (1e-12 if dtype == "float64" else 0.05), (method, dtype, error)
-            row(f"{method} linkage, {dtype}", seconds, "SciPy", theirs, f"heights within {error:.1e}, same merges: {same}")
+            row(
+                f"{method} linkage, {dtype}",
+                seconds,
+                "SciPy",
+                theirs,
+                f"heights within {error:.1e}, same merges: {same}",
+            )
 
 
 def cpu() -> None:
@@ -145,11 +165,18 @@ def cpu() -> None:
     cases: list[tuple[str, str, Callable[[], iw.Array], Callable[[], Any]]] = [
         ("correlation", "NumPy", lambda: iw.stats.correlation(x.T).coefficients, lambda: np.corrcoef(host)),
         ("euclidean", "SciPy", lambda: iw.stats.distances(x), lambda: distance.squareform(distance.pdist(host))),
-        ("average linkage", "SciPy", lambda: iw.stats.linkage(x, "average"), lambda: hierarchy.linkage(host, "average")),
+        (
+            "average linkage",
+            "SciPy",
+            lambda: iw.stats.linkage(x, "average"),
+            lambda: hierarchy.linkage(host, "average"),
+        ),
         ("nl_means", "scikit-image", lambda: iw.image.nl_means(image, SIGMA), lambda: their_nl_means(noisy)),
     ]
     for name, peer, ours, theirs in cases:
         difference = np.abs(ours().numpy() - theirs()).mean()
+        # The two kinds of non-local means weigh their patches a little differently.
+        assert difference < (SIGMA / 5 if name == "nl_means" else 1e-12), (name, difference)
         row(name, timed(ours, 3), peer, timed(theirs, 3), f"mean difference {difference:.1e}")
 
 
@@ -177,7 +204,9 @@ def tables(paths: list[str]) -> None:
 def quality() -> None:
     for colour in [True, False]:
         clean, noisy = photograph(512, colour)
-        settings = [(size, search, strength) for size, search in [(5, 6), (7, 11)] for strength in [0.4, 0.5, 0.6, 0.8]]
+        settings = [
+            (size, search, strength) for size, search in [(5, 6), (7, 11)] for strength in [0.4, 0.5, 0.6, 0.7, 0.8]
+        ]
         theirs = {setting: psnr(their_nl_means(noisy, *setting), clean) for setting in settings}
         best = max(settings, key=theirs.__getitem__)
         print(f"{colour=}: noisy {psnr(noisy, clean):.2f} dB, sigma estimated as {iw.image.noise_level(noisy):.2f}")

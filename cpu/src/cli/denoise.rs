@@ -35,7 +35,7 @@ pub struct Options {
     /// The noise's standard deviation, where white is 255, or 65535 with 16 bits [default: estimated]
     #[arg(long, allow_negative_numbers = true)]
     sigma: Option<f64>,
-    /// More gives a smoother picture [default: 0.6, or 2 for bilateral]
+    /// More gives a smoother picture [default: 0.75, or 2 for bilateral]
     #[arg(long, allow_negative_numbers = true)]
     strength: Option<f64>,
     /// The side of the patches that non-local means compares
@@ -72,6 +72,11 @@ fn denoised(colours: &Tensor, options: &Options) -> Result<Tensor> {
 
 pub fn run(options: &Options, choice: Choice) -> Result {
     check_output(&options.output, &["png", "jpg", "jpeg", "npy"])?;
+    for (name, value) in [("--sigma", options.sigma), ("--strength", options.strength)] {
+        if let Some(value) = value.filter(|value| !(0.0..f64::INFINITY).contains(value)) {
+            return Err(format!("{name} must be finite and not negative, and is {value}").into());
+        }
+    }
     let device = choice.open()?;
     let mut picture = match has_extension(&options.image, &["npy"]) {
         true => Picture::new(Tensor::load_npy(&options.image, &device)?),

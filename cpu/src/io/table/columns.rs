@@ -8,6 +8,7 @@ use super::layout::{Layout, Place, are_identifiers, quoted};
 use super::numbers::{self, Kind, kind};
 use super::rows::Row;
 use super::{Table, TableOptions, write};
+use crate::backend::in_parallel;
 use crate::error::invalid;
 use crate::io::bad;
 use crate::tensor::zeroed;
@@ -152,11 +153,16 @@ pub(super) fn table(mut layout: Layout, options: &TableOptions, device: &Device)
     notes.extend(
         annotations.iter().map(|&column| format!("column {} is text, and left out", quoted(layout.name(column)))),
     );
+    let mut unfilled = columns.iter().filter(|&&column| layout.cells(column).all(|cell| kind(cell) == Kind::Missing));
+    if let Some(column) = unfilled.next() {
+        let others = Some(unfilled.count()).filter(|&count| count > 0).map(|count| format!(", nor have {count} more"));
+        notes.push(format!("column {} has no values{}", column + 1, others.unwrap_or_default()));
+    }
     if columns.is_empty() {
         return Err(bad("it has no column of numbers"));
     }
 
-    let mut values = layout.values(&columns, options)?;
+    let mut values = in_parallel(|| layout.values(&columns, options))??;
     if let (Some(column), [above @ .., last]) = (naming, layout.body)
         && TOTALS.iter().any(|word| word.eq_ignore_ascii_case(last.cell(column).trim_end_matches(':')))
     {
