@@ -115,8 +115,8 @@ def our_trees(host: Any, device: iw.Device) -> dict[tuple[str, str], tuple[float
 
 def speed(slow_peers: bool) -> None:
     """The slow peers use one core each, and run beside the rest."""
-    with ProcessPoolExecutor(3, multiprocessing.get_context("spawn")) as pool:
-        trees = {method: pool.submit(their_tree, method) for method in ["average"] if slow_peers}
+    with ProcessPoolExecutor(4, multiprocessing.get_context("spawn")) as pool:
+        trees = {method: pool.submit(their_tree, method) for method in ["average", "median"] if slow_peers}
         photographs = {colour: pool.submit(their_psnr, colour) for colour in [True, False] if slow_peers}
         host, device = points(), iw.Device("cuda")
         x = iw.asarray(host, device=device)
@@ -147,7 +147,8 @@ def speed(slow_peers: bool) -> None:
             if method not in trees:
                 continue
             theirs, expected = trees[method].result()
-            error, same = abs(tree[:, 2] / expected[:, 2] - 1).max(), np.array_equal(tree[:, :2], expected[:, :2])
+            error = abs(np.sort(tree[:, 2]) / np.sort(expected[:, 2]) - 1).max()
+            same = np.array_equal(tree[:, :2], expected[:, :2])
             # In f32, rounding turns some near ties the other way, and the merges after them differ.
             assert error < (1e-12 if dtype == "float64" else 0.05), (method, dtype, error)
             row(

@@ -20,7 +20,13 @@ nn, functional = iw.nn, torch.nn.functional
 
 BATCH = 128
 # The window, the stride, the padding, the channels, the filters and an image's side.
-LAYERS = [(3, 1, 1, 128, 128, 56), (3, 1, 1, 256, 256, 14), (1, 1, 0, 256, 64, 56), (7, 2, 3, 3, 64, 224), (5, 1, 0, 20, 50, 12)]
+LAYERS = [
+    (3, 1, 1, 128, 128, 56),
+    (3, 1, 1, 256, 256, 14),
+    (1, 1, 0, 256, 64, 56),
+    (7, 2, 3, 3, 64, 224),
+    (5, 1, 0, 20, 50, 12),
+]
 PASSES = ["forward", "input gradient", "filter gradient"]
 
 Work = Callable[[], Any]
@@ -89,7 +95,9 @@ def compare(name: str, ours: Work, theirs: Work) -> None:
     print(f"{name}: an epoch takes {figures}", flush=True)
 
 
-def classifier(name: str, layers: list[Any], modules: list[Any], rate: float, decay: float, size: int, x: Any, labels: Any) -> None:
+def classifier(
+    name: str, layers: list[Any], modules: list[Any], rate: float, decay: float, size: int, x: Any, labels: Any
+) -> None:
     network, model = nn.Network(x.shape[1:], layers, device="cuda"), torch.nn.Sequential(*modules).cuda()
     ours = nn.Sgd(network.parameters, rate, 0.9, decay=decay)
     theirs = torch.optim.SGD(model.parameters(), rate, 0.9, weight_decay=decay, fused=True)
@@ -102,14 +110,21 @@ def classifier(name: str, layers: list[Any], modules: list[Any], rate: float, de
             theirs.step()
 
     compare(name, partial(network.train, x, labels, ours, batch_size=size, steps=steps), epoch)
-    right = network.accuracy(x[:10_000], labels[:10_000]), (model(images[:10_000]).argmax(1) == classes[:10_000]).float().mean()
+    right = (
+        network.accuracy(x[:10_000], labels[:10_000]),
+        (model(images[:10_000]).argmax(1) == classes[:10_000]).float().mean(),
+    )
     print(f"  then right on its own data: {right[0]:.1%}, PyTorch {right[1]:.1%}")
 
 
 def machine(x: Any, size: int = 100) -> None:
     data = (x > 0.5).astype(iw.float32).reshape(len(x), -1)
     rbm, images, steps = nn.Rbm(784, nn.Dense(512), device="cuda"), torch.from_dlpack(data), len(x) // size
-    w, c, b = 0.01 * torch.randn(512, 784, device="cuda"), torch.zeros(512, device="cuda"), torch.zeros(784, device="cuda")
+    w, c, b = (
+        0.01 * torch.randn(512, 784, device="cuda"),
+        torch.zeros(512, device="cuda"),
+        torch.zeros(784, device="cuda"),
+    )
     ours, theirs = nn.Sgd(rbm.parameters, 0.02, 0.5), torch.optim.SGD([w, c, b], 0.02, 0.5, fused=True)
 
     def epoch() -> None:

@@ -103,7 +103,9 @@ def torch_rows(torch: Any) -> dict[str, Callable[[], object]]:
     return rows
 
 
-def device_seconds(torch: Any, work: Callable[[], object], ahead: Callable[[], object] | None = None, seconds: float = 0.01) -> float:
+def device_seconds(
+    torch: Any, work: Callable[[], object], ahead: Callable[[], object] | None = None, seconds: float = 0.01
+) -> float:
     """As `ironwarp bench` times: the median of 16 bursts of about so many seconds, each queued behind other work."""
 
     def burst(calls: int) -> float:

@@ -29,16 +29,25 @@ def pairs(least, most):
 @settings(max_examples=15)
 @given(window=pairs(1, 3), stride=pairs(1, 3), padding=pairs(0, 2), dilation=pairs(1, 2), groups=st.integers(1, 2))
 def test_convolutions_are_numpys(device, window, stride, padding, dilation, groups):
-    x, w, bias = whole_numbers(2, 2 * groups, 6, 7), whole_numbers(3 * groups, 2, *window, seed=1), whole_numbers(3 * groups)
+    x, w, bias = (
+        whole_numbers(2, 2 * groups, 6, 7),
+        whole_numbers(3 * groups, 2, *window, seed=1),
+        whole_numbers(3 * groups),
+    )
     patches = windows(x, window, stride, padding, dilation)
     patches = patches.reshape(2, groups, 2, *patches.shape[2:])
     y = np.einsum("ngcyxij,gfcij->ngfyx", patches, w.reshape(groups, 3, 2, *window))
-    options, dy = {"stride": stride, "padding": padding, "dilation": dilation, "groups": groups}, whole_numbers(*y.shape)
+    options, dy = (
+        {"stride": stride, "padding": padding, "dilation": dilation, "groups": groups},
+        whole_numbers(*y.shape),
+    )
     dw = np.einsum("ngcyxij,ngfyx->gfcij", patches, dy).reshape(w.shape)
     y, dy = (values.reshape(2, -1, *y.shape[3:]) for values in (y, dy))
     check(nn.conv2d(iw.asarray(x, device=device), w, bias, **options), y + bias[:, None, None])
     check(nn.conv2d_filter_gradient(iw.asarray(x, device=device), window, dy, **options), dw)
-    assert (nn.conv2d_input_gradient((6, 7), w, iw.asarray(dy, device=device), **options).numpy() * x).sum() == (y * dy).sum()
+    assert (nn.conv2d_input_gradient((6, 7), w, iw.asarray(dy, device=device), **options).numpy() * x).sum() == (
+        y * dy
+    ).sum()
 
 
 def test_pools_norms_and_the_loss_are_numpys(device):

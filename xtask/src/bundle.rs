@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::{Result, release, root};
 
-const LIMIT: u64 = 40 << 20;
+const LIMIT: u64 = 56 << 20;
 
 pub fn run() -> Result {
     let arguments = ["--bins", "--lib", "--tests", "--examples", "--message-format=json-render-diagnostics"];
@@ -37,7 +37,7 @@ pub fn run() -> Result {
         };
         bytes += copy_stripped(&artifact(name, kind)?, &staging.path().join(file))?;
     }
-    for script in ["peers.py", "networks.py"] {
+    for script in ["peers.py", "networks.py", "analysis.py"] {
         bytes += fs::copy(root().join("xtask").join(script), staging.path().join(script))?;
     }
     if bytes > LIMIT {

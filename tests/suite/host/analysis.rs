@@ -124,8 +124,13 @@ fn denoise_keeps_alpha_and_depth() -> Result {
 fn eval_reads_and_writes_tables() -> Result {
     let folder = folder()?;
     assert_eq!(expect(&mut command(&folder, "eval sum(t),t.dtype t=t.csv")?, 0, &[])?, "(17.5, float64)\n");
-    expect(&mut command(&folder, "eval t.T*2 t=t.csv --ignore y -o out.csv")?, 0, &[])?;
+    expect(&mut command(&folder, "eval t.T*2 t=t.csv --ignore y -o out.csv --text")?, 0, &[])?;
     assert_eq!(fs::read_to_string(folder.path().join("out.csv"))?, "0,3,12\n");
+    // Without that flag the name does not make it a table, and it is read as what it is.
+    expect(&mut command(&folder, "eval zeros((2,3,4)) -o out.csv")?, 0, &["will be a .npy file"])?;
+    assert_eq!(expect(&mut command(&folder, "eval t.shape t=out.csv")?, 0, &[])?, "(2, 3, 4)\n");
+    fs::write(folder.path().join("genes.csv"), "PKM,PKLR\n1,2\n")?;
+    assert_eq!(expect(&mut command(&folder, "eval t.shape t=genes.csv")?, 0, &[])?, "(1, 2)\n");
     Ok(())
 }
 

@@ -9,11 +9,20 @@ from ._arguments import Pair, count, pair, tensor
 
 
 def geometry(stride: Pair, padding: Pair, dilation: Pair, groups: int) -> _native.Conv2d:
-    return _native.Conv2d(pair("stride", stride), pair("padding", padding), pair("dilation", dilation), count("groups", groups))
+    return _native.Conv2d(
+        pair("stride", stride), pair("padding", padding), pair("dilation", dilation), count("groups", groups)
+    )
 
 
 def conv2d(
-    x: ArrayLike, filters: ArrayLike, bias: ArrayLike | None = None, *, stride: Pair = 1, padding: Pair = 0, dilation: Pair = 1, groups: int = 1
+    x: ArrayLike,
+    filters: ArrayLike,
+    bias: ArrayLike | None = None,
+    *,
+    stride: Pair = 1,
+    padding: Pair = 0,
+    dilation: Pair = 1,
+    groups: int = 1,
 ) -> Array:
     """Slides `filters` of shape (filters, channels / groups, lines, columns) over images, unflipped, as PyTorch does.
 
@@ -24,7 +33,14 @@ def conv2d(
 
 
 def conv2d_input_gradient(
-    size: Pair, filters: ArrayLike, gradient: ArrayLike, *, stride: Pair = 1, padding: Pair = 0, dilation: Pair = 1, groups: int = 1
+    size: Pair,
+    filters: ArrayLike,
+    gradient: ArrayLike,
+    *,
+    stride: Pair = 1,
+    padding: Pair = 0,
+    dilation: Pair = 1,
+    groups: int = 1,
 ) -> Array:
     """The gradient of images with so many lines and columns, from that of the result. It is the transposed convolution."""
     outer, conv = asarray(gradient), geometry(stride, padding, dilation, groups)
@@ -32,7 +48,14 @@ def conv2d_input_gradient(
 
 
 def conv2d_filter_gradient(
-    x: ArrayLike, window: Pair, gradient: ArrayLike, *, stride: Pair = 1, padding: Pair = 0, dilation: Pair = 1, groups: int = 1
+    x: ArrayLike,
+    window: Pair,
+    gradient: ArrayLike,
+    *,
+    stride: Pair = 1,
+    padding: Pair = 0,
+    dilation: Pair = 1,
+    groups: int = 1,
 ) -> Array:
     """The gradient of filters with this `window`, from that of the result. The bias's is its sum over axes 0, 2 and 3."""
     images, conv = asarray(x), geometry(stride, padding, dilation, groups)

@@ -36,7 +36,9 @@ class Dense(Layer):
 class Conv(Layer):
     """So many filters, as `conv2d` applies them, and a bias for each."""
 
-    def __init__(self, filters: int, window: Pair, *, stride: Pair = 1, padding: Pair = 0, dilation: Pair = 1, groups: int = 1) -> None:
+    def __init__(
+        self, filters: int, window: Pair, *, stride: Pair = 1, padding: Pair = 0, dilation: Pair = 1, groups: int = 1
+    ) -> None:
         conv = geometry(stride, padding, dilation, groups)
         self._layer = _native.Layer.conv(count("filters", filters), pair("window", window), conv)
 
@@ -94,5 +96,7 @@ class AveragePool(_Pool):
 class ResponseNorm(_Function):
     """x / (k + alpha * mean(x**2)) ** beta, with the mean over `size` channels, or else over a square within one."""
 
-    def __init__(self, size: int, *, within_channels: bool = False, alpha: float = 1e-4, beta: float = 0.75, k: float = 1.0) -> None:
+    def __init__(
+        self, size: int, *, within_channels: bool = False, alpha: float = 1e-4, beta: float = 0.75, k: float = 1.0
+    ) -> None:
         self._layer = _native.Layer.norm(within_channels, count("size", size), alpha, beta, k)

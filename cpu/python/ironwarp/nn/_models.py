@@ -34,18 +34,32 @@ def _batches(size: int, seed: int) -> tuple[int, int]:
 class Network(_Model):
     """Layers, each of which feeds the next, for examples of the shape `input`. The dtype is float32 by default."""
 
-    def __init__(self, input: Shape, layers: Iterable[Layer], *, dtype: DTypeLike = None, seed: int = 0, device: DeviceLike = None) -> None:
+    def __init__(
+        self,
+        input: Shape,
+        layers: Iterable[Layer],
+        *,
+        dtype: DTypeLike = None,
+        seed: int = 0,
+        device: DeviceLike = None,
+    ) -> None:
         code, seed = _dtypes.code(dtype, "float32"), count("the seed", seed)
         self._adopt(_native.Network(checked_shape(input), native_layers(layers), code, seed, native(device)))
 
     def _adopt(self, network: _native.Network) -> Network:
-        self._native, self.parameters, self.output_shape = network, arrays(network.parameters()), tuple(network.output_shape())
+        self._native, self.parameters, self.output_shape = (
+            network,
+            arrays(network.parameters()),
+            tuple(network.output_shape()),
+        )
         return self
 
     @classmethod
     def from_rbms(cls, rbms: Sequence[Rbm], layers: Iterable[Layer], *, seed: int = 0) -> Network:
         """A stack of machines, each followed by a sigmoid, and then `layers`. Training it tunes the machines."""
-        network = _native.Network.from_rbms([rbm._native for rbm in rbms], native_layers(layers), count("the seed", seed))
+        network = _native.Network.from_rbms(
+            [rbm._native for rbm in rbms], native_layers(layers), count("the seed", seed)
+        )
         return cls.__new__(cls)._adopt(network)
 
     def forward(self, x: ArrayLike) -> Pass:
@@ -56,7 +70,9 @@ class Network(_Model):
         """The outputs for the examples along the first axis."""
         return self.forward(x).output
 
-    def train(self, x: ArrayLike, labels: ArrayLike, optimizer: Optimizer, *, batch_size: int, steps: int, seed: int = 0) -> float:
+    def train(
+        self, x: ArrayLike, labels: ArrayLike, optimizer: Optimizer, *, batch_size: int, steps: int, seed: int = 0
+    ) -> float:
         """Takes steps against the softmax cross-entropy, and returns its mean over them.
 
         Each epoch shuffles the examples anew. A batch depends only on the seed and on the optimiser's count of steps.
@@ -95,10 +111,20 @@ class Rbm(_Model):
     """
 
     def __init__(
-        self, visible: Shape, layer: Layer, *, gaussian: bool = False, chains: int | None = None, dtype: DTypeLike = None, seed: int = 0, device: DeviceLike = None,
+        self,
+        visible: Shape,
+        layer: Layer,
+        *,
+        gaussian: bool = False,
+        chains: int | None = None,
+        dtype: DTypeLike = None,
+        seed: int = 0,
+        device: DeviceLike = None,
     ) -> None:
         kind, code = (gaussian, chains and count("chains", chains)), _dtypes.code(dtype, "float32")
-        self._native = _native.Rbm(checked_shape(visible), kind, native_layers([layer])[0], code, count("the seed", seed), native(device))
+        self._native = _native.Rbm(
+            checked_shape(visible), kind, native_layers([layer])[0], code, count("the seed", seed), native(device)
+        )
         self.parameters, self.hidden_shape = arrays(self._native.parameters()), tuple(self._native.hidden_shape())
 
     @property
@@ -131,15 +157,21 @@ class Rbm(_Model):
         """The gradient of the mean free energy, for each parameter."""
         return self._by_name(self._native.free_energy_gradients(self._data(visible)))
 
-    def train(self, data: ArrayLike, optimizer: Optimizer, *, batch_size: int, steps: int, k: int = 1, seed: int = 0) -> None:
+    def train(
+        self, data: ArrayLike, optimizer: Optimizer, *, batch_size: int, steps: int, k: int = 1, seed: int = 0
+    ) -> None:
         """Takes steps of contrastive divergence, each with k rounds of Gibbs sampling. Batches are as in `Network.train`."""
-        self._native.train(self._data(data), count("k", k), optimizer._native, _batches(batch_size, seed), count("steps", steps))
+        self._native.train(
+            self._data(data), count("k", k), optimizer._native, _batches(batch_size, seed), count("steps", steps)
+        )
 
     def log_partition(self) -> float:
         """The log of the partition function, by a sum over all states of the smaller binary layer, of at most 30 units."""
         return self._native.log_partition()
 
-    def estimate_log_partition(self, data: ArrayLike, *, runs: int = 100, temperatures: int = 10_000, seed: int = 0) -> Estimate:
+    def estimate_log_partition(
+        self, data: ArrayLike, *, runs: int = 100, temperatures: int = 10_000, seed: int = 0
+    ) -> Estimate:
         """The same by annealed importance sampling, from independent visible units with the means of `data`."""
         sizes = count("runs", runs), count("temperatures", temperatures), count("the seed", seed)
         return Estimate(*self._native.estimate_log_partition(self._data(data), *sizes))

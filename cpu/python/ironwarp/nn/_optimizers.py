@@ -60,7 +60,9 @@ class Optimizer:
 class Sgd(Optimizer):
     """v = momentum * v + rate * g, then w -= v, as in Caffe and CUV."""
 
-    def __init__(self, parameters: Mapping[str, Array], rate: float, momentum: float = 0.0, **options: Unpack[Options]) -> None:
+    def __init__(
+        self, parameters: Mapping[str, Array], rate: float, momentum: float = 0.0, **options: Unpack[Options]
+    ) -> None:
         super().__init__(parameters, "sgd", (rate, momentum, 0.0, 0.0), **options)
 
 
@@ -74,19 +76,37 @@ class Rprop(Optimizer):
 class AdaGrad(Optimizer):
     """s += g**2, then w -= rate * g / (sqrt(s) + epsilon)."""
 
-    def __init__(self, parameters: Mapping[str, Array], rate: float = 0.01, *, epsilon: float = 1e-10, **options: Unpack[Options]) -> None:
+    def __init__(
+        self, parameters: Mapping[str, Array], rate: float = 0.01, *, epsilon: float = 1e-10, **options: Unpack[Options]
+    ) -> None:
         super().__init__(parameters, "adagrad", (rate, 0.0, 0.0, epsilon), **options)
 
 
 class RmsProp(Optimizer):
     """s = memory * s + (1 - memory) * g**2, then w -= rate * g / (sqrt(s) + epsilon)."""
 
-    def __init__(self, parameters: Mapping[str, Array], rate: float = 0.01, memory: float = 0.99, *, epsilon: float = 1e-8, **options: Unpack[Options]) -> None:
+    def __init__(
+        self,
+        parameters: Mapping[str, Array],
+        rate: float = 0.01,
+        memory: float = 0.99,
+        *,
+        epsilon: float = 1e-8,
+        **options: Unpack[Options],
+    ) -> None:
         super().__init__(parameters, "rmsprop", (rate, 0.0, memory, epsilon), **options)
 
 
 class Adam(Optimizer):
     """Adam (Kingma and Ba, 2015)."""
 
-    def __init__(self, parameters: Mapping[str, Array], rate: float = 1e-3, *, betas: tuple[float, float] = (0.9, 0.999), epsilon: float = 1e-8, **options: Unpack[Options]) -> None:
+    def __init__(
+        self,
+        parameters: Mapping[str, Array],
+        rate: float = 1e-3,
+        *,
+        betas: tuple[float, float] = (0.9, 0.999),
+        epsilon: float = 1e-8,
+        **options: Unpack[Options],
+    ) -> None:
         super().__init__(parameters, "adam", (rate, *betas, epsilon), **options)

@@ -60,11 +60,11 @@ pub enum Input<'a> {
 impl Input<'_> {
     pub fn load(&self, name: &str, reading: &Reading, device: &Device) -> Result<Value> {
         Ok(match self {
-            Self::File(path) if has_extension(Path::new(path), &["csv", "tsv", "tab", "txt"]) => {
-                reading.load(Path::new(path), device)?.values.into()
-            }
-            Self::File(path) if is_archive(Path::new(path)) => Value::Archive(Source::open(path)?),
-            Self::File(path) => Tensor::load_npy(path, device)?.into(),
+            Self::File(path) => match format_of(Path::new(path)) {
+                Format::Npy => Tensor::load_npy(path, device)?.into(),
+                Format::Archive => Value::Archive(Source::open(path)?),
+                Format::Table => reading.load(Path::new(path), device)?.values.into(),
+            },
             Self::Member(source) => source.load(name, device)?.into(),
             Self::Number(number) => number.clone(),
         })
@@ -75,14 +75,23 @@ fn is_named_as_archive(path: &Path) -> bool {
     has_extension(path, &["npz", "safetensors"])
 }
 
-/// The contents tell, and the name only if they are of no known format. A pipe cannot be read twice, and is a `.npy`.
-fn is_archive(path: &Path) -> bool {
+#[derive(PartialEq)]
+enum Format {
+    Npy,
+    Archive,
+    Table,
+}
+
+/// The contents tell, and the name only if they are of no known format. A pipe cannot be read twice, so its name tells.
+fn format_of(path: &Path) -> Format {
     let mut start = [0; 9];
     let is_read = path.is_file() && File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok();
     match start {
-        [0x93, b'N', b'U', b'M', b'P', b'Y', ..] => false,
-        [b'P', b'K', ..] | [.., b'{'] if is_read => true,
-        _ => is_named_as_archive(path),
+        [0x93, b'N', b'U', b'M', b'P', b'Y', ..] => Format::Npy,
+        [b'P', b'K', 3 | 5, ..] | [.., 0, 0, b'{'] if is_read => Format::Archive,
+        _ if is_named_as_archive(path) => Format::Archive,
+        _ if has_extension(path, &["csv", "tsv", "tab", "txt"]) => Format::Table,
+        _ => Format::Npy,
     }
 }
 
@@ -109,7 +118,7 @@ pub fn inputs(arguments: &[String]) -> Result<BTreeMap<String, Input<'_>>> {
                 let number = number(text).filter(|_| !Path::new(text).is_file());
                 vec![(name.to_owned(), number.map_or(Input::File(text), Input::Number))]
             }
-            None if is_archive(Path::new(argument)) => {
+            None if format_of(Path::new(argument)) == Format::Archive => {
                 let source = Source::open(argument)?;
                 source.names().into_iter().map(|name| (name, Input::Member(source.clone()))).collect()
             }
@@ -137,23 +146,28 @@ fn named(result: &Value, device: &Device) -> Result<Vec<(String, Tensor)>> {
     }
 }
 
-pub fn check_output(path: &Path, compress: bool) -> Result {
+pub fn check_output(path: &Path, compress: bool, as_text: bool) -> Result {
+    match (as_text, has_extension(path, &["csv", "tsv"])) {
+        (true, false) => return Err(format!("--text is for .csv and .tsv files, not {}", path.display()).into()),
+        (false, true) => note!("{} will be a .npy file; --text makes it a table", path.display()),
+        _ => {}
+    }
     if compress && !has_extension(path, &["npz"]) {
         return Err(format!("--compress is for .npz files, not {}", path.display()).into());
     }
     Ok(())
 }
 
-/// Writes the format that the extension names, and otherwise `.npy`.
-pub fn save(result: &Value, path: &Path, compress: bool, device: &Device) -> Result {
+/// Writes the archive that the extension names, and otherwise `.npy` or text.
+pub fn save(result: &Value, path: &Path, compress: bool, as_text: bool, device: &Device) -> Result {
     if !is_named_as_archive(path) {
         if matches!(result, Value::Dict(_) | Value::Tuple(_)) {
             return Err(
                 "a .npy file holds one array, as does a table: save to .npz or .safetensors, or use `stack(…)`".into(),
             );
         }
-        let (tensor, is_text) = (result.tensor(device)?, has_extension(path, &["csv", "tsv"]));
-        return Ok(if is_text { Table::new(tensor)?.save(path) } else { tensor.save_npy(path) }?);
+        let tensor = result.tensor(device)?;
+        return Ok(if as_text { Table::new(tensor)?.save(path) } else { tensor.save_npy(path) }?);
     }
     let tensors = named(result, device)?;
     let tensors = tensors.iter().map(|(name, tensor)| (name, tensor));

@@ -39,12 +39,15 @@ pub struct Options {
     /// The file or number that each name stands for, or an .npz or safetensors file whose arrays keep their names
     #[arg(value_name = "NAME=FILE")]
     inputs: Vec<String>,
-    /// Save the result as .npy, .npz, .safetensors, .csv or .tsv, and do not print it
+    /// Save the result as .npy, .npz or .safetensors, and do not print it
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
     /// Compress the .npz file
     #[arg(long, requires = "output")]
     compress: bool,
+    /// Save it as a table of text, in a .csv or .tsv file
+    #[arg(long, requires = "output")]
+    text: bool,
     /// The seed of the functions in `random`
     #[arg(long, default_value_t = 0)]
     seed: u64,
@@ -103,10 +106,10 @@ fn unknown(name: &str) -> String {
     }
 }
 
-pub fn run(Options { expression, inputs, output, compress, seed, reading }: &Options, choice: Choice) -> Result {
+pub fn run(Options { expression, inputs, output, compress, text, seed, reading }: &Options, choice: Choice) -> Result {
     let at = |column: usize, message: String| point_at(expression, (column, message));
     let actions = parse::parse(expression).map_err(|error| point_at(expression, error))?;
-    output.iter().try_for_each(|path| files::check_output(path, *compress))?;
+    output.iter().try_for_each(|path| files::check_output(path, *compress, *text))?;
 
     // Whatever is wrong with the names shows before a device is opened.
     let (inputs, mut used, mut names) = (files::inputs(inputs)?, BTreeMap::new(), BTreeMap::new());
@@ -136,7 +139,7 @@ pub fn run(Options { expression, inputs, output, compress, seed, reading }: &Opt
         stack.push(value);
     }
     match output {
-        Some(path) => files::save(&stack[0], path, *compress, &machine.device)?,
+        Some(path) => files::save(&stack[0], path, *compress, *text, &machine.device)?,
         None => say!("{}", files::text(&stack[0], &machine.device)?),
     }
     Ok(())
