@@ -1,4 +1,6 @@
+import _thread
 import gzip
+import threading
 
 import numpy as np
 import pytest
@@ -101,6 +103,17 @@ def test_a_network_learns_and_resumes(fast_device, tmp_path):
     result = first.forward(x)
     gradient = nn.cross_entropy_gradient(result.output, labels)
     check(result.gradients(gradient)["5.bias"], gradient.numpy().sum(0), ulps=16, scale=1)
+
+
+def test_ctrl_c_stops_training_between_steps(fast_device):
+    x, labels = whole_numbers(16, 4), np.arange(16) % 2
+    stopped, whole = (nn.Network(4, [nn.Dense(2)], device=fast_device) for _ in range(2))
+    optimizer = nn.Sgd(stopped.parameters, 1e-6, 0.9)
+    with pytest.raises(KeyboardInterrupt):
+        threading.Timer(0.1, _thread.interrupt_main).start()
+        stopped.train(x, labels, optimizer, batch_size=4, steps=1 << 40)
+    whole.train(x, labels, nn.Sgd(whole.parameters, 1e-6, 0.9), batch_size=4, steps=optimizer.steps)
+    check(stopped.parameters["0.weight"], whole.parameters["0.weight"].numpy())
 
 
 def test_a_stack_of_machines_learns(fast_device):

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+import time
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from .. import _dtypes, _native
@@ -29,6 +30,16 @@ class _Model:
 
 def _batches(size: int, seed: int) -> tuple[int, int]:
     return count("batch_size", size), count("the seed", seed)
+
+
+def _portions(steps: int, data: _native.Tensor) -> Iterator[int]:
+    """Deals out the steps so that Python hears Ctrl-C about every second. Each portion records its step anew."""
+    left, size = count("steps", steps), 1024 if str(Array(data).device).startswith("cuda") else 8
+    while left > size:
+        began = time.perf_counter()
+        yield size
+        left, size = left - size, size * (4 if time.perf_counter() - began < 0.25 else 1)
+    yield left
 
 
 class Network(_Model):
@@ -77,8 +88,9 @@ class Network(_Model):
 
         Each epoch shuffles the examples anew. A batch depends only on the seed and on the optimiser's count of steps.
         """
-        data = self._data(x), self._data(labels, keeps_dtype=True)
-        return self._native.train(*data, optimizer._native, _batches(batch_size, seed), count("steps", steps))
+        data, batches = (self._data(x), self._data(labels, keeps_dtype=True)), _batches(batch_size, seed)
+        losses = (n * self._native.train(*data, optimizer._native, batches, n) for n in _portions(steps, data[0]))
+        return sum(losses) / (steps or 1)
 
     def accuracy(self, x: ArrayLike, labels: ArrayLike) -> float:
         """The share of examples whose largest output is at their label."""
@@ -161,9 +173,9 @@ class Rbm(_Model):
         self, data: ArrayLike, optimizer: Optimizer, *, batch_size: int, steps: int, k: int = 1, seed: int = 0
     ) -> None:
         """Takes steps of contrastive divergence, each with k rounds of Gibbs sampling. Batches are as in `Network.train`."""
-        self._native.train(
-            self._data(data), count("k", k), optimizer._native, _batches(batch_size, seed), count("steps", steps)
-        )
+        examples, batches = self._data(data), _batches(batch_size, seed)
+        for portion in _portions(steps, examples):
+            self._native.train(examples, count("k", k), optimizer._native, batches, portion)
 
     def log_partition(self) -> float:
         """The log of the partition function, by a sum over all states of the smaller binary layer, of at most 30 units."""
