@@ -269,14 +269,16 @@ def python(program: str) -> None:
     }
     # What `ironwarp bench` queues its bursts behind. A second product there would heat the card more.
     ballast = partial(iw.zeros(1 << 26, dtype=iw.float32, device=gpu).__imul__, 1.0)
+    # Its products also take turns with cuBLAS's, which draw less power. Products are timed with such turns and without.
+    rival = partial(torch.mm, torch.from_dlpack(c), torch.from_dlpack(d).T)
     with torch.cuda.stream(torch.cuda.ExternalStream(a.__cuda_array_interface__["stream"])):
         for name, work in works.items():
-            ours, rust = in_turns(
-                partial(device_seconds, torch, work, ballast), partial(bench_row, program, "cuda", name)
-            )
-            print(
-                f"{name}: from Python {1e6 * ours:.0f} µs, from Rust {1e6 * rust:.0f} µs, {rust / ours:.3f}", flush=True
-            )
+            timers = {name: partial(device_seconds, torch, work, ballast)}
+            if "A·B" in name:
+                timers[f"{name}, in turns"] = partial(device_seconds, torch, work, lambda: (rival(), ballast()))
+            *times, rust = in_turns(*timers.values(), partial(bench_row, program, "cuda", name))
+            for label, ours in zip(timers, times, strict=True):
+                print(f"{label}: from Python {1e6 * ours:.0f} µs, from Rust {1e6 * rust:.0f} µs, {rust / ours:.3f}")
 
     def first_result(library: str, environment: dict[str, str]) -> Timer:
         code = f"import time; t = time.perf_counter(); import {library} as xp\n"
