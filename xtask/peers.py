@@ -269,7 +269,7 @@ def python(program: str) -> None:
     }
     # What `ironwarp bench` queues its bursts behind. A second product there would heat the card more.
     ballast = partial(iw.zeros(1 << 26, dtype=iw.float32, device=gpu).__imul__, 1.0)
-    # Its products also take turns with cuBLAS's, which draw less power. Products are timed with such turns and without.
+    # Its products also take turns with cuBLAS's, and are faster for it. So they are timed both ways here.
     rival = partial(torch.mm, torch.from_dlpack(c), torch.from_dlpack(d).T)
     with torch.cuda.stream(torch.cuda.ExternalStream(a.__cuda_array_interface__["stream"])):
         for name, work in works.items():

@@ -8,9 +8,10 @@ use serde_json::Value;
 
 use crate::{Result, release, root};
 
-const LIMIT: u64 = 56 << 20;
+/// The most bytes, without `tune`.
+const LIMIT: u64 = 40 << 20;
 
-pub fn run() -> Result {
+pub fn run(tune: bool) -> Result {
     let arguments = ["--bins", "--lib", "--tests", "--examples", "--message-format=json-render-diagnostics"];
     let build = release("build", &arguments)?.stderr(Stdio::inherit()).output()?;
     if !build.status.success() {
@@ -29,8 +30,8 @@ pub fn run() -> Result {
 
     let staging = tempfile::tempdir_in(root())?;
     let mut bytes = 0;
-    let programs = [("ironwarp", "bin"), ("gallery", "bin"), ("suite", "test"), ("tune", "example")];
-    for (name, kind) in programs.into_iter().chain([("mock_driver", "cdylib")]) {
+    let programs = [("ironwarp", "bin"), ("gallery", "bin"), ("suite", "test"), ("mock_driver", "cdylib")];
+    for (name, kind) in programs {
         let file = match kind {
             "cdylib" => format!("{}{name}{}", env::consts::DLL_PREFIX, env::consts::DLL_SUFFIX),
             _ => format!("{name}{}", env::consts::EXE_SUFFIX),
@@ -42,6 +43,10 @@ pub fn run() -> Result {
     }
     if bytes > LIMIT {
         return Err(format!("the bundle has {bytes} bytes, and the limit is {LIMIT}").into());
+    }
+    if tune {
+        let file = format!("tune{}", env::consts::EXE_SUFFIX);
+        bytes += copy_stripped(&artifact("tune", "example")?, &staging.path().join(file))?;
     }
     let folder = root().join("bundle");
     if folder.exists() {

@@ -22,7 +22,7 @@ const USAGE: &str = "usage: cargo xtask COMMAND
   test-python     build the wheel, install it afresh, and run pytest, ruff and mypy; `test` does this too
   lint            rustfmt, and clippy for the host and for each GPU tier
   dist            put the wheel and an archive of the program in dist/
-  bundle          put the program and the suite in bundle/, for a GPU machine without Rust
+  bundle          put the program and the suite in bundle/, for a GPU machine without Rust; --tune adds `tune`
   chart JSON SVG  draw the ratios to cuBLAS that `ironwarp bench --json` wrote";
 
 fn main() -> ExitCode {
@@ -34,7 +34,8 @@ fn main() -> ExitCode {
         ["test-python", ref filter @ ..] => python::test(filter),
         ["dist"] => python::dist(),
         ["lint"] => lint(),
-        ["bundle"] => bundle::run(),
+        ["bundle"] => bundle::run(false),
+        ["bundle", "--tune"] => bundle::run(true),
         ["chart", json, svg] => chart::run(json.as_ref(), svg.as_ref()),
         _ => Err(USAGE.into()),
     };
