@@ -32,7 +32,9 @@ PASSES = ["forward", "input gradient", "filter gradient"]
 Work = Callable[[], Any]
 
 
-def their_passes(x: Any, w: Any, dy: Any, stride: int, padding: int) -> list[Work]:
+def their_passes(operands: list[Any], stride: int, padding: int) -> list[Work]:
+    x, w, dy = operands
+
     def gradient(which: int) -> Any:
         wanted, geometry = [which == 0, which == 1, False], ([stride] * 2, [padding] * 2, [1, 1], False, [0, 0], 1)
         return torch.ops.aten.convolution_backward(dy, x, w, None, *geometry, wanted)[which]
@@ -40,8 +42,8 @@ def their_passes(x: Any, w: Any, dy: Any, stride: int, padding: int) -> list[Wor
     return [partial(functional.conv2d, x, w, None, stride, padding), partial(gradient, 0), partial(gradient, 1)]
 
 
-def our_passes(x: Any, w: Any, dy: Any, stride: int, padding: int) -> list[Work]:
-    x, w, dy, options = *map(iw.from_dlpack, (x, w, dy)), {"stride": stride, "padding": padding}
+def our_passes(operands: list[Any], stride: int, padding: int) -> list[Work]:
+    (x, w, dy), options = map(iw.from_dlpack, operands), {"stride": stride, "padding": padding}
     return [
         partial(nn.conv2d, x, w, **options),
         partial(nn.conv2d_input_gradient, x.shape[2:], w, dy, **options),
@@ -55,10 +57,10 @@ def layer(dtype: Any, window: int, stride: int, padding: int, channels: int, fil
     shapes = [(BATCH, channels, side, side), (filters, channels, window, window), (BATCH, filters, across, across)]
     first = [torch.randn(shape, device="cuda", dtype=dtype) for shape in shapes]
     last = [operand.contiguous(memory_format=torch.channels_last) for operand in first]
-    ours = our_passes(*last, stride, padding)
-    theirs = [their_passes(*operands, stride, padding) for operands in (first, last)]
+    ours = our_passes(last, stride, padding)
+    theirs = [their_passes(operands, stride, padding) for operands in (first, last)]
     with torch.backends.cudnn.flags(enabled=True, benchmark=False):
-        exact = [work() for work in their_passes(*(operand.double() for operand in first), stride, padding)]
+        exact = [work() for work in their_passes([operand.double() for operand in first], stride, padding)]
 
     # Behind this the calls are queued before they are due, so that the host's time is not counted.
     ahead, cells, ratios = partial(torch.cuda._sleep, 20_000_000), [], []

@@ -15,11 +15,26 @@ use crate::device::memory::{Global, PACKET, Shared};
 use crate::math::{Bf16, DType, Element, F16, Real};
 use crate::thread;
 
-/// `DOWN` × `ACROSS` threads, each with `M` × `N` sums.
-struct Fma<T, const DOWN: u32, const ACROSS: u32, const M: usize, const N: usize, const DEPTH: u32>(PhantomData<T>);
+/// `DOWN` × `ACROSS` threads, each with `M` × `N` sums. If it `GATHERS`, `A` comes from the problem's patches.
+struct Fma<
+    T,
+    const DOWN: u32,
+    const ACROSS: u32,
+    const M: usize,
+    const N: usize,
+    const DEPTH: u32,
+    const GATHERS: bool = false,
+>(PhantomData<T>);
 
-impl<T: Element, const DOWN: u32, const ACROSS: u32, const M: usize, const N: usize, const DEPTH: u32>
-    Fma<T, DOWN, ACROSS, M, N, DEPTH>
+impl<
+    T: Element,
+    const DOWN: u32,
+    const ACROSS: u32,
+    const M: usize,
+    const N: usize,
+    const DEPTH: u32,
+    const GATHERS: bool,
+> Fma<T, DOWN, ACROSS, M, N, DEPTH, GATHERS>
 {
     /// A thread's rows, and its columns, come in runs of one packet, so that a warp's reads cover consecutive banks.
     const RUN: u32 = PACKET / size_of::<T::Wide>() as u32;
@@ -28,13 +43,19 @@ impl<T: Element, const DOWN: u32, const ACROSS: u32, const M: usize, const N: us
     const THREADS: u32 = DOWN * ACROSS;
     /// A stage holds a line per k: `A`'s values, `B`'s, and a packet that moves each line to other banks.
     const LINE: u32 = Self::ROWS + Self::COLS + Self::RUN;
+    /// The threads that share a multiprocessor's registers. Gathering f64 spills with 128 each.
+    const RESIDENT: u32 = match size_of::<T::Wide>() {
+        bytes if M * N * bytes > 256 => 256,
+        8 if GATHERS => 384,
+        _ => 512,
+    };
 
     const GEOMETRY: Geometry = Geometry {
         rows: Self::ROWS,
         cols: Self::COLS,
         depth: DEPTH,
         threads: Self::THREADS,
-        blocks: if M * N * size_of::<T::Wide>() > 256 { 256 } else { 512 } / Self::THREADS,
+        blocks: Self::RESIDENT / Self::THREADS,
         stages: 2,
         stage_bytes: DEPTH * Self::LINE * size_of::<T::Wide>() as u32,
         other_bytes: 0,
@@ -66,7 +87,7 @@ impl<T: Element, const DOWN: u32, const ACROSS: u32, const M: usize, const N: us
 
     /// It loads in units `V`, of which `A_LOADS` and `B_LOADS` are the [`Self::loads`].
     #[inline(always)]
-    unsafe fn run<V: Copy + AsRef<[T]>, const A_LOADS: usize, const B_LOADS: usize, const GATHERS: bool>(p: &Problem) {
+    unsafe fn run<V: Copy + AsRef<[T]>, const A_LOADS: usize, const B_LOADS: usize>(p: &Problem) {
         let tile = p.schedule.tile(thread::block_idx_x(), Self::ROWS, Self::COLS);
         let (k, shape) = (tile.k(DEPTH, p.k), [Self::THREADS, Self::LINE]);
         let mut a = Loader::<T, V, A_LOADS, DEPTH>::new(&p.a, tile.batch, tile.row..p.c.m, k.clone(), shape);
@@ -116,8 +137,15 @@ impl<T: Element, const DOWN: u32, const ACROSS: u32, const M: usize, const N: us
     }
 }
 
-impl<T: Element, const DOWN: u32, const ACROSS: u32, const M: usize, const N: usize, const DEPTH: u32> Layout
-    for Fma<T, DOWN, ACROSS, M, N, DEPTH>
+impl<
+    T: Element,
+    const DOWN: u32,
+    const ACROSS: u32,
+    const M: usize,
+    const N: usize,
+    const DEPTH: u32,
+    const GATHERS: bool,
+> Layout for Fma<T, DOWN, ACROSS, M, N, DEPTH, GATHERS>
 {
     const PAIRS: usize = M * N / 2;
     const ALWAYS_SCALES: bool = true;
@@ -207,10 +235,9 @@ impl<T: Element, V: Copy + AsRef<[T]>, const LOADS: usize, const DEPTH: u32> Loa
 }
 
 macro_rules! kernels {
-    ($V:ty: $($kernels:tt)*) => { kernels!($V, false: $($kernels)*) };
-    ($V:ty, $gathers:literal: $($name:ident = $Fma:ty;)*) => {
+    ($V:ty: $($name:ident = $Fma:ty;)*) => {
         const { &[$(tiled!(
-            => $name = <$Fma>::run::<$V, { <$Fma>::loads::<$V>(<$Fma>::ROWS) }, { <$Fma>::loads::<$V>(<$Fma>::COLS) }, $gathers>,
+            => $name = <$Fma>::run::<$V, { <$Fma>::loads::<$V>(<$Fma>::ROWS) }, { <$Fma>::loads::<$V>(<$Fma>::COLS) }>,
             $Fma
         )),*] }
     };
@@ -243,13 +270,13 @@ pub fn kernels(dtype: DType) -> &'static [Tiled] {
 /// The kernels for `dtype` that gather.
 pub fn gathering_kernels(dtype: DType) -> &'static [Tiled] {
     match dtype {
-        DType::F16 => kernels! { [F16; 1], true: fma_patches_f16_64x64 = Fma<F16, 16, 16, 4, 4, 16>; },
-        DType::BF16 => kernels! { [Bf16; 1], true: fma_patches_bf16_64x64 = Fma<Bf16, 16, 16, 4, 4, 16>; },
-        DType::F32 => kernels! { [f32; 1], true:
-            fma_patches_f32_64x64 = Fma<f32, 16, 16, 4, 4, 16>;
-            fma_patches_f32_32x32 = Fma<f32, 8, 8, 4, 4, 8>;
+        DType::F16 => kernels! { [F16; 1]: fma_patches_f16_64x64 = Fma<F16, 16, 16, 4, 4, 16, true>; },
+        DType::BF16 => kernels! { [Bf16; 1]: fma_patches_bf16_64x64 = Fma<Bf16, 16, 16, 4, 4, 16, true>; },
+        DType::F32 => kernels! { [f32; 1]:
+            fma_patches_f32_64x64 = Fma<f32, 16, 16, 4, 4, 16, true>;
+            fma_patches_f32_32x32 = Fma<f32, 8, 8, 4, 4, 8, true>;
         },
-        DType::F64 => kernels! { [f64; 1], true: fma_patches_f64_32x32 = Fma<f64, 8, 8, 4, 4, 8>; },
+        DType::F64 => kernels! { [f64; 1]: fma_patches_f64_32x32 = Fma<f64, 8, 8, 4, 4, 8, true>; },
         _ => &[],
     }
 }
