@@ -11,17 +11,17 @@ pub const TESTS: HostTests = named![from_git_from_packages_and_as_a_dependency];
 
 const CRATES: [&str; 4] = ["ironwarp", "ironwarp-builder", "ironwarp-gpu", "ironwarp-macros"];
 
-/// Cargo in `folder`, with none of the checkout's settings. It shares the suite's compiled dependencies, and optimises
-/// ironwarp no more than `check` needs.
+/// Cargo in `folder`, with none of the checkout's settings. It shares the suite's compiled dependencies, and does not
+/// optimise ironwarp, which takes longer than the programs run.
 pub(super) fn cargo(folder: &Path, arguments: &[&str]) -> Command {
     let mut cargo = Command::new(env::var_os("CARGO").unwrap());
-    let level = u8::from(arguments[0] == "install");
-    for (name, level) in [("ironwarp", level), ("ironwarp-gpu", 0), ("gemm-c32", 0), ("gemm-c64", 0)] {
-        cargo.arg(format!("--config=profile.release.package.{name}.opt-level={level}"));
-    }
+    let unoptimised = ["ironwarp", "ironwarp-gpu", "gemm-c32", "gemm-c64"];
     cargo
         .current_dir(folder)
-        .args(arguments)
+        .arg(arguments[0])
+        // Cargo drops a `--config` from before the subcommand when a caller adds one after it.
+        .args(unoptimised.map(|name| format!("--config=profile.release.package.{name}.opt-level=0")))
+        .args(&arguments[1..])
         .env("CARGO_BUILD_BUILD_DIR", target_dir())
         .env("CARGO_TARGET_DIR", folder.join("target"));
     // As on a machine without rust-src. Compiling `gpu/` here would take a tenth of the time that all checks have.
