@@ -12,6 +12,7 @@ use crate::{DeviceTests, Result};
 pub const TESTS: DeviceTests = named![
     small_convolutions_match_f64,
     wide_convolutions_match_f64,
+    images_too_large_to_split_match_f64,
     pools_match_f64,
     ties_and_nans_have_one_winner,
     response_norms_match_f64_and_their_differences,
@@ -70,13 +71,15 @@ fn check_convolution(
     random: &mut Random,
     g: Geometry,
     [filters, groups]: [usize; 2],
-    dtype: DType,
+    (dtype, scale): (DType, f64),
     device: &Device,
 ) -> Result {
     let Some([down, across]) = g.windows() else { return Ok(()) };
     let ([count, channels, lines, columns], taps) = (g.images, g.window[0] * g.window[1]);
     let (own, context) = (channels / groups, format!("{dtype} {g:?}, {filters} filters in {groups} groups"));
     let (x, xs) = images(random, g.images, dtype, device)?;
+    let (x, xs) =
+        (if scale == 1.0 { x } else { (x * scale).eval()? }, xs.iter().map(|x| x * scale).collect::<Vec<_>>());
     let (w, ws) = images(random, [filters, own, g.window[0], g.window[1]], dtype, device)?;
     let (dy, dys) = images(random, [count, filters, down, across], dtype, device)?;
 
@@ -123,7 +126,7 @@ fn small_convolutions_match_f64(device: &Device) -> Result {
             &mut random,
             Geometry { images, window, stride, padding, dilation },
             [filters, groups],
-            dtype,
+            (dtype, 1.0),
             device,
         )?;
     }
@@ -153,10 +156,21 @@ fn wide_convolutions_match_f64(device: &Device) -> Result {
                 &mut random,
                 Geometry { images, window, stride, padding, dilation },
                 filters,
-                dtype,
+                (dtype, 1.0),
                 device,
             )?;
         }
+    }
+    Ok(())
+}
+
+/// The split method overflows on these, and gathers each sum again by itself.
+fn images_too_large_to_split_match_f64(device: &Device) -> Result {
+    let mut random = Random::new(9);
+    let cases = [([2, 64, 5, 7], [8, 1]), ([4, 128, 18, 18], [256, 1]), ([8, 128, 13, 11], [128, 2])];
+    for &(images, filters) in &cases[..scaled(device, [1, 1, cases.len()])] {
+        let geometry = Geometry { images, window: [3, 2], stride: [1, 2], padding: [1, 1], dilation: [2, 1] };
+        check_convolution(&mut random, geometry, filters, (DType::F32, 2f64.powi(108)), device)?;
     }
     Ok(())
 }

@@ -68,13 +68,17 @@ unsafe fn plain(p: &Problem, batch: u32, [row, col]: [u32; 2], mut k: Range<u32>
     const UNROLL: u32 = 4;
     let mut sum = 0f32;
     while row < p.c.m && col < p.c.n && k.start < k.end && !sum.is_nan() {
+        // Only Hopper's kernels gather. Unrolling that would add a quarter to the time that the driver takes to compile them.
+        if cfg!(target_feature = "sm_90a") && p.gathers {
+            let [pixel, tap] = if p.a.is_k_major() { [row, k.start] } else { [k.start, row] };
+            let a: f32 = p.patches.read(p.patches.pixel(batch, pixel), p.patches.tap(tap), true);
+            sum = a.fma(p.b.at(batch, col, k.start).read(), sum);
+            k.start += 1;
+            continue;
+        }
         for i in 0..UNROLL {
             let (at, wanted) = (k.start + i, k.start + i < k.end);
-            // Only Hopper's kernels gather.
-            let a: f32 = match cfg!(target_feature = "sm_90a") && p.gathers {
-                true => p.patches.read(p.place(batch, row, true), p.place(batch, at, false), wanted),
-                false => p.a.at(batch, row, at).read_or_zero(wanted),
-            };
+            let a: f32 = p.a.at(batch, row, at).read_or_zero(wanted);
             sum = a.fma(p.b.at(batch, col, at).read_or_zero(wanted), sum);
         }
         k.start += UNROLL;

@@ -20,6 +20,8 @@ pub(super) trait Method {
     /// Whether every other tile runs backwards along k. It then starts with what the L2 cache still holds, but equal
     /// rows in different tiles are summed in different orders.
     const ALTERNATES: bool = false;
+    /// Whether the producer would spill with 40 registers, and so keeps 56.
+    const BUSY_PRODUCER: bool = false;
 
     /// Starts the copies that fill `stage` with one step of `tile`.
     unsafe fn load(p: &Problem, cluster: Cluster, tile: &Tile, step: u32, stage: Stage);
@@ -46,14 +48,14 @@ pub(super) unsafe fn run<M: Method>(p: &Problem) {
     let trades_registers = threads == 384;
     if warp >= consumer_warps {
         if trades_registers {
-            wgmma::shrink_registers::<40>();
+            if M::BUSY_PRODUCER { wgmma::shrink_registers::<56>() } else { wgmma::shrink_registers::<40>() }
         }
         if warp == consumer_warps && warp::elect() {
             produce::<M>(p, &mut ring, tiles);
         }
     } else {
         if trades_registers {
-            wgmma::grow_registers::<232>();
+            if M::BUSY_PRODUCER { wgmma::grow_registers::<224>() } else { wgmma::grow_registers::<232>() }
         }
         M::consume(p, &mut ring, tiles, warp);
         tma::wait_for_stores::<0>();

@@ -30,6 +30,7 @@ where
 {
     const TILE: Geometry = Self::GEOMETRY;
     const MAPS: u64 = 1;
+    const BUSY_PRODUCER: bool = true;
 
     #[inline(always)]
     unsafe fn load(p: &Problem, cluster: Cluster, tile: &Tile, step: u32, stage: Stage) {
