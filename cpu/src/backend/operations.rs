@@ -40,6 +40,7 @@ impl Launcher for Kernels<'_> {
         recording::step(backend, || run(maps), again)
     }
 
+    #[inline]
     fn spliced<P: Parameters>(&self, kernel: Kernel<P>, grid: Grid, parameters: P, filling: &Filling) -> Result<()> {
         plan::log(format_args!("{filling}, {} blocks", grid.blocks));
         let (backend, tier) = (self.0.backend, self.0.tier);
@@ -103,13 +104,29 @@ impl Device {
         recording::step(self.backend, || host::locked(shared, || work(loops)), again)
     }
 
+    #[inline]
     pub(crate) unsafe fn elementwise(&self, graph: &Graph, output: &View, shared: bool) -> Result<()> {
+        match graph.dense_len(output) {
+            Some(len) if !graph.only_moves() && !matches!(self.backend.engine, Engine::Host) => {
+                graph.launch_dense(output, len, &Kernels(self))
+            }
+            // SAFETY: the caller vouches for the operands.
+            _ => unsafe { self.in_loops(graph, output, shared) },
+        }
+    }
+
+    #[inline(never)]
+    unsafe fn in_loops(&self, graph: &Graph, output: &View, shared: bool) -> Result<()> {
         let loops = Loops::filling_memory(graph, output);
         match &self.backend.engine {
             Engine::Cuda(gpu) if let Some(from) = loops.as_copy() => {
                 let (to, bytes) = (output.address, output.len() * output.dtype.size());
                 let copy = move || gpu.copy(to, from, bytes);
                 recording::step(self.backend, copy, || copy)
+            }
+            // It has nothing to compile. In a graph that is paid once, and a kernel overlaps its neighbours better.
+            Engine::Cuda(gpu) if let Some((word, count)) = loops.as_fill().filter(|_| !recording::is_open()) => {
+                gpu.fill(output.address, word, count)
             }
             // SAFETY: the caller vouches for the operands, and the lock keeps writers off them.
             Engine::Host => self.loops_on_host(shared, &loops, |loops| unsafe { host::elementwise(loops) }),

@@ -16,13 +16,26 @@ pub(crate) type Shape = SmallVec<[usize; 4]>;
 pub(crate) type Strides = SmallVec<[isize; 4]>;
 
 /// Elements at an address. Strides count elements, and may be zero or negative.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Debug, PartialEq)]
 pub(crate) struct View {
     /// Of the element whose indices are all zero.
     pub address: u64,
     pub dtype: DType,
     pub shape: Shape,
     pub strides: Strides,
+}
+
+/// Each operation clones views, and a `SmallVec` clones itself item by item.
+impl Clone for View {
+    #[inline]
+    fn clone(&self) -> Self {
+        #[inline]
+        fn copy<T: Copy + Default>(list: &SmallVec<[T; 4]>) -> SmallVec<[T; 4]> {
+            let item = |index| list.get(index).copied().unwrap_or_default();
+            if list.len() <= 4 { SmallVec::from_buf_and_len([0, 1, 2, 3].map(item), list.len()) } else { list.clone() }
+        }
+        Self { shape: copy(&self.shape), strides: copy(&self.strides), ..*self }
+    }
 }
 
 /// The size of a dense tensor. As in NumPy, the axes that are not empty must fit an `isize` of bytes in any case.

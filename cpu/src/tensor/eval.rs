@@ -8,6 +8,18 @@ use crate::plan::layout;
 use crate::{DType, Result};
 
 impl Flat<'_> {
+    /// The number of elements, if all tensors are on the device of `model`, and row-major and aligned as it is.
+    #[inline]
+    fn dense_len(&self, model: &Tensor) -> Option<usize> {
+        self.graph.dense_len(&model.view).filter(|_| self.tensors.iter().all(|tensor| tensor.device == model.device))
+    }
+
+    #[inline(never)]
+    fn empty_result(&self, first: &Tensor, dtype: DType) -> Result<Tensor> {
+        let shape = self.shape("eval", first)?;
+        Tensor::empty(&shape, &self.result_order(&shape), dtype, &first.device)
+    }
+
     /// Computes into `output`, to whose shape the tensors broadcast, and which none of them overlaps in another way than
     /// element for element.
     fn run(&self, output: &Tensor, shared: bool) -> Result<()> {
@@ -26,8 +38,10 @@ impl Expr {
         let dtype = expr.dtype();
         let flat = Flat::new(&expr, dtype);
         let first = flat.first("eval", self)?;
-        let shape = flat.shape("eval", first)?;
-        let output = Tensor::empty(&shape, &flat.result_order(&shape), dtype, &first.device)?;
+        let output = match flat.dense_len(first) {
+            Some(len) => first.empty_like(len, dtype)?,
+            None => flat.empty_result(first, dtype)?,
+        };
         flat.run(&output, false).map(|()| output)
     }
 }
@@ -36,7 +50,8 @@ impl Tensor {
     /// Overwrites the elements with `value`: an expression, a tensor or a number, broadcast to this shape and cast to
     /// this dtype. If `value` reads these elements too, the result is as if they had been copied first.
     pub fn assign(&self, value: impl Into<Expr>) -> Result<()> {
-        let expr = value.into().fitting(self.dtype()).light("assign")?;
+        let value = value.into().fitting(self.dtype());
+        let expr = value.light("assign")?;
         let flat = Flat::new(&expr, self.dtype());
         let shape = flat.shape("assign", self)?;
         self.claim_writable("assign")?;
@@ -68,7 +83,7 @@ impl Tensor {
 
     /// Assigns to a tensor that nobody else has yet. `value` is on its device, and broadcasts to its shape.
     pub(super) fn fill_fresh(&self, value: Expr) -> Result<()> {
-        Flat::new(&value.light("eval")?, self.dtype()).run(self, false)
+        Flat::new(&*value.light("eval")?, self.dtype()).run(self, false)
     }
 
     /// This tensor if it has `dtype`, and otherwise a copy, converted as [`Expr::cast`] does.

@@ -1,5 +1,6 @@
 //! From an expression's tree to the terms of one kernel.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashMapExt, HashSet};
@@ -32,6 +33,7 @@ pub(super) struct Flat<'a> {
 
 impl<'a> Flat<'a> {
     /// The terms of a [light](Expr::light) expression, converted to `dtype`.
+    #[inline(always)]
     pub fn new(expr: &'a Expr, dtype: DType) -> Self {
         let mut flat = Self::default();
         flat.add(expr, [dtype; 2]);
@@ -82,11 +84,13 @@ impl<'a> Flat<'a> {
         self.position(term(index as u8, tensor.dtype()))
     }
 
+    #[inline]
     fn cast(&mut self, position: u16, to: DType) -> u16 {
         let from = self.graph.terms[usize::from(position)].dtype();
         if from == to { position } else { self.position(Term::Apply(Op::Cast(to), from, [position; 3])) }
     }
 
+    #[inline]
     fn position(&mut self, term: Term) -> u16 {
         let terms = &mut self.graph.terms;
         terms.iter().position(|&other| other == term).unwrap_or_else(|| {
@@ -152,13 +156,20 @@ impl Expr {
     }
 
     /// The same expression, with as many of its parts computed already as it takes for the rest to fit one kernel.
-    pub(super) fn light(&self, operation: &str) -> Result<Self> {
+    #[inline]
+    pub(super) fn light(&self, operation: &str) -> Result<Cow<'_, Self>> {
         self.check_valid(operation)?;
         let limit = max_nodes(self.0.rank);
-        let fits = |expr: &Self, limit: u32| expr.0.weight <= limit || expr.nodes().nth(limit as usize).is_none();
-        if fits(self, limit) {
-            return Ok(self.clone());
-        }
+        if self.fits(limit) { Ok(Cow::Borrowed(self)) } else { self.lightened(limit).map(Cow::Owned) }
+    }
+
+    #[inline]
+    fn fits(&self, limit: u32) -> bool {
+        self.0.weight <= limit || self.nodes().nth(limit as usize).is_none()
+    }
+
+    #[cold]
+    fn lightened(&self, limit: u32) -> Result<Self> {
         // Depth first, on stacks of our own. Each result has less than a third of the limit, so any three can be joined.
         let part = (limit - 1) / 3;
         let (mut pending, mut results) = (vec![(self, false)], Vec::<Self>::new());
@@ -167,7 +178,7 @@ impl Expr {
             match &expr.0.kind {
                 Kind::Apply(op, _, arguments) if arguments_done => {
                     let joined = Self::apply(*op, results.drain(results.len() - arguments.len()..));
-                    let result = if pending.is_empty() || fits(&joined, part) { joined } else { joined.eval()?.into() };
+                    let result = if pending.is_empty() || joined.fits(part) { joined } else { joined.eval()?.into() };
                     if Arc::strong_count(&expr.0) > 1 {
                         shared.insert(Arc::as_ptr(&expr.0), result.clone());
                     }

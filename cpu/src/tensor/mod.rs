@@ -43,9 +43,21 @@ pub struct Tensor {
 impl Tensor {
     /// A dense tensor with unspecified contents, whose axes lie in memory in `order`.
     pub(crate) fn empty(shape: &[usize], order: &[usize], dtype: DType, device: &Device) -> Result<Self> {
-        let storage = device.allocate(layout::checked_bytes(shape, dtype)?);
-        let storage = storage.map_err(|error| error.during(format_args!("{dtype} tensor of shape {shape:?}")))?;
+        let storage = Self::storage(layout::checked_bytes(shape, dtype)?, shape, dtype, device)?;
         Ok(Self::over(storage, shape, order, dtype, device))
+    }
+
+    /// As [`Self::empty`], with the layout of this dense tensor of `len` elements.
+    #[inline]
+    fn empty_like(&self, len: usize, dtype: DType) -> Result<Self> {
+        let storage = Self::storage(len * dtype.size(), self.shape(), dtype, &self.device)?;
+        let view = View { address: storage.address(), dtype, ..self.view.clone() };
+        Ok(Self { storage: Arc::new(storage), device: self.device.clone(), view })
+    }
+
+    #[inline]
+    fn storage(bytes: usize, shape: &[usize], dtype: DType, device: &Device) -> Result<Buffer> {
+        device.allocate(bytes).map_err(|error| error.during(format_args!("{dtype} tensor of shape {shape:?}")))
     }
 
     /// A dense tensor that fills `storage`.

@@ -94,6 +94,7 @@ driver! {
         to.write_bytes(0, if is_on_host { bytes } else { 0 });
         0
     }
+    cuMemsetD32Async() { 0 }
     cuMemHostAlloc(address: *mut *mut u128, bytes: usize) { give(address, vec![0u128; bytes.div_ceil(16)].leak().as_mut_ptr()) }
     cuMemFreeHost() { log(format_args!("free pinned")) }
     cuEventCreate(event: *mut *mut usize) { give(event, Box::into_raw(Box::new(0))) }

@@ -10,6 +10,7 @@ use crate::{DeviceTests, Result};
 
 pub const TESTS: DeviceTests = named![
     constants_have_every_dtype_and_either_order,
+    a_fill_reaches_its_own_elements_alone,
     ranges_have_numpys_values,
     joined_views_match_their_model,
     taken_elements_match_their_model,
@@ -38,6 +39,24 @@ fn constants_have_every_dtype_and_either_order(device: &Device) -> Result {
     let copy = counting(&[2, 3], device)?.to_column_major()?;
     assert_eq!((copy.strides(), download(&copy)?), (&[1, 2][..], vec![0.0, 1.0, 2.0, 3.0, 4.0, 5.0]));
     assert_eq!(copy.to_column_major()?.raw_address(), copy.raw_address());
+    Ok(())
+}
+
+/// The driver fills whole words, and a kernel does the rest.
+fn a_fill_reaches_its_own_elements_alone(device: &Device) -> Result {
+    for &dtype in DType::ALL {
+        for (range, step) in [(0..16, 1), (4..12, 1), (1..9, 1), (2..8, 1), (4..7, 1), (4..12, 2), (4..12, -1)] {
+            // The halves of the last one are equal, as an i64.
+            for value in [0.0, -0.0, 2.5, 4294967297.0] {
+                let all = Tensor::full([20], 7, dtype, device)?;
+                all.slice_step(0, range.clone(), step)?.assign(value)?;
+                let is_filled = |i: usize| range.contains(&i) && (i - range.start).is_multiple_of(step.unsigned_abs());
+                let expected: Vec<_> =
+                    (0..20).map(|i| Float(if is_filled(i) { value } else { 7.0 }).cast(dtype)).collect();
+                assert_values(&model::download(&all)?, &expected, &format!("{value} as {dtype} at {range:?}, {step}"));
+            }
+        }
+    }
     Ok(())
 }
 

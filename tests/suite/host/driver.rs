@@ -105,6 +105,7 @@ fn a_fault_loses_the_context_without_a_panic() -> Result {
 fn fault() -> Result {
     let gpu = Device::cuda(0)?;
     let x = megabytes(600, &gpu)?;
+    x.assign(&x + 1)?;
     let error = x.to_vec::<f32>().map(drop).unwrap_err();
     assert_eq!((error.kind(), error.driver_code()), (ErrorKind::KernelFault, Some(719)));
     assert_error(x.exp().eval(), "context is lost");

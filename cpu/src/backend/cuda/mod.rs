@@ -134,6 +134,11 @@ impl Gpu {
         check_code("copying on the GPU", unsafe { symbols::cuMemcpyAsync(to, from, bytes, self.enter()?) })
     }
 
+    pub fn fill(&self, to: u64, word: u32, count: usize) -> Result<()> {
+        // SAFETY: as above.
+        check_code("filling on the GPU", unsafe { symbols::cuMemsetD32Async(to, word, count, self.enter()?) })
+    }
+
     pub fn launch<P>(
         &self,
         tier: Tier,

@@ -12,6 +12,17 @@ use crate::plan::{Grid, Launcher};
 /// Rows shorter than this need no tiles: a warp spans several of them anyway.
 const MIN_ROW: usize = 16;
 
+fn grid_of(blocks: u64) -> Grid {
+    Grid { shared_bytes: 0, ..Grid::of(blocks) }
+}
+
+/// `len` elements in packets of `lanes`, a power of two, and a grid with a thread for each packet or leftover element.
+#[inline]
+pub(super) fn extent(len: usize, lanes: usize) -> (Extent, Grid) {
+    let (packets, tail) = ((len >> lanes.ilog2()) as u64, (len & (lanes - 1)) as u32);
+    (Extent { packets, lanes: lanes as u32, tail }, grid_of((packets + u64::from(tail)).div_ceil(THREADS.into())))
+}
+
 impl<'a> Loops<'a> {
     /// The loops that follow `output` through memory. If an input lies along another axis than the output does, that
     /// axis is the second innermost.
@@ -38,6 +49,17 @@ impl<'a> Loops<'a> {
         copies.then(|| self.inputs[0].address)
     }
 
+    /// The 32 bits to repeat and how often, if this only fills one block of memory with them.
+    pub fn as_fill(&self) -> Option<(u32, usize)> {
+        let ([Term::Scalar(_, dtype)], [bits], Some(output)) = (&self.terms[..], self.scalars, self.output) else {
+            return None;
+        };
+        let (element, bytes) = (&bits.to_le_bytes()[..dtype.size()], self.len() * dtype.size());
+        let word = |first: usize| u32::from_le_bytes([0, 1, 2, 3].map(|i| element[(first + i) % element.len()]));
+        let whole = output.address.is_multiple_of(4) && bytes.is_multiple_of(4);
+        (whole && self.nest.is_dense(0) && word(0) == word(4)).then(|| (word(0), bytes / 4))
+    }
+
     /// The size of the elements of an input that lies along the second innermost loop, if there is one.
     pub fn crossing_size(&self) -> Option<usize> {
         let (nest, inner) = (&self.nest, self.nest.innermost());
@@ -49,11 +71,9 @@ impl<'a> Loops<'a> {
     pub fn launch(&self, launcher: &impl Launcher) -> Result<()> {
         let lanes = PACKET as usize / self.operands().map(|view| view.dtype.size()).max().unwrap_or(1);
         let len = self.len();
-        let extent = Extent { packets: (len / lanes) as u64, lanes: lanes as u32, tail: (len % lanes) as u32 };
-        let grid = |blocks| Grid { shared_bytes: 0, ..Grid::of(blocks) };
+        let (extent, grid) = extent(len, lanes);
         let Some(size) = self.crossing_size() else {
-            let blocks = (extent.packets + u64::from(extent.tail)).div_ceil(THREADS.into());
-            return launcher.spliced(LOOP, grid(blocks), extent, &self.filling(LOOP.name, lanes));
+            return launcher.spliced(LOOP, grid, extent, &self.filling(LOOP.name, lanes));
         };
         let columns = self.nest.lens[self.nest.innermost()];
         let (rows, packets) = (len / columns, columns.div_ceil(lanes));
@@ -76,6 +96,6 @@ impl<'a> Loops<'a> {
             group_bits,
         };
         let blocks = (rows.div_ceil(1 << tile_bits) * across) << group_bits;
-        launcher.spliced(TILES, grid(blocks as u64), tiles, &self.filling(TILES.name, lanes))
+        launcher.spliced(TILES, grid_of(blocks as u64), tiles, &self.filling(TILES.name, lanes))
     }
 }

@@ -1,9 +1,11 @@
 //! From an expression and its operands to what fills the holes of a kernel.
 
+mod dense;
 mod launch;
 mod program;
 
 use std::fmt;
+use std::hash::{Hash, Hasher};
 
 use ironwarp_gpu::kernels::PACKET;
 use ironwarp_gpu::kernels::elementwise::Op;
@@ -15,7 +17,7 @@ use super::layout::{Nest, View};
 use crate::Result;
 
 /// One value of an expression. It refers to earlier terms, inputs and scalars by their positions.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Term {
     Input(u8, DType),
     /// Where an input's element lies, as an i64. It is not read.
@@ -47,7 +49,7 @@ pub(crate) struct Graph<'a> {
 }
 
 /// How a thread reaches its elements of one operand.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Access {
     /// One aligned packet, straight at the loop's index.
     Dense,
@@ -60,7 +62,7 @@ pub(crate) enum Access {
 }
 
 /// All that a kernel's code depends on. Sizes, addresses and scalars are its arguments.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Structure {
     /// The kernel that has the holes.
     pub kernel: &'static str,
@@ -73,6 +75,20 @@ pub(crate) struct Structure {
     pub levels: u8,
     /// Whether every packet lies within one run of the innermost loop.
     pub whole_packets: bool,
+}
+
+/// Every launch looks its structure up, so only what tells most of them apart is hashed.
+impl Hash for Structure {
+    #[inline]
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        state.write_u32(self.accesses.iter().fold(self.levels.into(), |bits, &access| bits << 2 ^ access as u32));
+        for term in &self.terms {
+            state.write_u8(term.dtype() as u8);
+            if let Term::Apply(op, ..) = term {
+                op.hash(state);
+            }
+        }
+    }
 }
 
 /// An expression, and the loops over its operands: the inputs, then the output.

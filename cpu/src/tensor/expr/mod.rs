@@ -102,8 +102,11 @@ impl Expr {
         }
     }
 
+    #[inline]
     pub(super) fn apply(op: Op, arguments: impl IntoIterator<Item = Self>) -> Self {
-        Self::applied(op, arguments.into_iter().collect())
+        let mut list = Arguments::new();
+        arguments.into_iter().for_each(|argument| list.push(argument));
+        Self::applied(op, list)
     }
 
     fn applied(op: Op, mut arguments: Arguments) -> Self {
@@ -162,7 +165,17 @@ fn folded(op: Op, dtype: DType, numbers: &[Expr]) -> u64 {
 
 /// A loop can build a chain of any length, so it is taken apart without recursion.
 impl Drop for Node {
+    #[inline]
     fn drop(&mut self) {
+        if self.weight > 64 {
+            self.take_apart();
+        }
+    }
+}
+
+impl Node {
+    #[cold]
+    fn take_apart(&mut self) {
         let detach = |node: &mut Self, pending: &mut Vec<Expr>| {
             if node.weight > 64
                 && let Kind::Apply(.., arguments) = &mut node.kind

@@ -51,7 +51,7 @@ impl Recipe {
 
 impl Reduction {
     pub fn new(name: &'static str, input: &Expr, axes: Axes) -> Result<Self> {
-        let input = input.light(name)?;
+        let input = input.light(name)?.into_owned();
         let flat = Flat::new(&input, input.dtype());
         let first = flat.first(name, &input)?.clone();
         let shape = flat.shape(name, &first)?;
