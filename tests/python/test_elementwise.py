@@ -1,6 +1,7 @@
 import inspect
 import operator
 import pickle
+import weakref
 
 import numpy as np
 import pytest
@@ -115,6 +116,40 @@ def test_the_functions_look_like_functions():
     check(pickle.loads(pickle.dumps(iw.add))(1.0, 2.0), 3.0)
     with pytest.raises(TypeError):
         iw.exp(1.0, 2.0)
+
+
+def test_operators_leave_other_types_to_their_own_methods(device):
+    class Other:
+        def __radd__(self, x):
+            return "reflected"
+
+        __rpow__ = __gt__ = __radd__
+
+    x = iw.asarray([1, 2], device=device)
+    assert [x + Other(), x ** Other(), x < Other(), x == "text", x != None] == ["reflected"] * 3 + [False, True]
+    for refused in [lambda: x * "text", lambda: None - x, lambda: pow(x, 2, 3), lambda: hash(x)]:
+        with pytest.raises(TypeError):
+            refused()
+    for other in [3, 3.0, True, np.int64(3), [3, 4], (3, 4), np.array([3, 4])]:
+        for op in [operator.sub, operator.pow, operator.floordiv, operator.le]:
+            check(op(x, other), op(np.array([1, 2]), other), 2)
+            check(op(other, x), op(other, np.array([1, 2])), 2)
+
+
+def test_in_place_operators_keep_the_array(device):
+    x = same = iw.asarray([1, 2], device=device)
+    watcher = weakref.ref(x)
+    x **= 2
+    x -= [1, 1]
+    x <<= x
+    check(same, [0, 24])
+    with pytest.raises(TypeError, match="cannot store divide's f64 in place, in i64"):
+        x /= 2
+    with pytest.raises(ValueError, match="do not broadcast"):
+        x += iw.ones(3, device=device)
+    assert x is same is watcher() and type(x + 1) is iw.Array
+    del x, same
+    assert watcher() is None
 
 
 def test_bfloat16(device):

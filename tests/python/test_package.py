@@ -40,6 +40,15 @@ print(opened(), iw.Device(), opened())"""
     assert python("-c", code, IRONWARP_DRIVER="libanl.so.1").stdout == "False cpu True\n"
 
 
+def test_the_modules_come_on_first_use():
+    code = """import ironwarp as iw, sys
+print("ironwarp.nn" in sys.modules, "nn" in dir(iw), iw.nn.__name__, hasattr(iw, "nothing"))
+from ironwarp import *
+print(stats.__name__, image.__name__, sparse.__name__)"""
+    expected = "False True ironwarp.nn False ironwarp.stats ironwarp.image ironwarp.sparse"
+    assert python("-c", code).stdout.split() == expected.split()
+
+
 def test_other_threads_run_meanwhile():
     x, ticks, done = iw.ones((1500, 1500), device="cpu"), [], threading.Event()
 

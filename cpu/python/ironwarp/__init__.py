@@ -9,12 +9,14 @@ array([[ 5., 11.],
 Names and signatures are those of the Python array API standard.
 """
 
+import importlib as _importlib
+import typing as _typing
 from math import e, inf, nan, pi
 
 from . import _files as _files
 from . import _indexing as _indexing
 from . import _interchange as _interchange
-from . import _native, image, linalg, nn, random, sparse, stats
+from . import _native, linalg, random
 from . import _numpy as _numpy
 from ._array import Array
 from ._creation import (
@@ -49,12 +51,16 @@ from ._dtypes import (
     uint32,
 )
 from ._dtypes import bool_ as bool
-from ._elementwise import (
+from ._elementwise import astype, clip, where
+from ._files import load, save
+from ._fusion import Graph, fuse
+from ._interchange import from_dlpack
+from ._kernels import CompileError, Function, In, InOut, Out, SourceModule
+from ._native import (
     abs,
     acos,
     add,
     asin,
-    astype,
     atan,
     atan2,
     bitwise_and,
@@ -64,7 +70,6 @@ from ._elementwise import (
     bitwise_right_shift,
     bitwise_xor,
     ceil,
-    clip,
     copysign,
     cos,
     cosh,
@@ -114,12 +119,7 @@ from ._elementwise import (
     tan,
     tanh,
     trunc,
-    where,
 )
-from ._files import load, save
-from ._fusion import Graph, fuse
-from ._interchange import from_dlpack
-from ._kernels import CompileError, Function, In, InOut, Out, SourceModule
 from ._reductions import (
     all,
     any,
@@ -161,6 +161,20 @@ from .linalg import matmul, tensordot, vecdot
 __version__ = _native.VERSION
 __array_api_version__ = "2024.12"
 newaxis = None
+
+if _typing.TYPE_CHECKING:
+    from . import image, nn, sparse, stats
+else:
+
+    def __getattr__(name: str) -> object:
+        """These modules are half of the time to import the package, so they come on first use."""
+        if name not in ("image", "nn", "sparse", "stats"):
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return _importlib.import_module(f"{__name__}.{name}")
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})
+
 
 __all__ = [
     "Array",

@@ -1,4 +1,4 @@
-"""The array class. Its methods hand on to the package's functions."""
+"""The array class. Its arithmetic is native, and its other methods hand on to the package's functions."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import math
 import operator
 from collections.abc import Callable, Iterator
 from types import ModuleType
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,8 +21,10 @@ Axes: TypeAlias = int | tuple[int, ...] | None
 #: An array, a NumPy array, a number or a nested sequence.
 ArrayLike: TypeAlias = Any
 
+_T = TypeVar("_T")
 _PLAIN = (float, int, bool)
-_FOREIGN = (np.ndarray, np.generic, float, int, list, tuple)
+#: What an operator takes besides an array.
+FOREIGN = (np.ndarray, np.generic, float, int, list, tuple)
 
 
 def operands(*values: ArrayLike) -> list[_native.Operand]:
@@ -43,23 +45,6 @@ def operands(*values: ArrayLike) -> list[_native.Operand]:
         return iw.asarray(value, device=first._t.device)._t
 
     return [operand(value) for value in values]
-
-
-def _operator(op: str, reflected: bool = False) -> Callable[[Array, ArrayLike], Array]:
-    def method(self: Array, other: ArrayLike, /) -> Array:
-        if type(other) is not Array and not isinstance(other, _FOREIGN):
-            return NotImplemented  # type: ignore[no-any-return]
-        return _native.binary(op, other, self) if reflected else _native.binary(op, self, other)
-
-    return method
-
-
-def _operators(op: str) -> tuple[Callable[[Array, ArrayLike], Array], ...]:
-    def in_place(self: Array, other: ArrayLike, /) -> Array:
-        self._t.update(op, operands(self, other)[1])
-        return self
-
-    return _operator(op), _operator(op, reflected=True), in_place
 
 
 def _stored(result: Array, out: Array | None) -> Array:
@@ -83,32 +68,32 @@ def _reduction(name: str, *more: str) -> Callable[..., Array]:
     return method
 
 
-class Array:
+def _merged(subclass: type[_T]) -> type[_T]:
+    """The base class, with the methods of `subclass`. An instance of a subclass takes longer to make and to drop."""
+    for name, value in vars(subclass).items():
+        if name not in ("__dict__", "__weakref__"):
+            setattr(subclass.__bases__[0], name, value)
+    return subclass.__bases__[0]
+
+
+@_merged
+class Array(_native.Array):
     """An array on a device, with NumPy's semantics. `asarray` and the creation functions make one.
 
     Operations run at once, and on a GPU the caller goes on meanwhile. Reading a value waits for it.
     """
 
-    __slots__ = ("__weakref__", "_t")
     __array_priority__ = 100.0
-
-    def __init__(self, tensor: _native.Tensor) -> None:
-        self._t = tensor
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        """The length of each axis."""
-        return self._t.shape
 
     @property
     def ndim(self) -> int:
         """The number of axes."""
-        return len(self._t.shape)
+        return len(self.shape)
 
     @property
     def size(self) -> int:
         """The number of elements."""
-        return math.prod(self._t.shape)
+        return math.prod(self.shape)
 
     @property
     def dtype(self) -> DType:
@@ -199,21 +184,6 @@ class Array:
     min, max, any, all = (_reduction(name) for name in ("min", "max", "any", "all"))
     argmin, argmax = (_reduction(name) for name in ("argmin", "argmax"))
 
-    __add__, __radd__, __iadd__ = _operators("add")
-    __sub__, __rsub__, __isub__ = _operators("subtract")
-    __mul__, __rmul__, __imul__ = _operators("multiply")
-    __truediv__, __rtruediv__, __itruediv__ = _operators("divide")
-    __floordiv__, __rfloordiv__, __ifloordiv__ = _operators("floor_divide")
-    __mod__, __rmod__, __imod__ = _operators("remainder")
-    __pow__, __rpow__, __ipow__ = _operators("pow")
-    __and__, __rand__, __iand__ = _operators("bitwise_and")
-    __or__, __ror__, __ior__ = _operators("bitwise_or")
-    __xor__, __rxor__, __ixor__ = _operators("bitwise_xor")
-    __lshift__, __rlshift__, __ilshift__ = _operators("bitwise_left_shift")
-    __rshift__, __rrshift__, __irshift__ = _operators("bitwise_right_shift")
-    __lt__, __le__, __gt__, __ge__ = (_operator(op) for op in ("less", "less_equal", "greater", "greater_equal"))
-    __eq__, __ne__ = _operator("equal"), _operator("not_equal")  # type: ignore[assignment]
-
     def __neg__(self) -> Array:
         return iw.negative(self)
 
@@ -227,10 +197,10 @@ class Array:
         return iw.bitwise_invert(self)
 
     def __matmul__(self, other: ArrayLike, /) -> Array:
-        return iw.matmul(self, other) if isinstance(other, (Array, *_FOREIGN)) else NotImplemented
+        return iw.matmul(self, other) if isinstance(other, (Array, *FOREIGN)) else NotImplemented
 
     def __rmatmul__(self, other: ArrayLike, /) -> Array:
-        return iw.matmul(other, self) if isinstance(other, _FOREIGN) else NotImplemented
+        return iw.matmul(other, self) if isinstance(other, FOREIGN) else NotImplemented
 
     def __imatmul__(self, other: ArrayLike, /) -> Array:  # noqa: PYI034
         product = iw.matmul(self, other)

@@ -7,13 +7,14 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable
+from types import BuiltinFunctionType
 from typing import Any
 
 import numpy as np
 
 import ironwarp as iw
 
-from . import _elementwise, _native
+from . import _native
 from ._array import Array
 from ._shapes import together
 
@@ -45,11 +46,12 @@ def ufunc(function: np.ufunc, method: str, inputs: tuple[Any, ...], options: dic
     name, (out,) = function.__name__, options.pop("out", (None,))[:1]
     if any(hasattr(x, "__array_ufunc__") and not isinstance(x, Array | np.ndarray) for x in (*inputs, out)):
         return NotImplemented
-    own = getattr(iw if name in ("matmul", "vecdot") else _elementwise, RENAMED.get(name, name), None)
+    own: Any = getattr(iw, RENAMED.get(name, name), None)
+    is_ufunc = isinstance(own, BuiltinFunctionType) or name in ("matmul", "vecdot", "clip")
     if method == "reduce" and name in REDUCTIONS:
         given = {key: value for key, value in options.items() if key != "dtype" or value is not None}
         result = getattr(iw, REDUCTIONS[name])(inputs[0], **{"axis": 0, **given})
-    elif method == "__call__" and own is not None and options.keys() <= {"dtype"}:
+    elif method == "__call__" and is_ufunc and options.keys() <= {"dtype"}:
         dtype = options.get("dtype")
         if dtype is None:
             result = own(*inputs)

@@ -38,7 +38,13 @@ impl Deferred {
     }
 }
 
+/// Whether this thread is in a fused function.
+pub fn is_open() -> bool {
+    PENDING.with_borrow(Option::is_some)
+}
+
 /// Keeps `expr` for later, or gives it back if this thread is in no fused function.
+#[inline]
 pub fn defer(expr: Expr, device: &iw::Device) -> Result<Tensor, Expr> {
     PENDING.with_borrow_mut(|pending| {
         let Some(pending) = pending else { return Err(expr) };
@@ -57,7 +63,7 @@ pub fn before_write() -> iw::Result<()> {
 /// Calls `function` as a fused one.
 #[pyfunction]
 pub fn fused<'py>(py: Python<'py>, function: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
-    if PENDING.with_borrow(Option::is_some) {
+    if is_open() {
         return function.call0();
     }
     PENDING.set(Some(Vec::new()));

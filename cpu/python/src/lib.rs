@@ -1,9 +1,10 @@
 //! `ironwarp._native`: the library's functions, for the Python package to call. That adds NumPy's signatures and rules.
 
 mod analysis;
+mod array;
 mod device;
-mod direct;
 mod dlpack;
+mod elementwise;
 mod errors;
 mod fusion;
 mod kernels;
@@ -28,8 +29,8 @@ mod _native {
     #[pymodule_export]
     use super::{
         analysis::{Correlation, Images, Stats},
+        array::Array,
         device::Device,
-        direct::{binary, unary},
         dlpack::{from_capsule, from_gpu_memory, to_capsule},
         fusion::fused,
         kernels::{Kernel, source_digest, write_project},
@@ -45,4 +46,9 @@ mod _native {
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+    #[pymodule_init]
+    fn init(module: &pyo3::Bound<pyo3::types::PyModule>) -> pyo3::PyResult<()> {
+        super::elementwise::add_to(module)
+    }
 }

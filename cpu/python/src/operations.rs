@@ -1,4 +1,4 @@
-//! Elementwise operations and reductions, by the array API's names.
+//! Operands, and the operations that the package calls by name.
 
 use ironwarp::{self as iw, Axes, Expr, Norm};
 use pyo3::exceptions::{PyTypeError, PyValueError};
@@ -39,7 +39,7 @@ impl Operand {
         }
     }
 
-    fn device(&self) -> Option<&iw::Device> {
+    pub fn device(&self) -> Option<&iw::Device> {
         if let Self::Tensor(tensor) = self { Some(tensor.get().place()) } else { None }
     }
 }
@@ -59,52 +59,25 @@ macro_rules! by_name {
     };
 }
 
-fn unary(op: &str, x: Expr) -> PyResult<Expr> {
-    Ok(by_name! { op, x(),
-        exp expm1 log log1p log2 log10 sqrt abs sign sin cos tan asin acos atan sinh cosh tanh erf sigmoid softplus relu
-        floor ceil trunc round logical_not;
-        "negative" => -x,
-        "positive" => x,
-        "bitwise_invert" => !x,
-        "square" => x.pow(2),
-        "isnan" => x.is_nan(),
-        "isinf" => x.is_inf(),
-        "isfinite" => x.is_finite(),
-    })
-}
-
-pub fn binary(op: &str, x: Expr, y: Expr) -> PyResult<Expr> {
-    Ok(by_name! { op, x(y),
-        pow atan2 hypot fmod logaddexp copysign minimum maximum equal not_equal less less_equal greater greater_equal
-        logical_and logical_or logical_xor;
-        "add" => x + y,
-        "subtract" => x - y,
-        "multiply" => x * y,
-        "divide" => x / y,
-        "floor_divide" => x.floor_div(y),
-        "remainder" => x % y,
-        "bitwise_and" => x & y,
-        "bitwise_or" => x | y,
-        "bitwise_xor" => x ^ y,
-        "bitwise_left_shift" => x << y,
-        "bitwise_right_shift" => x >> y,
-        "cast_like" => x.cast(y.dtype()),
-    })
-}
-
-/// An elementwise operation. It runs at once, except in a fused function.
-#[pyfunction]
-#[pyo3(signature = (op, x, y=None, z=None, /))]
-pub fn apply(py: Python, op: &str, x: Operand, y: Option<Operand>, z: Option<Operand>) -> PyResult<Tensor> {
-    let expr = match (op, &y, &z) {
-        ("where", Some(y), Some(z)) => x.expr().where_(y.expr(), z.expr()),
-        ("clip", Some(y), Some(z)) => x.expr().clip(y.expr(), z.expr()),
-        (_, Some(y), _) => binary(op, x.expr(), y.expr())?,
-        (_, None, _) => unary(op, x.expr())?,
-    };
-    let device = [Some(&x), y.as_ref(), z.as_ref()].into_iter().flatten().find_map(Operand::device);
-    let device = device.ok_or_else(|| PyTypeError::new_err(format!("{op} needs an array")))?;
+/// Computes `expr` at once, except in a fused function.
+#[inline]
+pub fn computed(py: Python, expr: Expr, device: &iw::Device) -> PyResult<Tensor> {
     fusion::defer(expr, device).or_else(|expr| run(py, move || expr.eval().map(Tensor::from)))
+}
+
+/// An elementwise operation that the package has its own rules for.
+#[pyfunction]
+#[pyo3(signature = (op, x, y, z=None, /))]
+pub fn apply(py: Python, op: &str, x: Operand, y: Operand, z: Option<Operand>) -> PyResult<Tensor> {
+    let expr = match (op, &z) {
+        ("where", Some(z)) => x.expr().where_(y.expr(), z.expr()),
+        ("clip", Some(z)) => x.expr().clip(y.expr(), z.expr()),
+        ("maximum", None) => x.expr().maximum(y.expr()),
+        ("cast_like", None) => x.expr().cast(y.expr().dtype()),
+        _ => return Err(unknown(op)),
+    };
+    let device = [&x, &y].into_iter().chain(&z).find_map(Operand::device);
+    computed(py, expr, device.ok_or_else(|| PyTypeError::new_err(format!("{op} needs an array")))?)
 }
 
 /// `correction` is for `var` and `std`.

@@ -5,18 +5,20 @@ use std::slice;
 use std::sync::Arc;
 
 use ironwarp::{self as iw, DType, Expr};
-use pyo3::exceptions::{PyTypeError, PyValueError};
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 
 use crate::device::Device;
 use crate::errors::{quick, run};
 use crate::fusion::{self, Deferred};
-use crate::operations::{self, Operand};
+use crate::operations::Operand;
 
 #[pyclass(frozen)]
+#[derive(Clone)]
 pub struct Tensor(pub Value);
 
+#[derive(Clone)]
 pub enum Value {
     Ready(iw::Tensor),
     Deferred(Arc<Deferred>),
@@ -51,6 +53,7 @@ impl Tensor {
         }
     }
 
+    #[inline]
     pub fn expr(&self) -> Expr {
         match &self.0 {
             Value::Ready(tensor) => tensor.into(),
@@ -88,7 +91,7 @@ impl Tensor {
     }
 
     #[getter]
-    fn shape<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
+    pub fn shape<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
         match &self.0 {
             Value::Ready(tensor) => PyTuple::new(py, tensor.shape()),
             Value::Deferred(deferred) => PyTuple::new(py, quick(|| deferred.expr().shape())?),
@@ -119,23 +122,6 @@ impl Tensor {
 
     fn assign(&self, py: Python, value: Operand) -> PyResult<()> {
         run(py, || fusion::before_write().and_then(|()| self.get()?.assign(value.expr())))
-    }
-
-    /// `self = op(self, other)`, as one kernel, unless the result is of a higher kind.
-    fn update(&self, py: Python, op: &str, other: Operand) -> PyResult<()> {
-        run(py, fusion::before_write)?;
-        let value = operations::binary(op, self.expr(), other.expr())?;
-        let kind = |dtype: DType| match dtype {
-            DType::Bool => 0,
-            DType::U8 | DType::U32 => 1,
-            _ => 2 + u8::from(dtype.is_float()),
-        };
-        let (from, to) = (value.dtype(), self.expr().dtype());
-        quick(|| value.shape())?;
-        if kind(from) > kind(to) {
-            return Err(PyTypeError::new_err(format!("cannot store {op}'s {from} in place, in {to}")));
-        }
-        self.assign(py, Operand::Number(value))
     }
 
     fn assign_where(&self, py: Python, mask: Operand, value: Operand) -> PyResult<()> {
