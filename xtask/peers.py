@@ -31,6 +31,14 @@ assert cuda.cuInit(0) == 0 and cuda.cuDevicePrimaryCtxRetain(ctypes.byref(contex
 print(time.perf_counter() - start)
 """
 
+FIRST_RESULT = """
+import time
+start = time.perf_counter()
+import {} as xp
+xp.exp(xp.ones(1000, dtype=xp.float32)).tolist()
+print(time.perf_counter() - start)
+"""
+
 Timer = Callable[[], float]
 
 
@@ -279,20 +287,27 @@ def python(program: str) -> None:
             *times, rust = in_turns(*timers.values(), partial(bench_row, program, "cuda", name))
             for label, ours in zip(timers, times, strict=True):
                 print(f"{label}: from Python {1e6 * ours:.0f} µs, from Rust {1e6 * rust:.0f} µs, {rust / ours:.3f}")
+    imports()
 
-    def first_result(library: str, environment: dict[str, str]) -> Timer:
-        code = f"import time; t = time.perf_counter(); import {library} as xp\n"
-        code += "xp.exp(xp.ones(1000, dtype=xp.float32)).tolist(); print(time.perf_counter() - t)"
+
+def imports() -> None:
+    def timer(code: str, environment: dict[str, str]) -> Timer:
         return lambda: float(subprocess.check_output([sys.executable, "-c", code], env=environment))
 
+    codes = [FIRST_RESULT.format(library) for library in ("ironwarp", "cupy")]
     # What any library must spend that gives NumPy arrays from a GPU.
-    least = [sys.executable, "-c", BARE_CONTEXT.replace("\ncuda,", "\nimport numpy\ncuda,")]
-    print(f"NumPy's import and a bare context: {in_turns(lambda: float(subprocess.check_output(least)))[0]:.2f} s")
-    for caches, environment in [("off", {**UNCACHED, "CUPY_CACHE_IN_MEMORY": "1"}), ("warm", dict(os.environ))]:
-        ours, seconds = in_turns(first_result("ironwarp", environment), first_result("cupy", environment))
-        print(
-            f"import to first result, caches {caches}: {ours:.2f} s, CuPy {seconds:.2f} s, {ours / seconds:.2f} of it"
-        )
+    codes.append(BARE_CONTEXT.replace("\ncuda,", "\nimport numpy\ncuda,"))
+    with tempfile.TemporaryDirectory() as folder:
+        environments = {
+            "kernels not cached": {**UNCACHED, "CUPY_CACHE_IN_MEMORY": "1"},
+            "kernels cached": dict(os.environ),
+            # Some installations have none, and compile NumPy's and CuPy's source at each import.
+            "Python's bytecode too": {**os.environ, "PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": folder},
+        }
+        for name, environment in environments.items():
+            ours, theirs, least = in_turns(*(timer(code, environment) for code in codes))
+            figures = f"{ours:.3f} s, CuPy {theirs:.3f} s, {ours / theirs:.2f} of it"
+            print(f"import to first result, {name}: {figures}; NumPy and a bare context {least:.3f} s", flush=True)
 
 
 def main() -> None:
