@@ -116,7 +116,7 @@ def classifier(
         network.accuracy(x[:10_000], labels[:10_000]),
         (model(images[:10_000]).argmax(1) == classes[:10_000]).float().mean(),
     )
-    print(f"  then right on its own data: {right[0]:.1%}, PyTorch {right[1]:.1%}")
+    print(f"  then right on its own data: {right[0]:.1%}, PyTorch after twice the epochs {right[1]:.1%}")
 
 
 def machine(x: Any, size: int = 100) -> None:
@@ -142,7 +142,7 @@ def machine(x: Any, size: int = 100) -> None:
     compare("RBM 784-512, CD-1", partial(rbm.train, data, ours, batch_size=size, steps=steps), epoch)
     again = rbm.visible(rbm.hidden(data)), torch.addmm(b, functional.linear(images, w, c).sigmoid(), w).sigmoid()
     errors = [functional.mse_loss(torch.from_dlpack(one), images) for one in again]
-    print(f"  then the squared error of a pixel: {errors[0]:.4f}, PyTorch {errors[1]:.4f}")
+    print(f"  then the squared error of a pixel: {errors[0]:.4f}, PyTorch after twice the epochs {errors[1]:.4f}")
 
 
 def training(folder: Path) -> None:
