@@ -118,6 +118,13 @@ def test_the_functions_look_like_functions():
         iw.exp(1.0, 2.0)
 
 
+def test_functions_that_were_pickled_as_partials_load():
+    stored = b"cfunctools\npartial\n(cironwarp._native\n%s\nV%s\ntR."
+    exp, subtract = (pickle.loads(stored % names) for names in [(b"unary", b"exp"), (b"binary", b"subtract")])
+    check(exp(iw.zeros(2)), [1.0, 1.0])
+    check(pickle.loads(pickle.dumps(subtract))(5.0, iw.ones(1)), [4.0])
+
+
 def test_operators_leave_other_types_to_their_own_methods(device):
     class Other:
         def __radd__(self, x):

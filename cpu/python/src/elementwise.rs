@@ -5,8 +5,20 @@ use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Not, Rem, Shl, Shr, Su
 
 use ironwarp::Expr;
 use pyo3::prelude::*;
+use pyo3::types::PyTuple;
 
 use crate::array::{Array, binary, unary};
+
+/// Stored pickles hold a function as `partial(unary, "exp")` or `partial(binary, "add")`, and this serves as both.
+#[pyfunction]
+#[pyo3(name = "unary", pass_module, signature = (name, /, *operands))]
+fn by_name<'py>(
+    module: &Bound<'py, PyModule>,
+    name: &str,
+    operands: &Bound<'py, PyTuple>,
+) -> PyResult<Bound<'py, PyAny>> {
+    module.call_method1(name, operands)
+}
 
 macro_rules! functions {
     ($($one:ident = $unary:expr, $of_one:literal;)* @two $($two:ident = $binary:expr, $of_two:literal;)*) => {
@@ -30,7 +42,8 @@ macro_rules! functions {
         pub fn add_to(module: &Bound<PyModule>) -> PyResult<()> {
             $(module.add_function(wrap_pyfunction!($one, module)?)?;)*
             $(module.add_function(wrap_pyfunction!($two, module)?)?;)*
-            Ok(())
+            let by_name = wrap_pyfunction!(by_name, module)?;
+            module.add("unary", &by_name).and_then(|()| module.add("binary", &by_name))
         }
     };
 }
