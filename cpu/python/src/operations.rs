@@ -48,17 +48,6 @@ fn unknown(op: &str) -> PyErr {
     PyValueError::new_err(format!("no operation is named {op}"))
 }
 
-/// Matches `$op` with the methods that have their own names in Python too, and then with the other arms.
-macro_rules! by_name {
-    ($op:ident, $receiver:ident $arguments:tt, $($method:ident)*; $($name:literal => $other:expr,)*) => {
-        match $op {
-            $(stringify!($method) => $receiver.$method $arguments,)*
-            $($name => $other,)*
-            _ => return Err(unknown($op)),
-        }
-    };
-}
-
 /// Computes `expr` at once, except in a fused function.
 #[inline]
 pub fn computed(py: Python, expr: Expr, device: &iw::Device) -> PyResult<Tensor> {
@@ -85,13 +74,24 @@ pub fn apply(py: Python, op: &str, x: Operand, y: Operand, z: Option<Operand>) -
 pub fn reduce(py: Python, op: &str, x: &Tensor, axes: Vec<usize>, keep: bool, correction: usize) -> PyResult<Tensor> {
     let (x, axes) = quick(|| Ok((x.expr(), if keep { Axes::from(axes).keep() } else { axes.into() })))?;
     let reduced = || -> PyResult<iw::Result<iw::Tensor>> {
-        Ok(by_name! { op, x(axes),
-            sum prod mean min max argmin argmax any all count logsumexp;
+        Ok(match op {
+            "sum" => x.sum(axes),
+            "prod" => x.prod(axes),
+            "mean" => x.mean(axes),
+            "min" => x.min(axes),
+            "max" => x.max(axes),
+            "argmin" => x.argmin(axes),
+            "argmax" => x.argmax(axes),
+            "any" => x.any(axes),
+            "all" => x.all(axes),
+            "count" => x.count(axes),
+            "logsumexp" => x.logsumexp(axes),
             "var" => x.var(axes, correction),
             "std" => x.std(axes, correction),
             "norm 1" => x.norm_over(Norm::L1, axes),
             "norm 2" => x.norm_over(Norm::L2, axes),
             "norm inf" => x.norm_over(Norm::Max, axes),
+            _ => return Err(unknown(op)),
         })
     };
     run(py, || reduced().map_or_else(|error| Ok(Err(error)), |result| result.map(|tensor| Ok(tensor.into()))))?

@@ -174,7 +174,7 @@ impl Device {
 
     /// `dtype` is that of the floats that the items are about.
     pub(crate) unsafe fn each_item<P: Items>(&self, items: P, dtype: DType, shared: bool) -> Result<()> {
-        let grid = Grid { shared_bytes: 0, ..Grid::of(items.count().div_ceil(THREADS.into())) };
+        let grid = Grid::unshared(items.count().div_ceil(THREADS.into()));
         match self.backend.engine {
             _ if grid.blocks == 0 => Ok(()),
             // SAFETY: the caller vouches for the operands, and the lock keeps writers off them.

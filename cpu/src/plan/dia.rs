@@ -28,5 +28,5 @@ pub(crate) fn launch(launcher: &impl Launcher, product: Product, dtype: DType, w
     let down = product.rows.div_ceil(rows_per_line * u64::from(THREADS) / width);
     super::log(format_args!("{}: {down} × {across} blocks, {width} threads wide", kernel.name));
     let tiling = Tiling { product, width_bits: width.ilog2(), across: Divisor::new(across) };
-    launcher.launch(kernel, Grid { shared_bytes: 0, ..Grid::of(down.saturating_mul(across)) }, tiling, &[])
+    launcher.launch(kernel, Grid::unshared(down.saturating_mul(across)), tiling, &[])
 }

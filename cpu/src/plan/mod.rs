@@ -83,6 +83,11 @@ impl Grid {
     pub fn of(blocks: u64) -> Self {
         Self { blocks: blocks.try_into().unwrap_or(u32::MAX), shared_bytes: COMBINE_BYTES, cluster: 1 }
     }
+
+    /// As [`Self::of`], without shared memory.
+    pub fn unshared(blocks: u64) -> Self {
+        Self { shared_bytes: 0, ..Self::of(blocks) }
+    }
 }
 
 /// A tensor as TMA sees it, innermost axis first. It has three axes, or four if it is images with a `walk`.

@@ -12,7 +12,7 @@ use crate::Result;
 
 /// For a kernel that has a thread for each of `count` results, and no shared memory.
 pub(super) fn thread_each(count: u64) -> Grid {
-    Grid { shared_bytes: 0, ..Grid::of(count.div_ceil(THREADS.into())) }
+    Grid::unshared(count.div_ceil(THREADS.into()))
 }
 
 /// It sets `across`.

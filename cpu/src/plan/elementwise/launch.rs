@@ -12,15 +12,14 @@ use crate::plan::{Grid, Launcher};
 /// Rows shorter than this need no tiles: a warp spans several of them anyway.
 const MIN_ROW: usize = 16;
 
-fn grid_of(blocks: u64) -> Grid {
-    Grid { shared_bytes: 0, ..Grid::of(blocks) }
-}
-
 /// `len` elements in packets of `lanes`, a power of two, and a grid with a thread for each packet or leftover element.
 #[inline]
 pub(super) fn extent(len: usize, lanes: usize) -> (Extent, Grid) {
     let (packets, tail) = ((len >> lanes.ilog2()) as u64, (len & (lanes - 1)) as u32);
-    (Extent { packets, lanes: lanes as u32, tail }, grid_of((packets + u64::from(tail)).div_ceil(THREADS.into())))
+    (
+        Extent { packets, lanes: lanes as u32, tail },
+        Grid::unshared((packets + u64::from(tail)).div_ceil(THREADS.into())),
+    )
 }
 
 impl<'a> Loops<'a> {
@@ -96,6 +95,6 @@ impl<'a> Loops<'a> {
             group_bits,
         };
         let blocks = (rows.div_ceil(1 << tile_bits) * across) << group_bits;
-        launcher.spliced(TILES, grid_of(blocks as u64), tiles, &self.filling(TILES.name, lanes))
+        launcher.spliced(TILES, Grid::unshared(blocks as u64), tiles, &self.filling(TILES.name, lanes))
     }
 }

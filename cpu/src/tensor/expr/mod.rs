@@ -167,17 +167,21 @@ fn folded(op: Op, dtype: DType, numbers: &[Expr]) -> u64 {
 impl Drop for Node {
     #[inline]
     fn drop(&mut self) {
-        if self.weight > 64 {
+        if self.may_be_deep() {
             self.take_apart();
         }
     }
 }
 
 impl Node {
+    fn may_be_deep(&self) -> bool {
+        self.weight > 64
+    }
+
     #[cold]
     fn take_apart(&mut self) {
         let detach = |node: &mut Self, pending: &mut Vec<Expr>| {
-            if node.weight > 64
+            if node.may_be_deep()
                 && let Kind::Apply(.., arguments) = &mut node.kind
             {
                 pending.extend(arguments.drain(..));
