@@ -29,7 +29,12 @@ pub(crate) struct View {
 impl Clone for View {
     #[inline]
     fn clone(&self) -> Self {
-        Self { shape: Shape::from_slice(&self.shape), strides: Strides::from_slice(&self.strides), ..*self }
+        #[inline]
+        fn copy<T: Copy + Default>(list: &SmallVec<[T; 4]>) -> SmallVec<[T; 4]> {
+            let item = |index| list.get(index).copied().unwrap_or_default();
+            if list.len() <= 4 { SmallVec::from_buf_and_len([0, 1, 2, 3].map(item), list.len()) } else { list.clone() }
+        }
+        Self { shape: copy(&self.shape), strides: copy(&self.strides), ..*self }
     }
 }
 
