@@ -7,7 +7,7 @@ use std::{fmt, ptr};
 use crate::backend::cuda::info;
 use crate::backend::{Backend, Engine, Queue};
 use crate::error::invalid;
-use crate::{Event, Result, Tier};
+use crate::{Event, Result, Tier, deferral};
 
 /// The three kinds of device.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -79,6 +79,7 @@ impl Device {
 
     /// Waits for everything that has been started, on any stream, and reports a kernel that faulted.
     pub fn synchronize(&self) -> Result<()> {
+        deferral::compute_all(self)?;
         self.backend.gpu().map_or(Ok(()), |gpu| gpu.synchronize())
     }
 
@@ -94,6 +95,9 @@ impl Device {
     pub fn release_cached_memory(&self) {
         #[cfg(feature = "fft")]
         crate::fft::release_tables(self);
+        // What cannot be computed stays pending, and its reader gets the error.
+        _ = deferral::release_inputs(self, 0);
+        crate::tensor::forget_last_mask();
         self.backend.release_cached();
     }
 
@@ -142,7 +146,8 @@ impl Device {
 
     /// Checks that `operation` can combine tensors of this device and of `other`.
     #[inline]
-    pub(crate) fn check_same(&self, operation: &str, other: &Self) -> Result<()> {
+    #[doc(hidden)]
+    pub fn check_same(&self, operation: &str, other: &Self) -> Result<()> {
         if self == other {
             return Ok(());
         }

@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 
 use crate::backend::cuda::Executable;
 use crate::backend::recording::Recording;
-use crate::{Device, Error, Result};
+use crate::{Device, Error, Result, deferral};
 
 /// A sequence of operations that can run again, on the same tensors. A GPU replays it as one CUDA graph, without the
 /// cost of a launch for each kernel. The other devices run the operations one by one.
@@ -40,7 +40,8 @@ impl Graph {
     /// Work on another device, and sending data from the host, are errors meanwhile: make such tensors first. Reading a
     /// tensor is allowed, and is not repeated.
     pub fn record<T, E: From<Error>>(device: &Device, work: impl FnOnce() -> Result<T, E>) -> Result<(Self, T), E> {
-        let (recording, result) = Recording::of(device.backend, work)?;
+        deferral::compute_all(device)?;
+        let (recording, result) = Recording::of(device.backend, || deferral::recorded(work))?;
         let result = result?;
         let executable = device.backend.gpu().map(|gpu| Executable::capture(gpu, || recording.run())).transpose()?;
         let device = device.clone();
@@ -50,6 +51,7 @@ impl Graph {
 
     /// Runs the operations again. Like any other operation, it can be recorded.
     pub fn replay(&self) -> Result<()> {
+        let _replaying = deferral::Replaying::begin()?;
         self.recording.replay(|| match &self.executable {
             Some(executable) => executable.lock().launch(),
             None => self.recording.run(),

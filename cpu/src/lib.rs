@@ -57,4 +57,6 @@ pub use plan::Tier;
 pub use plan::layout::MAX_DIMS;
 pub use plan::matmul::Precision;
 pub use stream::{Event, Stream};
+#[doc(hidden)]
+pub use tensor::deferral;
 pub use tensor::{Axes, Element, Expr, Function, Index, Number, Pinned, Position, Tensor, result_type};

@@ -99,6 +99,7 @@ pub struct Event {
 impl Event {
     /// An event at the present end of the stream that this thread is using.
     pub fn record(device: &Device) -> Result<Self> {
+        crate::deferral::compute_all(device)?;
         let moment = match device.backend.gpu() {
             Some(gpu) => {
                 gpu.check_not_forked()?;

@@ -186,7 +186,7 @@ pub fn to_capsule<'py>(
 ) -> PyResult<Bound<'py, PyAny>> {
     let (loan, address) = run(py, || {
         let tensor = tensor.get()?.into_owned();
-        let address = tensor.raw_address();
+        let address = tensor.try_raw_address()?;
         let place = tensor.device();
         if let Some(stream) = stream.filter(|&stream| stream > 0) {
             // SAFETY: the protocol has the borrower vouch for its stream.

@@ -38,6 +38,16 @@ pub fn object(py: Python, dtype: DType) -> PyResult<Py<Type>> {
     Ok(dtypes(py)?[dtype as usize].clone_ref(py))
 }
 
+/// The dtype that users see, which is NumPy's but for bfloat16.
+pub fn of_package(py: Python, dtype: DType) -> PyResult<Py<PyAny>> {
+    static OBJECTS: PyOnceLock<Vec<Py<PyAny>>> = PyOnceLock::new();
+    let objects = OBJECTS.get_or_try_init(py, || {
+        let by_own = py.import("ironwarp._dtypes")?.getattr("ALL")?;
+        dtypes(py)?.iter().map(|own| Ok(by_own.get_item(own)?.unbind())).collect::<PyResult<_>>()
+    })?;
+    Ok(objects[dtype as usize].clone_ref(py))
+}
+
 /// The dtype that arrays of these dtypes have together with these plain numbers.
 #[pyfunction]
 pub fn result_type(py: Python, dtypes: Vec<Type>, numbers: Vec<Operand>) -> PyResult<Py<Type>> {

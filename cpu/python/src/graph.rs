@@ -8,7 +8,7 @@ use pyo3::prelude::*;
 
 use crate::device::Device;
 use crate::errors::{quick, run};
-use crate::{fusion, gil};
+use crate::gil;
 
 #[pyclass(frozen)]
 pub struct Graph(iw::Graph);
@@ -47,15 +47,11 @@ impl Graph {
     /// Returns the graph, and what `function` returned.
     #[staticmethod]
     fn record(py: Python, device: &Device, function: Py<PyAny>) -> PyResult<(Self, Py<PyAny>)> {
-        // What a fused function has pending now belongs before the graph. What `function` leaves pending belongs in it.
-        fusion::finish_pending(py)?;
         let work = || {
             WOULD_WARN.set(true);
             let result = gil::retaken(|py| function.call0(py));
             WOULD_WARN.set(false);
-            let result = result.map_err(Failure::Python)?;
-            fusion::before_write()?;
-            Ok(result)
+            result.map_err(Failure::Python)
         };
         match run(py, || Ok(iw::Graph::record(&device.0, work)))? {
             Ok((graph, result)) => Ok((Self(graph), result)),
@@ -65,7 +61,6 @@ impl Graph {
     }
 
     fn replay(&self, py: Python) -> PyResult<()> {
-        fusion::finish_pending(py)?;
         run(py, || self.0.replay())
     }
 }

@@ -2,15 +2,14 @@
 //!
 //! A key without arrays gives a view. That takes less time than releasing the GIL would, and allocates only the new object.
 
-use ironwarp::{self as iw, Expr, Index, Number};
+use ironwarp::{self as iw, Expr, Index, Number, deferral};
 use pyo3::ffi;
 use pyo3::prelude::*;
 use pyo3::types::{PyEllipsis, PyInt, PyList, PySlice, PyTuple};
 use smallvec::SmallVec;
 
-use crate::array::{Array, tensor_of};
+use crate::array::{Array, array_in};
 use crate::errors::{quick, run};
-use crate::fusion;
 use crate::operand::{Operand, plain_number};
 use crate::tensor::Tensor;
 
@@ -21,12 +20,22 @@ type Key = SmallVec<[Index; 4]>;
 
 pub fn get(array: &Bound<Array>, key: &Bound<PyAny>) -> PyResult<Array> {
     let py = array.py();
-    let tensor = array.get().0.ready(py)?;
+    let tensor = array.get().tensor(py)?;
     let mut parts = Key::new();
     parse_key(key, tensor.device(), &mut parts)?;
     let has_arrays = parts.iter().any(|part| matches!(part, Index::Array(_)));
-    let result = if has_arrays { run(py, || tensor.index(&parts))? } else { quick(|| tensor.index(&parts))? };
-    Ok(result.into())
+    let result = if has_arrays { run(py, || deferral::index(&tensor, &parts))? } else { quick(|| tensor.index(&parts))? };
+    if result.ndim() > 0 || parts.iter().any(|part| matches!(part, Index::Ellipsis)) {
+        return Ok(result.into());
+    }
+
+    // A single element is a value, which later writes to the array leave alone.
+    let mut element = match quick(|| result.constant())? {
+        Some(number) => Array::new(number, result.device()),
+        None => run(py, || deferral::defer(&result.into()))?.into(),
+    };
+    element.is_element = true;
+    Ok(element)
 }
 
 pub fn set(array: &Bound<Array>, key: &Bound<PyAny>, value: &Bound<PyAny>) -> PyResult<()> {
@@ -40,8 +49,7 @@ pub fn add_at(array: &Bound<Array>, key: &Bound<PyAny>, value: &Bound<PyAny>) ->
 #[pyfunction]
 pub fn put_along_axis(array: &Bound<Array>, indices: &Tensor, value: &Bound<PyAny>, axis: isize) -> PyResult<()> {
     let py = array.py();
-    fusion::finish_pending(py)?;
-    let tensor = array.get().0.ready(py)?;
+    let tensor = array.get().tensor(py)?;
     let value = parse_value(value, array, &tensor, "value_to_assign")?;
     run(py, || tensor.put_along_axis(&*indices.get()?, value, axis))
 }
@@ -55,8 +63,7 @@ fn write(
     operation: fn(&iw::Tensor, &[Index], Expr) -> iw::Result<()>,
 ) -> PyResult<()> {
     let py = array.py();
-    fusion::finish_pending(py)?;
-    let tensor = array.get().0.ready(py)?;
+    let tensor = array.get().tensor(py)?;
     let mut parts = Key::new();
     parse_key(key, tensor.device(), &mut parts)?;
     let value = parse_value(value, array, &tensor, conversion)?;
@@ -71,10 +78,10 @@ fn parse_value(value: &Bound<PyAny>, array: &Bound<Array>, target: &iw::Tensor, 
             return Ok(number.into());
         }
     }
-    if let Some(tensor) = tensor_of(value)
-        && tensor.place() == target.device()
+    if let Some(source) = array_in(value)
+        && source.device == *target.device()
     {
-        let expr = tensor.expr();
+        let expr = source.expr(value.py())?;
         let loses_imaginary_part = expr.dtype().is_complex() && !target.dtype().is_complex();
         if !loses_imaginary_part {
             return Ok(expr);
@@ -108,15 +115,24 @@ fn parse_part(part: &Bound<PyAny>, device: &iw::Device) -> PyResult<Index> {
         Ok(Index::NewAxis)
     } else if part.is(PyEllipsis::get(py)) {
         Ok(Index::Ellipsis)
-    } else if let Some(tensor) = tensor_of(part) {
-        let tensor = tensor.ready(py)?;
-        if tensor.device() == device {
-            Ok(Index::Array(tensor.into_owned()))
-        } else {
-            run(py, || tensor.to_device(device)).map(Index::Array)
-        }
+    } else if let Some(array) = array_in(part) {
+        parse_array(py, array, device)
     } else {
         parse_host_part(part, device)
+    }
+}
+
+/// An integer that was read from an array is a plain index, as NumPy's scalars are, unless a graph must read it again.
+fn parse_array(py: Python, array: &Array, device: &iw::Device) -> PyResult<Index> {
+    if array.is_element && array.with(py, Expr::dtype).is_integer() && !deferral::is_recording() {
+        let index = array.number(py)?.to_integer().and_then(|index| isize::try_from(index).ok());
+        return Ok(Index::At(index.unwrap_or(isize::MAX)));
+    }
+    let tensor = array.tensor(py)?;
+    if tensor.device() == device {
+        Ok(Index::Array(tensor.clone()))
+    } else {
+        run(py, || tensor.to_device(device)).map(Index::Array)
     }
 }
 
@@ -160,8 +176,8 @@ fn parse_host_part(part: &Bound<PyAny>, device: &iw::Device) -> PyResult<Index> 
         return Ok(Index::At(index));
     }
     let converted = py.import(CONVERSIONS)?.call_method1("index_from_host", (part, device.to_string()))?;
-    match tensor_of(&converted) {
-        Some(tensor) => Ok(Index::Array(tensor.ready(py)?.into_owned())),
+    match array_in(&converted) {
+        Some(array) => Ok(Index::Array(array.tensor(py)?.clone())),
         None => converted.extract().map(Index::At),
     }
 }

@@ -3,7 +3,7 @@
 use ironwarp as iw;
 use pyo3::prelude::*;
 
-use crate::array::{Array, tensor_of};
+use crate::array::{Array, array_in};
 use crate::errors::run;
 
 #[pyfunction]
@@ -29,12 +29,12 @@ pub fn stack(py: Python, arrays: &Bound<PyAny>, axis: isize) -> PyResult<Array> 
 fn tensors_of(arrays: &Bound<PyAny>) -> PyResult<Vec<iw::Tensor>> {
     let py = arrays.py();
     let mut items = arrays.try_iter()?.collect::<PyResult<Vec<_>>>()?;
-    if items.iter().any(|item| tensor_of(item).is_none()) {
+    if items.iter().any(|item| array_in(item).is_none()) {
         items = py.import("ironwarp._shapes")?.call_method1("together", (items,))?.extract()?;
     }
     let mut tensors = Vec::with_capacity(items.len());
     for item in &items {
-        tensors.push(item.cast::<Array>()?.get().0.ready(py)?.into_owned());
+        tensors.push(item.cast::<Array>()?.get().tensor(py)?.clone());
     }
     Ok(tensors)
 }

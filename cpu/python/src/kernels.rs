@@ -13,7 +13,6 @@ use pyo3::prelude::*;
 
 use crate::device::Device;
 use crate::errors::run;
-use crate::fusion;
 use crate::tensor::Tensor;
 
 /// Writes what `ironwarp new` does, which has the sources of ironwarp's crates.
@@ -89,7 +88,6 @@ impl Kernel {
         arguments: Vec<Argument>,
     ) -> PyResult<()> {
         run(py, || {
-            fusion::before_write()?;
             let module = match self.code.loaded.lock().entry(device.0.to_string()) {
                 Entry::Occupied(known) => known.get().clone(),
                 Entry::Vacant(new) => new.insert(iw::Module::new(&self.code.ptx, &device.0)?).clone(),

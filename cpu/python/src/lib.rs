@@ -17,8 +17,10 @@ mod indexing;
 mod join;
 mod kernels;
 mod linalg;
+mod methods;
 mod nn;
 mod operand;
+mod operators;
 mod random;
 mod reductions;
 mod sparse;
@@ -49,7 +51,7 @@ mod _native {
         dtype::{Type, dtypes, result_type},
         fft::Fourier,
         files::{Format, load, load_archive, load_picture, save, save_archive, save_picture},
-        fusion::fused,
+        fusion::{fused, switch_deferral},
         graph::Graph,
         indexing::put_along_axis,
         join::{concatenate, stack},
@@ -73,6 +75,7 @@ mod _native {
     #[pymodule_init]
     fn init(module: &pyo3::Bound<pyo3::types::PyModule>) -> pyo3::PyResult<()> {
         super::gil::install_hooks();
+        super::methods::add_operators_in_place(module.py())?;
         super::ufunc::add_all_to(module)
     }
 }

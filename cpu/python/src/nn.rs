@@ -11,7 +11,6 @@ use crate::device::Device;
 use crate::dtype::Type;
 use crate::errors::run;
 use crate::files::load_options;
-use crate::fusion;
 use crate::random::Generator;
 use crate::tensor::{Tensor, computed, make};
 
@@ -28,11 +27,6 @@ fn returned(named: nn::Named) -> Vec<(String, Tensor)> {
 
 fn all(py: Python, work: impl FnOnce() -> iw::Result<Vec<iw::Tensor>> + Send) -> PyResult<Vec<Tensor>> {
     Ok(run(py, work)?.into_iter().map(Tensor::from).collect())
-}
-
-/// Runs work that overwrites tensors.
-fn overwrite<T: Send>(py: Python, work: impl FnOnce() -> iw::Result<T> + Send) -> PyResult<T> {
-    run(py, || fusion::before_write().and_then(|()| work()))
 }
 
 #[pyclass(frozen)]
@@ -128,7 +122,7 @@ pub fn save_checkpoint(py: Python, path: PathBuf, named: Given) -> PyResult<()> 
 
 #[pyfunction]
 pub fn restore_checkpoint(py: Python, path: PathBuf, named: Given) -> PyResult<()> {
-    overwrite(py, || nn::restore_checkpoint(path, &taken(&named)?))
+    run(py, || nn::restore_checkpoint(path, &taken(&named)?))
 }
 
 /// The lock is taken only without the GIL, since training holds it for long.
@@ -162,7 +156,7 @@ impl Optimizer {
     }
 
     fn step(&self, py: Python, gradients: Vec<Py<Tensor>>) -> PyResult<()> {
-        overwrite(py, || self.0.read().step(&computed(gradients.iter())?))
+        run(py, || self.0.read().step(&computed(gradients.iter())?))
     }
 
     fn steps(&self, py: Python) -> PyResult<u64> {
@@ -224,7 +218,7 @@ impl Network {
         steps: u64,
     ) -> PyResult<f64> {
         let batches = nn::Batches::new(batches.0, batches.1);
-        overwrite(py, || self.0.train(&*x.get()?, &*labels.get()?, &optimizer.0.read(), batches, steps))
+        run(py, || self.0.train(&*x.get()?, &*labels.get()?, &optimizer.0.read(), batches, steps))
     }
 
     fn accuracy(&self, py: Python, x: &Tensor, labels: &Tensor) -> PyResult<f64> {
@@ -310,7 +304,7 @@ impl Rbm {
         batches: (usize, u64),
         steps: u64,
     ) -> PyResult<()> {
-        overwrite(py, || {
+        run(py, || {
             self.0.train(&*data.get()?, k, &optimizer.0.read(), nn::Batches::new(batches.0, batches.1), steps)
         })
     }

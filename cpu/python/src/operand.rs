@@ -1,13 +1,15 @@
 //! Python's values as expressions, and the library's numbers as Python's.
 
-use ironwarp::{self as iw, Complex, Expr, Number};
-use pyo3::IntoPyObjectExt;
+use ironwarp::{self as iw, Complex, DType, DTypeKind, Expr, Number};
+use pyo3::{IntoPyObjectExt, intern};
+use pyo3::sync::PyOnceLock;
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyComplex, PyFloat, PyInt, PyTuple};
 
-use crate::array::tensor_of;
+use crate::array::array_in;
 use crate::dtype::Type;
+use crate::errors::quick;
 use crate::tensor::Tensor;
 
 /// What the package passes for an operand: a tensor, a plain number, or a pair of a number and its dtype.
@@ -68,13 +70,43 @@ pub fn plain_number(value: &Bound<PyAny>) -> Option<Number> {
     }
 }
 
-/// An array or a [plain number](plain_number). Any other value must be [`converted`].
+/// One of NumPy's scalars, as a number with its dtype.
+fn numpy_scalar(value: &Bound<PyAny>) -> PyResult<Option<Expr>> {
+    static TYPES: PyOnceLock<Vec<(Py<PyAny>, DType)>> = PyOnceLock::new();
+    let py = value.py();
+    let types = TYPES.get_or_try_init(py, || {
+        let numpy = py.import("numpy")?;
+        let of_numpy = DType::ALL.iter().filter(|&&dtype| dtype != DType::BF16);
+        of_numpy.map(|&dtype| Ok((numpy.getattr(dtype.numpy_name())?.unbind(), dtype))).collect::<PyResult<_>>()
+    })?;
+    let Some(&(_, dtype)) = types.iter().find(|(kind, _)| kind.as_ptr() == value.get_type_ptr().cast()) else {
+        return Ok(None);
+    };
+    let number = match dtype.kind() {
+        DTypeKind::Bool => Number::Bool(value.is_truthy()?),
+        DTypeKind::Unsigned => Number::Integer(value.extract::<u64>()?.into()),
+        DTypeKind::Signed => Number::Integer(value.extract::<i64>()?.into()),
+        DTypeKind::Float => Number::Float(value.extract()?),
+        DTypeKind::Complex => {
+            let part = |name| value.getattr(name)?.extract();
+            Number::Complex(Complex::new(part(intern!(py, "real"))?, part(intern!(py, "imag"))?))
+        }
+    };
+    Ok(Some(Expr::from(number).cast(dtype)))
+}
+
+/// An array, a [plain number](plain_number) or one of NumPy's, to meet an array on `device`. Any other value must be
+/// [`converted`].
 #[inline]
-pub fn plain(value: &Bound<PyAny>) -> Option<Expr> {
-    match plain_number(value) {
-        Some(number) => Some(number.into()),
-        None => tensor_of(value).map(Tensor::expr),
+pub fn plain(value: &Bound<PyAny>, device: &iw::Device) -> PyResult<Option<Expr>> {
+    if let Some(number) = plain_number(value) {
+        return Ok(Some(number.into()));
     }
+    let Some(array) = array_in(value) else { return numpy_scalar(value) };
+    if array.device != *device {
+        quick(|| device.check_same("eval", &array.device))?;
+    }
+    array.expr(value.py()).map(Some)
 }
 
 /// Has the package convert values, which uploads data from the host. Returns an expression for each, and their device.

@@ -4,7 +4,7 @@ use ironwarp::Axes;
 use pyo3::prelude::*;
 
 use crate::array::Array;
-use crate::errors::run;
+use crate::errors::{quick, run};
 use crate::tensor::Tensor;
 
 #[pyclass(frozen, from_py_object, rename_all = "SCREAMING_SNAKE_CASE")]
@@ -71,5 +71,5 @@ pub fn reduce(reduction: Reduction, x: &Tensor, axis: &Bound<PyAny>, keep: bool,
         Reduction::Count => x.count(axes),
         Reduction::Logsumexp => x.logsumexp(axes),
     })?;
-    Ok(result.into())
+    quick(|| Array::of_result(result))
 }

@@ -8,7 +8,6 @@ use pyo3::prelude::*;
 use crate::device::Device;
 use crate::dtype::Type;
 use crate::errors::run;
-use crate::fusion;
 use crate::tensor::Tensor;
 
 #[pyclass(frozen)]
@@ -78,10 +77,10 @@ impl Dia {
     }
 
     fn gemm_into(&self, py: Python, y: &Tensor, alpha: f64, x: &Tensor, beta: f64) -> PyResult<()> {
-        run(py, || fusion::before_write().and_then(|()| self.0.gemm_into(&*y.get()?, alpha, &*x.get()?, beta)))
+        run(py, || self.0.gemm_into(&*y.get()?, alpha, &*x.get()?, beta))
     }
 
     fn sampled_gemm(&self, py: Python, alpha: f64, a: &Tensor, b: &Tensor, beta: f64) -> PyResult<()> {
-        run(py, || fusion::before_write().and_then(|()| self.0.sampled_gemm(alpha, &*a.get()?, &*b.get()?, beta)))
+        run(py, || self.0.sampled_gemm(alpha, &*a.get()?, &*b.get()?, beta))
     }
 }

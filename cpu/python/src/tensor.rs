@@ -1,8 +1,7 @@
-//! A tensor, or an expression that will become one. An axis that a method takes may count from the end.
+//! The library's tensor, for the package's functions. An axis that a method takes may count from the end.
 
 use std::borrow::Cow;
 use std::slice;
-use std::sync::Arc;
 
 use ironwarp::{self as iw, Expr};
 use pyo3::prelude::*;
@@ -11,23 +10,16 @@ use pyo3::types::PyTuple;
 use crate::device::Device;
 use crate::dtype::{self, Type};
 use crate::errors::{quick, run};
-use crate::fusion::{self, Deferred};
-use crate::graph;
+use crate::{fusion, graph, operators};
 
 #[pyclass(frozen)]
 #[derive(Clone)]
-pub struct Tensor(pub Value);
-
-#[derive(Clone)]
-pub enum Value {
-    Ready(iw::Tensor),
-    Deferred(Arc<Deferred>),
-}
+pub struct Tensor(pub iw::Tensor);
 
 impl From<iw::Tensor> for Tensor {
     #[inline]
     fn from(tensor: iw::Tensor) -> Self {
-        Self(Value::Ready(tensor))
+        Self(tensor)
     }
 }
 
@@ -42,37 +34,22 @@ pub fn computed<'a>(tensors: impl Iterator<Item = &'a Py<Tensor>>) -> iw::Result
 }
 
 impl Tensor {
-    /// The library's tensor, which is computed if it has not been. The caller has released the GIL.
     pub fn get(&self) -> iw::Result<Cow<'_, iw::Tensor>> {
-        match &self.0 {
-            Value::Ready(tensor) => Ok(Cow::Borrowed(tensor)),
-            Value::Deferred(deferred) => deferred.force().map(Cow::Owned),
-        }
+        Ok(Cow::Borrowed(&self.0))
     }
 
-    /// As [`Self::get`], for a caller that has the GIL. That is released only if there is something to compute.
-    #[inline]
-    pub fn ready(&self, py: Python) -> PyResult<Cow<'_, iw::Tensor>> {
-        match &self.0 {
-            Value::Ready(tensor) => Ok(Cow::Borrowed(tensor)),
-            Value::Deferred(_) => run(py, || self.get()),
-        }
+    pub fn ready(&self, _: Python) -> PyResult<Cow<'_, iw::Tensor>> {
+        Ok(Cow::Borrowed(&self.0))
     }
 
     #[inline]
     pub fn expr(&self) -> Expr {
-        match &self.0 {
-            Value::Ready(tensor) => tensor.into(),
-            Value::Deferred(deferred) => deferred.expr(),
-        }
+        (&self.0).into()
     }
 
     #[inline]
     pub fn place(&self) -> &iw::Device {
-        match &self.0 {
-            Value::Ready(tensor) => tensor.device(),
-            Value::Deferred(deferred) => &deferred.device,
-        }
+        self.0.device()
     }
 
     /// The result of work on its elements, which runs without the GIL.
@@ -108,18 +85,12 @@ impl Tensor {
 
     #[getter]
     pub fn shape<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
-        match &self.0 {
-            Value::Ready(tensor) => PyTuple::new(py, tensor.shape()),
-            Value::Deferred(deferred) => PyTuple::new(py, quick(|| deferred.expr().shape())?),
-        }
+        PyTuple::new(py, self.0.shape())
     }
 
     #[getter]
     fn dtype(&self, py: Python) -> PyResult<Py<Type>> {
-        match &self.0 {
-            Value::Ready(tensor) => dtype::object(py, tensor.dtype()),
-            Value::Deferred(deferred) => dtype::object(py, deferred.expr().dtype()),
-        }
+        dtype::object(py, self.0.dtype())
     }
 
     #[getter]
@@ -127,12 +98,14 @@ impl Tensor {
         self.place().to_string()
     }
 
-    /// The address of the first element, and the strides.
-    fn layout(&self, py: Python) -> PyResult<(u64, Vec<isize>)> {
-        run(py, || {
-            let tensor = self.get()?;
-            Ok((tensor.raw_address(), tensor.strides().to_vec()))
-        })
+    /// The address of the first element, which is only to compare, and the strides.
+    fn layout(&self) -> (u64, Vec<isize>) {
+        (self.0.first_address(), self.0.strides().to_vec())
+    }
+
+    /// The address of the first element, for another library to use.
+    fn share(&self, py: Python) -> PyResult<u64> {
+        run(py, || self.0.try_raw_address())
     }
 
     fn text(&self, py: Python) -> PyResult<String> {
@@ -194,16 +167,8 @@ impl Tensor {
         self.compute(py, iw::Tensor::flat_nonzero)
     }
 
-    /// The factors are first brought to their common dtype.
     fn matmul(&self, py: Python, other: &Self) -> PyResult<Self> {
-        self.compute(py, |a| {
-            let b = other.get()?;
-            if a.dtype() == b.dtype() {
-                return a.matmul(&b);
-            }
-            let dtype = iw::result_type([a.dtype(), b.dtype()]);
-            a.to_dtype(dtype)?.matmul(&b.to_dtype(dtype)?)
-        })
+        make(py, || operators::product(&self.0, &other.0))
     }
 
     fn softmax(&self, py: Python, axis: isize) -> PyResult<Self> {

@@ -5,8 +5,9 @@ use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
 
-use crate::array::{Array, tensor_of};
-use crate::operand::{converted, plain_number};
+use crate::array::{Array, array_in};
+use crate::operand::{converted, plain};
+use smallvec::SmallVec;
 use crate::{fusion, indexing};
 
 /// An elementwise function. Its arguments broadcast, and their dtypes are promoted.
@@ -25,25 +26,14 @@ impl Ufunc {
             return Err(PyTypeError::new_err(format!("{call} got {count} arguments")));
         }
 
-        // Arrays and plain numbers go from the tuple straight into the expression.
-        let mut device = None;
-        let mut are_plain = true;
-        let exprs = arguments.iter_borrowed().map_while(|argument| {
-            if let Some(tensor) = tensor_of(&argument) {
-                device.get_or_insert_with(|| tensor.place().clone());
-                return Some(tensor.expr());
+        if let Some(device) = arguments.iter_borrowed().find_map(|argument| Some(array_in(&argument)?.device.clone())) {
+            let exprs = arguments.iter_borrowed().map(|argument| plain(&argument, &device));
+            if let Some(exprs) = exprs.collect::<PyResult<Option<SmallVec<[Expr; 3]>>>>()? {
+                return fusion::array_of(py, function.call(exprs), &device);
             }
-            let number = plain_number(&argument);
-            are_plain &= number.is_some();
-            number.map(Expr::from)
-        });
-        // With anything else among them, the expression is invalid, and is dropped.
-        let expr = function.call(exprs);
-        if are_plain && let Some(device) = device {
-            return fusion::evaluate(py, expr, &device).map(Array);
         }
         let (exprs, device) = converted(arguments)?;
-        fusion::evaluate(py, function.call(exprs), &device).map(Array)
+        fusion::array_of(py, function.call(exprs), &device)
     }
 
     /// `add.at(x, key, value)` adds `value` to `x[key]`, once for each time that an index occurs.

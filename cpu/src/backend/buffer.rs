@@ -5,6 +5,7 @@ use std::sync::{Arc, Weak};
 
 use super::claims::{StreamSet, Usage};
 use super::cuda::PinnedBlock;
+use super::deferral::{Deferral, FORGET_RECIPE};
 use super::emulator::MARGIN;
 use super::pool::{self, Block};
 use super::recording::{self, Arena};
@@ -22,6 +23,7 @@ pub(crate) struct Buffer {
     backend: &'static Backend,
     block: Block,
     usage: Usage,
+    deferral: Deferral,
     home: Home,
 }
 
@@ -37,6 +39,23 @@ impl Buffer {
         &self.usage
     }
 
+    #[inline]
+    pub fn deferral(&self) -> &Deferral {
+        &self.deferral
+    }
+
+    /// It is 0 for another library's.
+    #[inline]
+    pub fn bytes(&self) -> usize {
+        self.block.bytes
+    }
+
+    /// Notes that it can be written to without a claim, through a pointer that is not ours.
+    pub fn share(&self) {
+        self.usage.known_range.expose();
+        self.deferral.share();
+    }
+
     /// Waits until the device has no work left on it, so that the host or its owner can use it. Nothing else may have it.
     pub fn settle(&self) -> Result<()> {
         let _guard = self.backend.guard_against_fork()?;
@@ -47,7 +66,7 @@ impl Buffer {
             gpu.streams.wait_for(self.usage.ever())?;
             self.usage.clear();
         }
-        self.usage.known_range.expose();
+        self.share();
         self.usage.take_failure()
     }
 
@@ -63,6 +82,11 @@ impl Buffer {
 
 impl Drop for Buffer {
     fn drop(&mut self) {
+        if self.deferral.is_pending()
+            && let Some(forget_recipe) = FORGET_RECIPE.get()
+        {
+            forget_recipe(self);
+        }
         let Self { backend, block, .. } = *self;
         let home = mem::replace(&mut self.home, Home::Pool(Weak::new()));
         let users = self.usage.ever();
@@ -72,7 +96,7 @@ impl Drop for Buffer {
         }
         match home {
             _ if self.usage.has_foreign_work() => {
-                backend.set_aside.add(Self { backend, block, usage: Usage::new(users), home });
+                backend.set_aside.add(Self { backend, block, usage: Usage::new(users), deferral: Deferral::new(), home });
             }
             Home::Owner(owner) => {
                 if let Some(gpu) = backend.gpu() {
@@ -114,7 +138,7 @@ impl Backend {
             // SAFETY: the block is host memory of at least this size, and nothing else has it.
             unsafe { emulator.adopt(block.address, bytes) };
         }
-        Ok(Buffer { backend: self, block, usage: Usage::new(stream), home: Home::Pool(arena) })
+        Ok(Buffer { backend: self, block, usage: Usage::new(stream), deferral: Deferral::new(), home: Home::Pool(arena) })
     }
 
     /// Host memory with unspecified contents that the device can address.
@@ -130,8 +154,9 @@ impl Backend {
     pub fn borrow(&'static self, address: u64, owner: impl Send + Sync + 'static) -> Buffer {
         let block = Block { address, bytes: 0, stream: self.stream() };
         let usage = Usage::new(block.stream);
-        usage.known_range.expose();
-        Buffer { backend: self, block, usage, home: Home::Owner(Box::new(owner)) }
+        let buffer = Buffer { backend: self, block, usage, deferral: Deferral::new(), home: Home::Owner(Box::new(owner)) };
+        buffer.share();
+        buffer
     }
 
     /// `users` may still have work queued on it.

@@ -42,7 +42,7 @@ fn leave() -> bool {
 
 /// A fork on another thread waits until this is dropped.
 #[must_use]
-pub(super) struct HeldOff {
+pub(crate) struct HeldOff {
     is_outermost: bool,
 }
 

@@ -3,6 +3,7 @@
 mod buffer;
 mod claims;
 pub(crate) mod cuda;
+mod deferral;
 mod emulator;
 pub(crate) mod fork;
 mod host;
@@ -23,6 +24,7 @@ use parking_lot::Mutex;
 pub(crate) use self::buffer::Buffer;
 pub(crate) use self::claims::{Claims, Intent};
 use self::cuda::Gpu;
+pub(crate) use self::deferral::FORGET_RECIPE;
 use self::emulator::Emulator;
 pub(crate) use self::emulator::call_in_parallel;
 use self::fork::HeldOff;
@@ -111,6 +113,12 @@ impl Backend {
 
     pub fn gpu(&self) -> Option<&Gpu> {
         if let Engine::Cuda(gpu) = &self.engine { Some(gpu) } else { None }
+    }
+
+    /// The most bytes that its pool keeps.
+    #[inline]
+    pub fn pool_limit(&self) -> usize {
+        self.pool.limit
     }
 
     /// What must come before any of its locks is taken, and last until they are free: see [`fork`].

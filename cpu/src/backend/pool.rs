@@ -47,7 +47,7 @@ impl Idle {
 
 pub(super) struct Pool {
     idle: Mutex<Idle>,
-    limit: usize,
+    pub limit: usize,
 }
 
 impl Pool {

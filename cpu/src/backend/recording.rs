@@ -136,8 +136,13 @@ pub(crate) fn is_open() -> bool {
     IS_OPEN.get()
 }
 
-/// Runs `work` outside this thread's recording, if there is one. It is for constants, which a replay need not make again.
-#[cfg(feature = "fft")]
+/// Whether this thread is recording a graph for another device.
+#[inline]
+pub(crate) fn is_open_elsewhere(backend: &Backend) -> bool {
+    is_open() && OPEN.with_borrow(|open| open.as_ref().is_some_and(|open| !std::ptr::eq(open.arena.backend, backend)))
+}
+
+/// Runs `work` outside this thread's recording, if there is one. It is for what a replay must not, or need not, make again.
 pub(crate) fn paused<T>(work: impl FnOnce() -> T) -> T {
     struct Resume(bool);
     impl Drop for Resume {

@@ -80,6 +80,16 @@ pub(crate) fn broadcast(a: &[usize], b: &[usize]) -> Option<Shape> {
     Some(shape)
 }
 
+/// The order in memory of the axes of a result of `shape`: that of the full-size `inputs` if they agree, as in NumPy.
+pub(crate) fn result_order<'a>(inputs: impl Iterator<Item = &'a View>, shape: &[usize]) -> Shape {
+    let is_full_size = |view: &&View| shape.len() > 1 && view.shape[..] == *shape && !view.repeats();
+    let mut orders = inputs.filter(is_full_size).map(View::memory_order);
+    match orders.next() {
+        Some(first) if orders.all(|order| order == first) => first,
+        _ => axes(shape.len()),
+    }
+}
+
 /// Whether two ranges of addresses have a byte in common.
 pub(crate) fn spans_overlap(a: &Range<u64>, b: &Range<u64>) -> bool {
     a.start < b.end && b.start < a.end
@@ -128,6 +138,25 @@ impl View {
         self.shape.iter().zip(&self.strides).rev().try_fold(1, follows).or_else(|| self.shape.contains(&0).then_some(0))
     }
 
+    /// The number of elements, if there are some, and its strides are those of a new row-major tensor.
+    #[inline]
+    pub fn row_major_len(&self) -> Option<usize> {
+        let mut len = 1;
+        for (&own, &stride) in self.shape.iter().zip(&self.strides).rev() {
+            if stride != len as isize {
+                return None;
+            }
+            len *= own;
+        }
+        (len > 0).then_some(len)
+    }
+
+    /// Whether the two have the same shape and strides.
+    #[inline]
+    pub fn is_laid_out_as(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other) || (self.shape.iter().eq(&other.shape) && self.strides.iter().eq(&other.strides))
+    }
+
     /// Whether some element may be seen more than once: if it is broadcast, or has another library's strides that
     /// interleave.
     pub fn repeats(&self) -> bool {
@@ -153,6 +182,36 @@ impl View {
     /// Whether the two may have a byte in common.
     pub fn overlaps(&self, other: &Self) -> bool {
         spans_overlap(&self.span(), &other.span())
+    }
+
+    /// As [`Self::overlaps`], but it also tells apart views that interleave, such as two columns of a matrix.
+    pub fn meets(&self, other: &Self) -> bool {
+        let lie_apart = |period: i64| {
+            let own = self.bytes_modulo(period);
+            let others = other.bytes_modulo(period);
+            let distance = (others.start - own.start).rem_euclid(period);
+            distance >= own.end - own.start && period - distance >= others.end - others.start
+        };
+        self.overlaps(other) && !self.steps().chain(other.steps()).any(|(_, step)| lie_apart(step.abs()))
+    }
+
+    /// The length of each axis that moves, and its stride in bytes.
+    fn steps(&self) -> impl Iterator<Item = (i64, i64)> {
+        let size = self.dtype.size() as i64;
+        let axes = self.shape.iter().zip(&self.strides).map(move |(&len, &stride)| (len as i64, stride as i64 * size));
+        axes.filter(|&(len, step)| len > 1 && step != 0)
+    }
+
+    /// A range that has each of its bytes, give or take a multiple of `period`.
+    fn bytes_modulo(&self, period: i64) -> Range<i64> {
+        let first = (self.address % period as u64) as i64;
+        let mut bytes = first..first + self.dtype.size() as i64;
+        for (len, step) in self.steps().filter(|(_, step)| step % period != 0) {
+            let reach = (len - 1) * step;
+            bytes.start += reach.min(0);
+            bytes.end += reach.max(0);
+        }
+        bytes
     }
 
     /// Adds an innermost axis.

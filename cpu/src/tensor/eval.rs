@@ -1,41 +1,44 @@
 //! Running expressions.
 
-use super::Tensor;
-use super::expr::{Expr, Kind};
+use super::expr::{Expr, Hazard, Kind, broadcast_shape};
 use super::flat::Flat;
+use super::{Tensor, deferral};
 use crate::error::{Argument, invalid};
-use crate::plan::layout;
+use crate::plan::layout::{self, View};
 use crate::{DType, Device, Result};
 
-impl Flat<'_> {
-    /// A tensor for the values, with unspecified contents.
-    #[inline(never)]
-    fn new_result(&self, dtype: DType, device: &Device) -> Result<Tensor> {
-        let shape = self.shape("eval", device)?;
-        Tensor::empty(&shape, &self.result_order(&shape), dtype, device)
+/// A tensor for the values of an expression that has these `operands`, with unspecified contents.
+fn new_result(operands: &[(&View, &Device)], dtype: DType) -> Result<Tensor> {
+    let (first, device) = operands[0];
+    let is_like_first = |&(view, own_device): &(&View, &Device)| {
+        own_device == device && (view.shape.is_empty() || view.is_laid_out_as(first))
+    };
+    if let Some(len) = first.row_major_len()
+        && operands[1..].iter().all(is_like_first)
+    {
+        return Tensor::empty_like(first, len, dtype, device);
     }
+    let shape = broadcast_shape("eval", None, operands.iter().copied())?;
+    Tensor::empty(&shape, &layout::result_order(operands.iter().map(|&(view, _)| view), &shape), dtype, device)
 }
 
 impl Expr {
     /// Computes the expression into a new tensor. That is column-major if the operands are.
     pub fn eval(&self) -> Result<Tensor> {
-        let expr = self.for_one_kernel("eval")?;
-        let dtype = expr.dtype();
-        let output;
-        {
-            let mut flat = Flat::default();
-            let value = flat.add(&expr, dtype);
-            let (first, device) = flat.first("eval", self)?;
-            output = match flat.dense_len(first, device) {
-                Some(len) => Tensor::empty_like(first, len, dtype, device)?,
-                None => flat.new_result(dtype, device)?,
-            };
-            let view = flat.operands.fresh(&output);
-            flat.store(view, value);
-            // SAFETY: the output is new, and has the operands' device and shape.
-            unsafe { flat.run(device, view) }?;
+        let result = self.new_result()?;
+        result.fill_fresh_from(self)?;
+        Ok(result)
+    }
+
+    /// Checks the expression, and makes a tensor for its values, with unspecified contents.
+    #[inline]
+    pub(super) fn new_result(&self) -> Result<Tensor> {
+        self.check_valid("eval")?;
+        let operands = self.operands();
+        if operands.is_empty() {
+            return Err(invalid!("eval: `{self}` has no tensor, and so no device"));
         }
-        Ok(output)
+        new_result(&operands, self.dtype())
     }
 
     /// Computes several expressions. If they have one shape, one kernel computes them all, and reads what they share once.
@@ -53,10 +56,8 @@ impl Expr {
         if exprs.len() < 2 || !is_one_shape || !Self::share_one_kernel(exprs, shapes[0].len()) {
             return exprs.iter().map(Self::eval).collect();
         }
-        let mut flat = Flat::default();
-        exprs.iter().for_each(|expr| _ = flat.add(expr, expr.dtype()));
-        let (_, device) = flat.first("eval", &exprs[0])?;
-        let outputs = exprs.iter().map(|expr| flat.new_result(expr.dtype(), device)).collect::<Result<Vec<_>>>()?;
+        let operands: Vec<_> = exprs.iter().flat_map(Self::operands).collect();
+        let outputs = exprs.iter().map(|expr| new_result(&operands, expr.dtype())).collect::<Result<Vec<_>>>()?;
         Tensor::fill_all_fresh(&outputs, exprs)?;
         Ok(outputs)
     }
@@ -90,16 +91,19 @@ impl Tensor {
 
     fn assign_expr(&self, value: Expr) -> Result<()> {
         let value = value.fitting(self.dtype());
-        let expr = value.for_one_kernel("assign")?;
-        let mut flat = Flat::default();
-        let term = flat.add(&expr, self.dtype());
-        self.check_assignable(&flat.shape("assign", &self.device)?)?;
-        if flat.conflicts_with(&self.view) {
-            return self.assign(expr.eval()?);
-        }
-        if matches!(&expr.0.kind, Kind::Tensor(tensor) if tensor.view == self.view) {
+        self.check_assignable(&value.shape_for("assign", Some(&self.device))?)?;
+        if matches!(&value.0.kind, Kind::Tensor(tensor) if tensor.view == self.view) {
             return Ok(());
         }
+        if self.meets_recipes(&value) {
+            return self.assign_among_recipes(&value);
+        }
+        let expr = value.for_one_kernel("assign")?;
+        if expr.hazard(self) == Hazard::OtherElements {
+            return self.assign(expr.eval()?);
+        }
+        let mut flat = Flat::default();
+        let term = flat.add(&expr, self.dtype());
         let view = flat.operands.write(self);
         flat.store(view, term);
         // SAFETY: the devices, the shapes and the overlap were checked above.
@@ -109,7 +113,7 @@ impl Tensor {
     /// Checks that it can be overwritten with values of `shape`.
     fn check_assignable(&self, shape: &[usize]) -> Result<()> {
         self.check_writable("assign")?;
-        if layout::broadcast(shape, self.shape()).as_deref() != Some(self.shape()) {
+        if shape != self.shape() && layout::broadcast(shape, self.shape()).as_deref() != Some(self.shape()) {
             return Err(invalid!("assign: shape {shape:?} does not broadcast to {:?}", self.shape()));
         }
         Ok(())
@@ -146,24 +150,24 @@ impl Tensor {
         let Some(first) = tensors.first() else { return Ok(()) };
         let fits_first = |tensor: &&Self| tensor.shape() == first.shape() && tensor.device == first.device;
         let lies_apart = |index: usize| !tensors[..index].iter().any(|other| other.overlaps(tensors[index]));
+        let reads_in_place = |value: &Expr| tensors.iter().all(|tensor| value.hazard(tensor) != Hazard::OtherElements);
         if tensors.iter().all(fits_first)
             && Expr::share_one_kernel(&values, first.ndim())
             && (0..tensors.len()).all(lies_apart)
+            && values.iter().all(reads_in_place)
         {
             let mut flat = Flat::default();
             let terms: Vec<_> =
                 tensors.iter().zip(&values).map(|(tensor, value)| flat.add(value, tensor.dtype())).collect();
-            if !tensors.iter().any(|tensor| flat.conflicts_with(&tensor.view)) {
-                for (tensor, term) in tensors.iter().zip(terms) {
-                    let view = flat.operands.write(tensor);
-                    flat.store(view, term);
-                }
-                // SAFETY: the devices, the shapes and the overlaps were checked above.
-                return unsafe { flat.run(&first.device, &first.view) };
+            for (tensor, term) in tensors.iter().zip(terms) {
+                let view = flat.operands.write(tensor);
+                flat.store(view, term);
             }
+            // SAFETY: the devices, the shapes and the overlaps were checked above.
+            return unsafe { flat.run(&first.device, &first.view) };
         }
         let apart = |value: &Expr| {
-            let is_overwritten = tensors.iter().any(|tensor| value.overlaps(tensor));
+            let is_overwritten = tensors.iter().any(|tensor| value.hazard(tensor) != Hazard::None);
             Ok(if is_overwritten { value.eval()?.into() } else { value.clone() })
         };
         let values = values.iter().map(apart).collect::<Result<Vec<_>>>()?;
@@ -190,13 +194,20 @@ impl Tensor {
     /// Assigns to a tensor that nobody else has yet. `value` is on its device, broadcasts to its shape, and is complex only if
     /// the tensor is.
     pub(super) fn fill_fresh(&self, value: Expr) -> Result<()> {
-        let expr = value.for_one_kernel("eval")?;
-        let mut flat = Flat::default();
-        let term = flat.add(&expr, self.dtype());
-        let view = flat.operands.fresh(self);
-        flat.store(view, term);
-        // SAFETY: the tensor is new, so nothing overlaps it, and the callers in this module have checked the value.
-        unsafe { flat.run(&self.device, view) }
+        self.fill_fresh_from(&value)
+    }
+
+    #[inline]
+    pub(super) fn fill_fresh_from(&self, value: &Expr) -> Result<()> {
+        deferral::fused(value, self.shape(), |value| {
+            let expr = value.for_one_kernel("eval")?;
+            let mut flat = Flat::default();
+            let term = flat.add(&expr, self.dtype());
+            let view = flat.operands.fresh(self);
+            flat.store(view, term);
+            // SAFETY: the tensor is new, so nothing overlaps it, and the callers in this module have checked the value.
+            unsafe { flat.run(&self.device, view) }
+        })
     }
 
     /// As [`Self::fill_fresh`], for some tensors of one shape that share no element.

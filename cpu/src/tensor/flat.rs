@@ -1,6 +1,5 @@
 //! From the trees of expressions to the terms of one kernel.
 
-use std::ops::Range;
 use std::ptr;
 use std::sync::Arc;
 
@@ -8,12 +7,11 @@ use ironwarp_gpu::kernels::elementwise::{Op, casts, wires_for};
 use smallvec::SmallVec;
 
 use super::expr::promotion::working_dtype;
-use super::expr::{Bits, Expr, Indexable, Kind, Node, broadcast_shape, converted};
+use super::expr::{Bits, Expr, Indexable, Kind, Node, converted};
 use super::{Operands, Tensor};
 use crate::backend::operations::Elementwise;
-use crate::error::invalid;
 use crate::plan::elementwise::{Combine, Dataflow, Indexed, OperandId, Term, TermId, Terms};
-use crate::plan::layout::{self, Shape, View};
+use crate::plan::layout::View;
 use crate::{DType, Device, Result};
 
 /// Expressions as a list of terms, each of which is computed once. All values are added first, and then what writes them.
@@ -26,8 +24,6 @@ pub(super) struct Flat<'a> {
     pub operands: Operands<'a>,
     /// The device of each view that is read.
     devices: SmallVec<[&'a Device; 4]>,
-    /// The addresses that gathers may read.
-    gathered: SmallVec<[&'a Range<u64>; 2]>,
     /// Each number, the dtypes that it passes through, and its term. Numbers are told apart by identity, so that the kernel
     /// does not depend on their values.
     numbers: SmallVec<[(&'a Node, [DType; 2], TermId); 4]>,
@@ -111,7 +107,6 @@ impl<'a> Flat<'a> {
     fn gather(&mut self, source: &'a Indexable, offset: &'a Expr) -> TermId {
         let offset = self.add(offset, DType::I64);
         let operand = self.read(&source.origins);
-        self.gathered.push(&source.span);
         self.term(Term::Gather(Indexed { operand, dtype: source.origins.dtype(), offset, alignment: source.alignment }))
     }
 
@@ -202,44 +197,5 @@ impl<'a> Flat<'a> {
     #[inline]
     fn inputs(&self) -> impl Iterator<Item = (&'a View, &'a Device)> {
         self.views.iter().copied().zip(self.devices.iter().copied())
-    }
-
-    /// The first operand, which says where `expr` runs.
-    #[inline]
-    pub fn first(&self, operation: &str, expr: &Expr) -> Result<(&'a View, &'a Device)> {
-        self.inputs().next().ok_or_else(|| invalid!("{operation}: `{expr}` has no tensor, and so no device"))
-    }
-
-    /// The number of elements, if all operands are on `device`, and are row-major and aligned as `model` is.
-    #[inline]
-    pub fn dense_len(&self, model: &View, device: &Device) -> Option<usize> {
-        self.dataflow().dense_len(model).filter(|_| self.devices.iter().all(|&other| other == device))
-    }
-
-    /// The shape that the operands broadcast to, if they are on `device`.
-    pub fn shape(&self, operation: &str, device: &Device) -> Result<Shape> {
-        broadcast_shape(operation, Some(device), self.views.iter().copied().zip(self.devices.iter().copied()))
-    }
-
-    /// Whether writing to `output` could change an element before it is read.
-    pub fn conflicts_with(&self, output: &View) -> bool {
-        let conflicts = |term: &Term| match *term {
-            Term::Input(operand, _) => {
-                let input = self.views[usize::from(operand)];
-                input != output && input.overlaps(output)
-            }
-            _ => false,
-        };
-        self.terms.iter().any(conflicts) || self.gathered.iter().any(|span| layout::spans_overlap(span, &output.span()))
-    }
-
-    /// The order of the result's axes in memory: that of the full-size inputs if they agree, as in NumPy.
-    pub fn result_order(&self, shape: &[usize]) -> Shape {
-        let is_full_size = |view: &&&View| shape.len() > 1 && view.shape[..] == *shape && !view.repeats();
-        let mut orders = self.views.iter().filter(is_full_size).map(|view| view.memory_order());
-        match orders.next() {
-            Some(first) if orders.all(|order| order == first) => first,
-            _ => layout::axes(shape.len()),
-        }
     }
 }

@@ -3,7 +3,9 @@
 mod axis;
 mod blas;
 mod complex;
+mod constant;
 mod create;
+pub mod deferral;
 mod display;
 mod eval;
 mod expr;
@@ -28,6 +30,7 @@ use std::sync::Arc;
 pub use axis::Position;
 pub use expr::{Expr, Function, result_type};
 pub use index::Index;
+pub(crate) use index::forget_last_mask;
 pub use number::Number;
 pub(crate) use operands::Operands;
 pub use pinned::Pinned;
@@ -71,7 +74,11 @@ impl Tensor {
         if bytes > isize::MAX as usize {
             layout::checked_bytes(shape, dtype)?;
         }
-        device.backend.allocate(bytes).map_err(|error| error.during(format_args!("{dtype} tensor of shape {shape:?}")))
+        let buffer = device.backend.allocate(bytes).or_else(|_| {
+            deferral::release_inputs(device, 0)?;
+            device.backend.allocate(bytes)
+        });
+        buffer.map_err(|error| error.during(format_args!("{dtype} tensor of shape {shape:?}")))
     }
 
     /// A dense tensor that fills `storage`.
@@ -134,9 +141,19 @@ impl Tensor {
     /// The address of the first element on its device, for handing the tensor to another library. It is valid while
     /// any view of this storage lives. Order that library's work through [`Device::raw_stream`].
     pub fn raw_address(&self) -> u64 {
-        self.storage.usage().known_range.expose();
+        self.try_raw_address().unwrap_or_else(|error| {
+            self.storage.usage().fail_next_use(error);
+            self.view.address
+        })
+    }
+
+    /// As [`Self::raw_address`], with the error of any [deferred](deferral) work that had to come first.
+    #[doc(hidden)]
+    pub fn try_raw_address(&self) -> Result<u64> {
+        let _writing = deferral::Writing::begin(self)?;
+        self.storage.share();
         Claims::of(self.storage.usage(), Intent::Write).order_streams(self.device.backend);
-        self.view.address
+        Ok(self.view.address)
     }
 
     /// What stays the same until its storage is written to. There is none if a write could go unseen.

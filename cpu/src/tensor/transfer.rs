@@ -5,6 +5,7 @@ use half::{bf16, f16};
 use num_complex::Complex;
 
 use super::Tensor;
+use super::deferral::Writing;
 use crate::backend::{Repeats, zeroed};
 use crate::error::{Argument, invalid};
 use crate::plan::layout;
@@ -166,6 +167,7 @@ impl Tensor {
     /// # Safety
     /// So many bytes from `offset` past the first element on must be the tensor's.
     unsafe fn upload(&self, offset: u64, bytes: &[u8]) -> Result<()> {
+        let _writing = Writing::begin(self)?;
         // SAFETY: the caller vouches for the destination.
         unsafe { self.device.backend.upload(&self.storage, self.view.address + offset, bytes) }
     }
@@ -173,6 +175,7 @@ impl Tensor {
     /// # Safety
     /// As for [`Self::upload`].
     unsafe fn download(&self, offset: u64, bytes: &mut [u8]) -> Result<()> {
+        self.compute_if_pending()?;
         // SAFETY: the caller vouches for the source.
         unsafe { self.device.backend.download(&self.storage, self.view.address + offset, bytes) }
     }

@@ -14,11 +14,17 @@ pub(crate) struct Elementwise<'a> {
     pub output: &'a View,
 }
 
+/// Up to this many elements are a small launch. The emulator's number is low, so that small tests take both ways.
+#[inline]
+fn few(queue: Queue) -> usize {
+    if queue.backend.gpu().is_some() { 1 << 16 } else { 16 }
+}
+
 impl Operation for Elementwise<'_> {
     #[inline]
     fn launch(&self, queue: Queue) -> Result<()> {
         match self.dataflow.dense_len(self.output) {
-            Some(len) if !self.dataflow.only_moves() => self.dataflow.launch_dense(len, &queue),
+            Some(len) if !self.dataflow.only_moves() => self.dataflow.launch_dense(len, few(queue), &queue),
             _ => self.launch_loops(queue),
         }
     }
@@ -35,7 +41,7 @@ impl Elementwise<'_> {
     #[inline(never)]
     fn launch_loops(&self, queue: Queue) -> Result<()> {
         let loops = Loops::following(self.dataflow, self.output);
-        let Some(gpu) = queue.backend.gpu() else { return loops.launch(&queue) };
+        let Some(gpu) = queue.backend.gpu() else { return loops.launch(few(queue), &queue) };
         if let Some([from, to]) = loops.as_copy() {
             let bytes = loops.len() * self.dataflow.dtype().size();
             return recording::repeatable(queue.backend, move || gpu.copy(to, from, bytes));
@@ -43,7 +49,7 @@ impl Elementwise<'_> {
         match loops.as_fill() {
             // The driver's fill has nothing to compile. A graph pays for that once, and a kernel overlaps its neighbours better.
             Some((to, word, count)) if !recording::is_open() => gpu.fill(to, word, count),
-            _ => loops.launch(&queue),
+            _ => loops.launch(few(queue), &queue),
         }
     }
 }

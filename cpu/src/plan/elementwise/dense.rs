@@ -15,18 +15,8 @@ impl Dataflow<'_> {
     /// The number of elements, if `model` and every operand are row-major, aligned to a packet, and of one shape.
     #[inline]
     pub fn dense_len(&self, model: &View) -> Option<usize> {
-        let mut len = 1;
-        for (&own, &stride) in model.shape.iter().zip(&model.strides).rev() {
-            if stride != len as isize {
-                return None;
-            }
-            len *= own;
-        }
-        let is_aligned = |view: &View| view.address.is_multiple_of(PACKET.into());
-        let is_alike = |view: &View| {
-            std::ptr::eq(view, model) || (view.shape.iter().eq(&model.shape) && view.strides.iter().eq(&model.strides))
-        };
-        (len > 0 && self.operands.iter().all(|view| is_aligned(view) && is_alike(view))).then_some(len)
+        let is_alike = |view: &&View| view.address.is_multiple_of(PACKET.into()) && view.is_laid_out_as(model);
+        model.row_major_len().filter(|_| self.operands.iter().all(is_alike))
     }
 
     /// Whether it computes nothing, so that the driver may do the work.
@@ -36,9 +26,9 @@ impl Dataflow<'_> {
 
     /// What [`Loops::launch`](super::Loops::launch) would start, for the `len` that [`Self::dense_len`] gave.
     #[inline]
-    pub fn launch_dense(&self, len: usize, launcher: &impl Launcher) -> Result<()> {
+    pub fn launch_dense(&self, len: usize, few: usize, launcher: &impl Launcher) -> Result<()> {
         let widest = self.operands.iter().fold(1, |size, view| view.dtype.size().max(size));
-        let lanes = self.lanes(widest);
+        let lanes = if len <= few { 1 } else { self.lanes(widest) };
         let structure = Structure {
             kernel: LOOP.name,
             terms: Terms::new(),
@@ -104,8 +94,8 @@ mod tests {
                 let terms = &[Term::Scalar(0, from), Term::Input(0, from), cast, Term::Store(1, to, 2)];
                 let dataflow = Dataflow { terms, operands: &[&input, &output], scalars: &[9] };
                 assert_eq!(dataflow.dense_len(&output), Some(output.len()));
-                dataflow.launch_dense(output.len(), &launches)?;
-                Loops::following(dataflow, &output).launch(&launches)?;
+                dataflow.launch_dense(output.len(), 1000, &launches)?;
+                Loops::following(dataflow, &output).launch(1000, &launches)?;
                 let launches = launches.0.into_inner();
                 assert_eq!(launches[0], launches[1]);
             }

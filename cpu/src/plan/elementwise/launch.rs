@@ -42,7 +42,8 @@ impl Dataflow<'_> {
 }
 
 /// Whether it is a function of floats alone that takes more than a few instructions.
-fn is_elementary(op: Op) -> bool {
+#[inline]
+pub(crate) fn is_elementary(op: Op) -> bool {
     use Op::{Ceil, Complex, Copysign, Div, Floor, Nextafter, Rint, Trunc};
     !op.takes(DType::I64) && !matches!(op, Div | Floor | Ceil | Trunc | Rint | Copysign | Nextafter | Complex)
 }
@@ -112,10 +113,13 @@ impl<'a> Loops<'a> {
         self.dataflow.lanes(widest.unwrap_or(1))
     }
 
-    pub fn launch(&self, launcher: &impl Launcher) -> Result<()> {
-        let lanes = self.lanes();
+    /// With only a `few` elements, each thread takes one. The launch is then too short to gain from packets or tiles, and one
+    /// short kernel serves every length and alignment.
+    pub fn launch(&self, few: usize, launcher: &impl Launcher) -> Result<()> {
+        let is_small = self.len() <= few;
+        let lanes = if is_small { 1 } else { self.lanes() };
         let (extent, grid) = extent(self.len(), lanes);
-        match self.crossing_size() {
+        match self.crossing_size().filter(|_| !is_small) {
             Some(size) => self.launch_tiles(launcher, extent, size),
             None => launcher.spliced(LOOP, grid, extent, &self.splice(LOOP.name, lanes)),
         }

@@ -11,6 +11,7 @@ use std::hash::{Hash, Hasher};
 pub(crate) use dataflow::{Combine, Dataflow, Indexed, OperandId, Term, TermId, Terms};
 use ironwarp_gpu::kernels::PACKET;
 use ironwarp_gpu::math::{Divisor, SmallDivisor};
+pub(crate) use launch::is_elementary;
 pub(crate) use program::{Program, Step, piece};
 use smallvec::SmallVec;
 
@@ -142,6 +143,7 @@ impl<'a> Loops<'a> {
         let mut outer_strides = (0..nest.innermost()).map(|level| nest.stride(operand, level));
         match nest.stride(operand, nest.innermost()) {
             _ if is_aligned && nest.is_dense(operand) => Access::Dense,
+            _ if lanes == 1 => Access::Lanes,
             0 if whole_packets || outer_strides.all(|stride| stride == 0) => Access::Splat,
             1 if whole_packets && is_aligned && outer_strides.all(|stride| stride % lanes as isize == 0) => {
                 Access::Packet

@@ -47,7 +47,10 @@ pub(crate) fn piece(op: Op, dtype: DType) -> Piece {
 impl Program {
     /// The programs for a whole packet and for a single element.
     pub fn for_holes(structure: &Structure) -> [Self; 2] {
-        [structure.lanes.into(), 1].map(|lanes| Builder::new(structure, lanes).finish())
+        let packet = Builder::new(structure, structure.lanes.into()).finish();
+        let has_no_tail = structure.lanes == 1 && structure.kernel == elementwise::LOOP.name;
+        let nothing = Self { values: INDEX + 1, ..Self::default() };
+        [packet, if has_no_tail { nothing } else { Builder::new(structure, 1).finish() }]
     }
 }
 

@@ -36,7 +36,7 @@ impl Expr {
 
     pub(super) fn power(self, exponent: Self) -> Self {
         let negative = exponent.as_plain_integer().filter(|&exponent| exponent < 0);
-        let plain = exponent.as_number().filter(|_| exponent.0.of.weak && !self.is_number());
+        let plain = exponent.as_number().filter(|_| exponent.0.of.weak && !self.0.of.weak);
         match negative {
             Some(_) if self.as_plain_integer().is_some() => Self::apply(Op::Pow, [self * 1.0, exponent]),
             Some(exponent) if !self.dtype().is_inexact() => {

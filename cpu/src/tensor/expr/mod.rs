@@ -2,16 +2,20 @@
 
 mod compositions;
 mod display;
+mod inputs;
 mod numbers;
 mod operators;
 pub(super) mod promotion;
 mod registry;
+mod rewrite;
 mod split;
 
 use std::ops::Range;
 use std::sync::Arc;
 
 use foldhash::HashSet;
+pub(super) use inputs::Hazard;
+use inputs::Summary;
 use ironwarp_gpu::kernels::PACKET;
 use ironwarp_gpu::kernels::elementwise::Op;
 pub(super) use numbers::{Bits, converted};
@@ -19,6 +23,7 @@ pub use promotion::result_type;
 use promotion::{Type, holds};
 pub use registry::Function;
 use smallvec::{SmallVec, smallvec};
+pub(super) use split::max_nodes;
 
 use super::Tensor;
 use crate::error::{Argument, invalid};
@@ -42,6 +47,7 @@ pub(super) struct Node {
     pub weight: u32,
     /// The most axes that any of its tensors has.
     pub rank: u32,
+    summary: Summary,
 }
 
 pub(super) enum Kind {
@@ -89,6 +95,7 @@ impl Node {
     }
 
     /// What it adds to the shape of an expression, and where it must run.
+    #[inline]
     fn operand(&self) -> Option<(&View, &Device)> {
         match &self.kind {
             Kind::Tensor(tensor) => Some((&tensor.view, &tensor.device)),
@@ -102,7 +109,7 @@ impl Node {
 impl Expr {
     #[inline]
     fn new(kind: Kind, of: Type) -> Self {
-        let mut node = Node { kind, of, weight: 1, rank: 0 };
+        let mut node = Node { kind, of, weight: 1, rank: 0, summary: Summary::default() };
         let mut weight = 1u32;
         let mut rank = node.operand().map_or(0, |(view, _)| view.shape.len() as u32);
         for argument in node.arguments() {
@@ -111,6 +118,7 @@ impl Expr {
         }
         node.weight = weight;
         node.rank = rank;
+        node.summary = Summary::of(&node);
         Self(Arc::new(node))
     }
 
@@ -249,21 +257,19 @@ impl Expr {
     /// The shape of the result, after checking that its tensors are on one device, and on `device` if that is given.
     pub(super) fn shape_for(&self, operation: &str, device: Option<&Device>) -> Result<Shape> {
         self.check_valid(operation)?;
-        if self.0.weight == 1 {
-            return broadcast_shape(operation, device, self.0.operand().into_iter());
-        }
-        broadcast_shape(operation, device, Self::nodes(std::slice::from_ref(self)).filter_map(Node::operand))
+        broadcast_shape(operation, device, self.operands().into_iter())
     }
 
-    /// Whether it reads any byte that `tensor` may have.
-    pub(super) fn overlaps(&self, tensor: &Tensor) -> bool {
-        let span = tensor.span();
-        let reads = |node: &Node| match &node.kind {
-            Kind::Tensor(other) => other.overlaps(tensor),
-            Kind::Gather(source, _) => layout::spans_overlap(&source.span, &span),
-            _ => false,
-        };
-        if self.0.weight == 1 { reads(&self.0) } else { Self::nodes(std::slice::from_ref(self)).any(reads) }
+    /// What its tensors, positions and gathers add to its shape, and where each must run. Some may come twice.
+    #[inline]
+    pub(super) fn operands(&self) -> SmallVec<[(&View, &Device); 4]> {
+        let mut operands = SmallVec::new();
+        self.for_each_node(&mut |node| {
+            if let Some(operand) = node.operand() {
+                operands.push(operand);
+            }
+        });
+        operands
     }
 }
 
@@ -276,6 +282,9 @@ pub(super) fn broadcast_shape<'a>(
     let mut shape = Shape::new();
     for (view, own_device) in operands {
         device.get_or_insert(own_device).check_same(operation, own_device)?;
+        if view.shape.is_empty() || view.shape == shape {
+            continue;
+        }
         shape = layout::broadcast(&shape, &view.shape)
             .ok_or_else(|| invalid!("{operation}: shapes {shape:?} and {:?} do not broadcast", view.shape))?;
     }

@@ -51,7 +51,15 @@ pub(super) fn folded(op: Op, dtype: DType, numbers: &[Expr]) -> Bits {
 }
 
 impl Expr {
-    pub(in crate::tensor) fn is_number(&self) -> bool {
+    /// A number that has a dtype, as a tensor's element has.
+    #[inline]
+    pub(in crate::tensor) fn constant(bits: Bits, dtype: DType) -> Self {
+        Self::new(Kind::Number(bits), Type { dtype, weak: false })
+    }
+
+    /// Whether it has no tensor in it, and so a [value](Self::number).
+    #[inline]
+    pub fn is_number(&self) -> bool {
         matches!(self.0.kind, Kind::Number(_))
     }
 

@@ -5,15 +5,15 @@ use std::slice;
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use smallvec::SmallVec;
 
-use super::{Expr, Kind, Node};
+use super::{Expr, Node};
 use crate::Result;
 
 /// The most nodes that run as one kernel. Each operand takes a word of the kernel's 4 KiB of arguments per axis, and the
 /// driver's compiler slows down as kernels grow.
-fn max_nodes(rank: u32) -> u32 {
-    (600 / (rank + 2)).min(64)
+#[inline]
+pub(in crate::tensor) fn max_nodes(rank: u32) -> u32 {
+    (600 / (rank + 2)).min(128)
 }
 
 /// Whether the expressions have at most `limit` distinct nodes together.
@@ -91,15 +91,5 @@ impl Expr {
             }
         }
         Ok(results.remove(0))
-    }
-
-    /// The same operation on other expressions for the same values.
-    fn with_arguments(&self, arguments: SmallVec<[Self; 3]>) -> Self {
-        let kind = match &self.0.kind {
-            &Kind::Apply(op, dtype, _) => Kind::Apply(op, dtype, arguments),
-            Kind::Gather(source, _) => Kind::Gather(source.clone(), arguments),
-            _ => return self.clone(),
-        };
-        Self::new(kind, self.0.of)
     }
 }

@@ -45,6 +45,17 @@ impl Selection {
         Ok(result)
     }
 
+    /// As [`Self::gather`], but the result is left pending, unless the gather's own kernel is to check the indices.
+    pub fn gather_later(&self) -> Result<Tensor> {
+        if self.origins.is_empty() || self.needs_check() && self.can_report() {
+            return self.gather();
+        }
+        self.check_by_reductions()?;
+        let result = Tensor::row_major(self.shape(), self.origins.dtype(), self.device())?;
+        result.fill_later(&self.elements(&self.lookup())?)?;
+        Ok(result)
+    }
+
     /// Launches a kernel that fails the report if any entry `is_bad`. It may also fill a new tensor with some values.
     fn launch_check(&self, is_bad: Expr, report: &Report, fill: Option<(&Tensor, Expr)>) -> Result<()> {
         let (result, values) = fill.unzip();

@@ -7,6 +7,7 @@ mod accumulate;
 mod check;
 mod gather;
 mod key;
+mod last_mask;
 mod nonzero;
 mod resolve;
 mod scatter;
@@ -15,6 +16,7 @@ mod selection;
 use std::fmt;
 
 pub use key::Index;
+pub(crate) use last_mask::forget_last_mask;
 
 use self::selection::Selection;
 use super::axis::{self, Position};
@@ -45,6 +47,12 @@ impl Tensor {
     pub fn index(&self, key: &[Index]) -> Result<Self> {
         let resolved = self.resolve("index", key)?;
         if resolved.is_view() { Ok(resolved.view) } else { resolved.select()?.gather() }
+    }
+
+    /// As [`Self::index`], but a gather may be left [pending](super::deferral).
+    pub(super) fn index_later(&self, key: &[Index]) -> Result<Self> {
+        let resolved = self.resolve("index", key)?;
+        if resolved.is_view() { Ok(resolved.view) } else { resolved.select()?.gather_later() }
     }
 
     /// `x[key] = value`, by NumPy's rules. The value is broadcast and cast as for [`Tensor::assign`].

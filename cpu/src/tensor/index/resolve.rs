@@ -203,7 +203,7 @@ impl Resolved<'_> {
                 indices.push(index(0, entry.array.clone()));
             } else if is_lone_mask && let Some(flat) = self.view.with_axes_merged(entry.masked_axes()) {
                 // Positions in row-major order are all that it takes.
-                indices.push(index(0, entry.array.flat_nonzero()?));
+                indices.push(index(0, entry.array.true_positions()?));
                 self.view = flat;
             } else {
                 indices

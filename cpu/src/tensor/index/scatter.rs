@@ -13,6 +13,7 @@ use crate::error::invalid;
 use crate::plan::elementwise::{Combine, Loops};
 use crate::plan::index;
 use crate::plan::layout::{self, Shape, Strides, View};
+use crate::tensor::expr::Hazard;
 use crate::tensor::flat::Flat;
 use crate::{DType, Device, DeviceKind, Expr, Result, Tensor};
 
@@ -71,7 +72,7 @@ impl Expr {
 
     /// Itself, or a copy of its values if it reads from `tensor`.
     fn apart_from(self, tensor: &Tensor) -> Result<Self> {
-        if self.overlaps(tensor) { Ok(self.eval()?.into()) } else { Ok(self) }
+        if self.hazard(tensor) == Hazard::None { Ok(self) } else { Ok(self.eval()?.into()) }
     }
 }
 

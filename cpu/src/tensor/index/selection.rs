@@ -70,6 +70,8 @@ impl Selection {
     ) -> Result<Self> {
         let mut entry_shape = Shape::new();
         for ArrayIndex { array, .. } in &arrays {
+            // What a check learns of the indices would not outlast their being computed.
+            array.compute_if_pending()?;
             entry_shape = layout::broadcast(&entry_shape, array.shape()).ok_or_else(|| {
                 let shapes = format!("{entry_shape:?} and {:?}", array.shape());
                 invalid!("{operation}: index arrays of shapes {shapes} do not broadcast").about(Argument::Index)

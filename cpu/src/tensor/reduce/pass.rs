@@ -9,6 +9,8 @@ use crate::error::invalid;
 use crate::plan::elementwise::Loops;
 use crate::plan::layout::{self, Shape};
 use crate::plan::reduce::Span;
+use crate::tensor::deferral;
+use crate::tensor::expr::broadcast_shape;
 use crate::tensor::flat::Flat;
 use crate::{DType, DTypeKind, Device, Expr, Result, Tensor};
 
@@ -80,16 +82,16 @@ impl Recipe {
 impl Reduction {
     pub fn new(name: &'static str, input: &Expr, axes: Axes) -> Result<Self> {
         let input = input.for_one_kernel(name)?;
-        let mut flat = Flat::default();
-        flat.add(&input, input.dtype());
-        let (_, device) = flat.first(name, &input)?;
-        let shape = flat.shape(name, device)?;
+        let operands = input.operands();
+        let &(_, device) =
+            operands.first().ok_or_else(|| invalid!("{name}: `{input}` has no tensor, and so no device"))?;
+        let shape = broadcast_shape(name, None, operands.iter().copied())?;
         layout::checked_bytes(&shape, DType::U8)?;
         Ok(Self {
             name,
             input: Expr::clone(&input),
             device: device.clone(),
-            order: flat.result_order(&shape),
+            order: layout::result_order(operands.iter().map(|&(view, _)| view), &shape),
             axes: axes.of(name, &shape)?,
             keep: axes.keep,
             shape,
@@ -156,9 +158,14 @@ impl Reduction {
     }
 
     fn fill(&self, result: &Tensor, values: Expr, recipe: Recipe) -> Result<()> {
+        let (values, flipped) = recipe.operand(values);
+        deferral::fused(&values, &self.shape, |values| self.launch(result, values, recipe, flipped))
+    }
+
+    /// `values` and `flipped` are as [`Recipe::operand`] gives them.
+    fn launch(&self, result: &Tensor, values: &Expr, recipe: Recipe, flipped: u64) -> Result<()> {
         let Recipe { fold, dtype, less_one, divisor, root, .. } = recipe;
         let (order, span) = self.loop_order(fold);
-        let (values, flipped) = recipe.operand(values);
         let values = values.for_one_kernel(self.name)?;
         let mut flat = Flat::default();
         flat.add(&values, values.dtype());
