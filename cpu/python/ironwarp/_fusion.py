@@ -1,4 +1,4 @@
-"""Fewer launches: fused functions, and graphs."""
+"""Fewer launches: deferred work, fused functions, and graphs."""
 
 from __future__ import annotations
 
@@ -15,9 +15,18 @@ Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
 
 
-def fuse(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
-    """Makes a function's elementwise work one kernel for each result, with the reduction that follows it if there is one.
+def set_deferral(on: bool) -> bool:
+    """Whether to put elementwise work off and fuse it, in all threads. Returns the former setting.
 
+    It starts on, unless IRONWARP_DEFER is 0. With it off each operation runs at its own line, and gives the same bits.
+    """
+    return _native.switch_deferral(bool(on))
+
+
+def fuse(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
+    """Fuses a function's elementwise work even if deferral is off, and even if another library shares its arrays.
+
+    That library must not write to them during the call. What the function leaves pending is computed when it returns.
     The results are the same to the bit. The function runs at each call, so it may branch, loop and use any other operation.
     """
 

@@ -117,6 +117,6 @@ impl Array {
             return Ok(number);
         }
         let tensor = self.tensor(py)?;
-        run(py, || tensor.number())
+        run(py, || tensor.number_for_host())
     }
 }

@@ -18,6 +18,13 @@ use crate::plan::layout::View;
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) struct Version(u64);
 
+impl Version {
+    /// The one that the next write gives.
+    pub fn next(self) -> Self {
+        Self(self.0 + 1)
+    }
+}
+
 /// Whether some indices pick one element twice.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Repeats {

@@ -1,9 +1,13 @@
 //! Single elements as numbers in expressions, on which the host computes at once. The Python package holds `x[i]` so.
 
-use super::expr::{Bits, Expr, Kind};
-use super::Tensor;
+use super::expr::{Arguments, Bits, Expr, Kind, converted, folded};
+use super::{Number, Tensor, deferral};
 use crate::backend::recording;
 use crate::{Device, DeviceKind, Result};
+
+/// A kernel and one read take less time than more reads do, or than the host's arithmetic on more nodes.
+const MAX_READS: u32 = 2;
+const MAX_NODES: u32 = 64;
 
 #[doc(hidden)]
 impl Expr {
@@ -17,6 +21,26 @@ impl Expr {
     pub fn stored_on(&self, device: &Device) -> Result<Tensor> {
         recording::paused(|| self.to_tensor(device))
     }
+
+    /// The value of an expression of single elements, unless it is long, or takes more than so many `reads` from a GPU.
+    fn on_host(&self, reads: &mut u32) -> Result<Option<Self>> {
+        match &self.0.kind {
+            _ if self.0.weight > MAX_NODES => Ok(None),
+            Kind::Number(_) => Ok(Some(self.clone())),
+            Kind::Tensor(tensor) => {
+                if !tensor.is_on_host() && tensor.copied_element().is_none() {
+                    let Some(left) = reads.checked_sub(1) else { return Ok(None) };
+                    *reads = left;
+                }
+                Ok(Some(Self::constant(tensor.read_element()?, tensor.dtype())))
+            }
+            &Kind::Apply(op, dtype, ref arguments) => {
+                let numbers: Option<Arguments> = arguments.iter().map(|x| x.on_host(reads)).collect::<Result<_>>()?;
+                Ok(numbers.map(|numbers| Self::constant(folded(op, dtype, &numbers), self.dtype())))
+            }
+            Kind::Position(..) | Kind::Gather(..) | Kind::Invalid(_) => Ok(None),
+        }
+    }
 }
 
 #[doc(hidden)]
@@ -24,12 +48,44 @@ impl Tensor {
     /// The only element as a number of this dtype, if the host has it without waiting, and no graph needs to read it again.
     #[inline]
     pub fn constant(&self) -> Result<Option<Expr>> {
-        if self.ndim() > 0 || self.device.kind() != DeviceKind::Cpu || recording::is_open() || self.is_pending() {
+        if self.ndim() > 0 || recording::is_open() || self.is_pending() {
             return Ok(None);
         }
-        let mut bits = Bits::default();
-        self.copy_to_bytes(&mut bytemuck::bytes_of_mut(&mut bits)[..self.dtype().size()])?;
-        Ok(Some(Expr::constant(bits, self.dtype())))
+        let bits = if self.is_on_host() { Some(self.element_bits()?) } else { self.copied_element() };
+        Ok(bits.map(|bits| Expr::constant(bits, self.dtype())))
+    }
+
+    /// As [`Tensor::number`], for a program that reads many single elements. If this one is pending, and follows from a few
+    /// others, the host reads those and does the arithmetic.
+    pub fn number_for_host(&self) -> Result<Number> {
+        self.check_single()?;
+        let mut number = None;
+        if self.is_pending() {
+            deferral::fused(&self.into(), self.shape(), |value| {
+                let mut reads = MAX_READS;
+                number = value.on_host(&mut reads)?.and_then(|value| value.number());
+                Ok(())
+            })?;
+        }
+        number.map_or_else(|| Ok(Number::from_bits(self.read_element()?, self.dtype())), Ok)
+    }
+
+    /// As [`Tensor::assign`], but the host's copy of the buffer outlasts a number that goes to a single element.
+    #[inline]
+    pub(super) fn assign_through_pages(&self, value: Expr) -> Result<()> {
+        let Kind::Number(bits) = value.0.kind else { return self.assign(value) };
+        if self.is_on_host() || self.ndim() > 0 || value.dtype().is_complex() && !self.dtype().is_complex() {
+            return self.assign(value);
+        }
+        self.write_through_pages(converted(bits, value.dtype(), self.dtype()), || self.assign(value))
+    }
+
+    fn is_on_host(&self) -> bool {
+        self.device.kind() == DeviceKind::Cpu
+    }
+
+    fn read_element(&self) -> Result<Bits> {
+        if self.is_on_host() { self.element_bits() } else { self.element_through_page() }
     }
 
     /// The address of the first element, to compare with another's. [`Tensor::raw_address`] is the one to use it by.

@@ -18,6 +18,7 @@ mod matmul;
 mod ndarray;
 mod number;
 mod operands;
+mod pages;
 mod pinned;
 mod reduce;
 mod sequences;

@@ -66,9 +66,16 @@ impl Tensor {
     /// The exact value of a tensor of one element, of any dtype.
     pub fn number(&self) -> Result<Number> {
         self.check_single()?;
+        Ok(Number::from_bits(self.element_bits()?, self.dtype()))
+    }
+
+    /// Reads the element of a tensor that has one.
+    #[inline]
+    pub(super) fn element_bits(&self) -> Result<Bits> {
         let mut bits = Bits::default();
-        self.copy_to_bytes(&mut bytemuck::bytes_of_mut(&mut bits)[..self.dtype().size()])?;
-        Ok(Number::from_bits(bits, self.dtype()))
+        // SAFETY: the tensor has these bytes.
+        unsafe { self.download(0, &mut bytemuck::bytes_of_mut(&mut bits)[..self.dtype().size()]) }?;
+        Ok(bits)
     }
 
     /// The element of a tensor that has one. `T` must be the tensor's type.
@@ -85,7 +92,7 @@ impl Tensor {
         Ok(self.to_vec()?[0])
     }
 
-    fn check_single(&self) -> Result<()> {
+    pub(super) fn check_single(&self) -> Result<()> {
         match self.len() {
             1 => Ok(()),
             len => Err(invalid!("item: shape {:?} has {len} elements, not one", self.shape())),

@@ -174,7 +174,7 @@ impl Tensor {
 
     /// # Safety
     /// As for [`Self::upload`].
-    unsafe fn download(&self, offset: u64, bytes: &mut [u8]) -> Result<()> {
+    pub(super) unsafe fn download(&self, offset: u64, bytes: &mut [u8]) -> Result<()> {
         self.compute_if_pending()?;
         // SAFETY: the caller vouches for the source.
         unsafe { self.device.backend.download(&self.storage, self.view.address + offset, bytes) }

@@ -18,7 +18,7 @@ pub(super) use inputs::Hazard;
 use inputs::Summary;
 use ironwarp_gpu::kernels::PACKET;
 use ironwarp_gpu::kernels::elementwise::Op;
-pub(super) use numbers::{Bits, converted};
+pub(super) use numbers::{Bits, converted, folded};
 pub use promotion::result_type;
 use promotion::{Type, holds};
 pub use registry::Function;

@@ -31,7 +31,7 @@ pub(in crate::tensor) fn converted(bits: Bits, from: DType, to: DType) -> Bits {
 }
 
 /// The result of an operation on numbers that are brought to `dtype`, as a kernel would compute it.
-pub(super) fn folded(op: Op, dtype: DType, numbers: &[Expr]) -> Bits {
+pub(in crate::tensor) fn folded(op: Op, dtype: DType, numbers: &[Expr]) -> Bits {
     let working = working_dtype(op, dtype);
     let mut wires = SmallVec::<[u64; 5]>::new();
     for (index, number) in numbers.iter().enumerate() {

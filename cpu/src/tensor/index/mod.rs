@@ -73,7 +73,8 @@ impl Tensor {
         let resolved = self.resolve("assign_at", key)?;
         let value = value.into();
         if resolved.is_view() {
-            return resolved.view.assign(value.without_spare_axes("assign_at", resolved.view.ndim(), &self.device)?);
+            let value = value.without_spare_axes("assign_at", resolved.view.ndim(), &self.device)?;
+            return resolved.view.assign_through_pages(value);
         }
         match resolved.as_where(&value)? {
             Some(mask) => resolved.view.assign_where(mask, value),
