@@ -13,12 +13,22 @@ from typing import Any, Protocol
 from ._array import Array
 
 class _Unary(Protocol):
-    def __call__(self, x: Any, /) -> Array: ...
+    def __call__(self, x: Any, /, out: Any = None, **keywords: Any) -> Array: ...
 
 class _Binary(Protocol):
-    def __call__(self, x1: Any, x2: Any, /) -> Array: ...
-
-class _Add(_Binary, Protocol):
+    def __call__(self, x1: Any, x2: Any, /, out: Any = None, **keywords: Any) -> Array: ...
+    def reduce(
+        self,
+        array: Any,
+        axis: int | tuple[int, ...] | None = 0,
+        dtype: Any = None,
+        out: Any = None,
+        keepdims: bool = False,
+        initial: Any = None,
+        where: Any = True,
+    ) -> Array: ...
+    def accumulate(self, array: Any, axis: int = 0, dtype: Any = None, out: Any = None) -> Array: ...
+    def outer(self, A: Any, B: Any, /, **keywords: Any) -> Array: ...
     def at(self, x: Array, key: Any, value: Any, /) -> None: ...
 
 """
@@ -29,7 +39,7 @@ def text() -> str:
     lines = ["__all__ = [  # noqa: RUF022", *(f'    "{name}",' for name in _ufuncs.__all__), "]", ""]
     for name in _ufuncs.__all__:
         count = len(inspect.signature(getattr(_ufuncs, name)).parameters)
-        kind = "_Add" if name == "add" else {1: "_Unary", 2: "_Binary"}.get(count, "Any")
+        kind = {1: "_Unary", 2: "_Binary"}.get(count, "Any")
         lines.append(f"{name}: {kind}")
     return HEAD + "\n".join(lines) + "\n"
 

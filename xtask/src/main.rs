@@ -2,6 +2,7 @@
 
 mod bundle;
 mod chart;
+mod conformance;
 mod dist;
 mod figures;
 mod python;
@@ -23,6 +24,7 @@ const USAGE: &str = "usage: cargo xtask COMMAND
   build-ptx       compile gpu/, refresh the snapshot in cpu/ptx, and write the PTX to target/ptx
   test [ARGS]     set up, then run every test; ARGS go to the suite alone, to pick some of its tests
   test-python     build the wheel, install it afresh, and run pytest, ruff and mypy; `test` does this too
+  conformance DIR run a checkout of array-api-tests on the wheel; further arguments go to pytest
   test-windows    build for Windows, and run `check` and the tests of files and of the driver under Wine
   lint            rustfmt, and clippy for the host, for Windows and for each GPU tier
   dist            put the wheel and an archive of the program in dist/; on Linux they are for glibc 2.17
@@ -37,6 +39,7 @@ fn main() -> ExitCode {
         ["build-ptx"] => build_ptx(),
         ["test", ref filter @ ..] => test(filter),
         ["test-python", ref filter @ ..] => python::test(filter),
+        ["conformance", folder, ref arguments @ ..] => conformance::run(folder.as_ref(), arguments),
         ["test-windows", ref filter @ ..] => windows::test(filter),
         ["dist"] => dist::make(),
         ["lint"] => lint(),

@@ -7,6 +7,7 @@ use std::process::Command;
 use crate::{Result, prefer_snapshot, root, run, target_dir};
 
 pub const MATURIN: &str = "maturin==1.17.0";
+const REQUIREMENTS: &str = "--requirement=tests/python/requirements.txt";
 
 /// The system's Python.
 pub fn interpreter() -> Command {
@@ -56,10 +57,22 @@ pub fn wheel(maturin: &mut Command, folder: &Path) -> Result<PathBuf> {
     Ok(folder.join(built.file_name()))
 }
 
+/// Builds the wheel, and returns its path.
+fn current_wheel() -> Result<String> {
+    Ok(wheel(&mut maturin()?, &target_dir().join("wheels"))?.to_string_lossy().into_owned())
+}
+
+/// The environment that [`test`] has left, or a new one, with the wheel of the current sources and further `packages`.
+pub fn with_current_wheel(packages: &[&str]) -> Result<Environment> {
+    Environment::with("python", false, &[&[REQUIREMENTS], packages].concat())?;
+    // Every wheel has the same version, so pip would keep the one that is there.
+    Environment::with("python", false, &["--force-reinstall", "--no-deps", &current_wheel()?])
+}
+
 /// `filter` goes to pytest, and with one the linters do not run.
 pub fn test(filter: &[&str]) -> Result {
-    let wheel = wheel(&mut maturin()?, &target_dir().join("wheels"))?.to_string_lossy().into_owned();
-    let python = Environment::with("python", true, &[&wheel, "--requirement=tests/python/requirements.txt"])?;
+    let wheel = current_wheel()?;
+    let python = Environment::with("python", true, &[&wheel, REQUIREMENTS])?;
     let mut pytest = python.tool("pytest");
     pytest.env("IRONWARP_WHEEL", wheel).env("IRONWARP_CACHE", target_dir().join("python-cache"));
     run(pytest.args(["--quiet", "-rs", "tests/python"]).args(filter))?;

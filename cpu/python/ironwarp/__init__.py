@@ -6,99 +6,49 @@
 array([[ 5., 11.],
        [11., 25.]])
 
-Names and signatures are those of the Python array API standard.
+It has the Python array API standard, and NumPy's and CuPy's everyday names with their arguments.
 """
 
 import importlib as _importlib
 import typing as _typing
 from math import e, inf, nan, pi
 
+from numpy import euler_gamma, index_exp, ndindex, s_
+
+# isort: split
+# The array class comes first, since every other module needs it.
+from ._array import Array
+
+# isort: split
 from . import _files as _files
 from . import _interchange as _interchange
-from . import _native, _ufuncs, fft, linalg, random
+from . import _native, cuda, fft, linalg, random
 from . import _numpy as _numpy
 from . import _numpy_ufuncs as _numpy_ufuncs
-from ._array import Array
-from ._creation import (
-    arange,
-    asarray,
-    empty,
-    empty_like,
-    eye,
-    full,
-    full_like,
-    linspace,
-    ones,
-    ones_like,
-    zeros,
-    zeros_like,
-)
+from ._calculus import *
+from ._creation import *
 from ._device import Device
-from ._dtypes import (
-    bfloat16,
-    can_cast,
-    complex64,
-    complex128,
-    finfo,
-    float16,
-    float32,
-    float64,
-    iinfo,
-    int8,
-    int16,
-    int32,
-    int64,
-    isdtype,
-    result_type,
-    uint8,
-    uint16,
-    uint32,
-    uint64,
-)
-from ._dtypes import bool_ as bool
-from ._elementwise import angle, astype, clip, imag, real, where
+from ._dtypes import *
+from ._elementwise import *
 from ._files import load, save
 from ._fusion import Graph, fuse
-from ._indexing import argwhere, flatnonzero, nonzero, put_along_axis, take, take_along_axis
-from ._interchange import from_dlpack
+from ._indexing import *
+from ._inspection import NamespaceInfo as __array_namespace_info__
+from ._interchange import *
+from ._joining import *
 from ._kernels import CompileError, Function, In, InOut, Out, SourceModule
-from ._reductions import (
-    all,
-    any,
-    argmax,
-    argmin,
-    argsort,
-    count_nonzero,
-    cumulative_sum,
-    logsumexp,
-    max,
-    mean,
-    min,
-    prod,
-    softmax,
-    sort,
-    std,
-    sum,
-    var,
-)
-from ._shapes import (
-    broadcast_arrays,
-    broadcast_to,
-    concat,
-    concatenate,
-    expand_dims,
-    flip,
-    matrix_transpose,
-    moveaxis,
-    permute_dims,
-    reshape,
-    squeeze,
-    stack,
-    swapaxes,
-    unstack,
-)
+from ._matrices import *
+from ._polynomials import *
+from ._products import *
+from ._ranges import *
+from ._rearranging import *
+from ._reductions import *
+from ._scalar_types import *
+from ._settings import *
+from ._shapes import *
+from ._signals import *
+from ._statistics import *
 from ._ufuncs import *
-from .linalg import matmul, tensordot, vecdot
 
 __version__ = _native.VERSION
 __array_api_version__ = "2024.12"
@@ -128,101 +78,27 @@ __all__ = [
     "InOut",
     "Out",
     "SourceModule",
-    "all",
-    "angle",
-    "any",
-    "arange",
-    "argmax",
-    "argmin",
-    "argsort",
-    "argwhere",
-    "asarray",
-    "astype",
-    "bfloat16",
-    "bool",
-    "broadcast_arrays",
-    "broadcast_to",
-    "can_cast",
-    "clip",
-    "complex64",
-    "complex128",
-    "concat",
-    "concatenate",
-    "count_nonzero",
-    "cumulative_sum",
+    "__array_namespace_info__",
+    "cuda",
     "e",
-    "empty",
-    "empty_like",
-    "expand_dims",
-    "eye",
+    "euler_gamma",
     "fft",
-    "finfo",
-    "flatnonzero",
-    "flip",
-    "float16",
-    "float32",
-    "float64",
-    "from_dlpack",
-    "full",
-    "full_like",
     "fuse",
-    "iinfo",
-    "imag",
     "image",
+    "index_exp",
     "inf",
-    "int8",
-    "int16",
-    "int32",
-    "int64",
-    "isdtype",
     "linalg",
-    "linspace",
     "load",
-    "logsumexp",
-    "matmul",
-    "matrix_transpose",
-    "max",
-    "mean",
-    "min",
-    "moveaxis",
     "nan",
+    "ndindex",
     "newaxis",
     "nn",
-    "nonzero",
-    "ones",
-    "ones_like",
-    "permute_dims",
     "pi",
-    "prod",
-    "put_along_axis",
     "random",
-    "real",
-    "reshape",
-    "result_type",
+    "s_",
     "save",
-    "softmax",
-    "sort",
     "sparse",
-    "squeeze",
-    "stack",
     "stats",
-    "std",
-    "sum",
-    "swapaxes",
-    "take",
-    "take_along_axis",
-    "tensordot",
-    "uint8",
-    "uint16",
-    "uint32",
-    "uint64",
-    "unstack",
-    "var",
-    "vecdot",
-    "where",
-    "zeros",
-    "zeros_like",
 ]
-__all__ += _ufuncs.__all__
-# `from ironwarp import *` must not hide Python's own `complex`.
-__all__.remove("complex")
+# The other names are those that the modules above list. `from ironwarp import *` must not hide these two of Python's own.
+__all__ += [name for name in dict(globals()) if name[0] != "_" and name not in (*__all__, "complex", "divmod")]

@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 
 import ironwarp as iw
 
-from . import _dtypes, _methods, _native, _order
+from . import _dtypes, _methods, _native, _order, _reductions
+from ._attributes import Flags, Flat
 from ._device import Device, DeviceLike, native
 from ._dtypes import PLAIN, DType, DTypeLike
 
@@ -100,6 +101,16 @@ class Array(_native.Array):
         return tuple(stride * self.itemsize for stride in self._t.layout()[1])
 
     @property
+    def flags(self) -> Flags:
+        """Whether the elements are consecutive in row-major or in column-major order, and can be written to."""
+        return Flags(_order.is_dense(self), _order.is_dense(self.T), not _order.is_broadcast(self))
+
+    @property
+    def flat(self) -> Flat:
+        """The elements as a vector's, to be read or written by their positions in row-major order."""
+        return Flat(self)
+
+    @property
     def device(self) -> Device:
         """Where the elements are."""
         return Device(self._t.device)
@@ -150,6 +161,22 @@ class Array(_native.Array):
         self._t.download(host.ctypes.data, host.nbytes)
         return host
 
+    def get(self, *, order: str | None = None, out: NDArray[Any] | None = None) -> NDArray[Any]:
+        """A copy on the host, as in CuPy."""
+        return iw.asnumpy(self, order=order, out=out)
+
+    def set(self, arr: NDArray[Any]) -> None:
+        """Overwrites the elements with those of a NumPy array of the same shape and dtype, as in CuPy."""
+        if not isinstance(arr, np.ndarray) or arr.dtype != self.dtype:
+            raise TypeError(f"set takes a NumPy array of {self.dtype}")
+        if arr.shape != self.shape:
+            raise ValueError(f"set takes an array of shape {self.shape}, not {arr.shape}")
+        self[...] = arr
+
+    def tobytes(self, order: Any = "C") -> bytes:
+        """The bytes of the elements, on the host."""
+        return self.ravel(order).numpy().tobytes()
+
     def tolist(self) -> Any:
         """The elements as nested lists of Python's numbers."""
         return (self.astype(iw.float32) if self.dtype is iw.bfloat16 else self).numpy().tolist()
@@ -176,37 +203,111 @@ class Array(_native.Array):
 
     def reshape(self, *shape: Any, order: str | None = "C", copy: bool | None = None) -> Array:
         """The same elements with another shape, one length of which may be -1."""
-        wanted = shape[0] if len(shape) == 1 else shape
-        if order in ("K", "k"):
-            raise ValueError('reshape takes the order "C", "F" or "A"')
-        if _order.is_column_major(order, self):
-            return iw.reshape(self.T, iw._creation.lengths(wanted)[::-1], copy=copy).T
-        return iw.reshape(self, wanted, copy=copy)
+        return iw.reshape(self, shape[0] if len(shape) == 1 else shape, order, copy=copy)
 
     def ravel(self, order: str | None = "C") -> Array:
-        """The elements along one axis."""
-        return iw.reshape(self if order == "C" else self.transpose(_order.axes_in(order, self, self.ndim)), -1)
+        """The elements along one axis. It is a view if their strides allow."""
+        return iw.ravel(self, order)
+
+    def flatten(self, order: str | None = "C") -> Array:
+        """A copy of the elements along one axis."""
+        return self.transpose(_order.axes_in(order, self, self.ndim)).copy().ravel()
 
     def transpose(self, *axes: Any) -> Array:
         """The view with the axes in this order, or in reverse."""
-        order = axes[0] if len(axes) == 1 and not isinstance(axes[0], int | np.integer) else axes or None
-        return iw.permute_dims(self, range(self.ndim)[::-1] if order is None else order)
+        return iw.transpose(self, axes[0] if len(axes) == 1 else axes or None)
+
+    def swapaxes(self, axis1: int, axis2: int, /) -> Array:
+        """The view with two axes swapped."""
+        return iw.swapaxes(self, axis1, axis2)
 
     def squeeze(self, axis: Axes = None) -> Array:
         """The view without these axes of length 1, or without all such."""
         return iw.squeeze(self, axis)
 
-    sum = _methods.sum
-    prod = _methods.prod
-    mean = _methods.mean
-    var = _methods.var
-    std = _methods.std
-    min = _methods.min
-    max = _methods.max
-    any = _methods.any
-    all = _methods.all
-    argmin = _methods.argmin
-    argmax = _methods.argmax
+    def diagonal(self, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Array:
+        """The view of a diagonal, of the matrices along two axes."""
+        return iw.diagonal(self, offset, axis1, axis2)
+
+    def trace(
+        self, offset: int = 0, axis1: int = 0, axis2: int = 1, dtype: DTypeLike = None, out: Array | None = None
+    ) -> Array:
+        """The sum of each `diagonal`."""
+        return iw.trace(self, offset, axis1, axis2, dtype, out)
+
+    def dot(self, b: ArrayLike, out: Array | None = None) -> Array:
+        """As `ironwarp.dot`."""
+        return iw.dot(self, b, out)
+
+    def clip(self, min: ArrayLike = None, max: ArrayLike = None, out: Array | None = None) -> Array:
+        """The elements, but not below `min` or above `max`."""
+        return iw.clip(self, min, max, out)
+
+    def round(self, decimals: int = 0, out: Array | None = None) -> Array:
+        """The elements, rounded to a number of decimals."""
+        return iw.round(self, decimals, out)
+
+    def take(self, indices: ArrayLike, axis: int | None = None, out: Array | None = None, mode: str = "raise") -> Array:
+        """As `ironwarp.take`."""
+        return iw.take(self, indices, axis, out, mode)
+
+    def put(self, indices: ArrayLike, values: ArrayLike, mode: str = "raise") -> None:
+        """As `ironwarp.put`."""
+        iw.put(self, indices, values, mode)
+
+    def compress(self, condition: ArrayLike, axis: int | None = None, out: Array | None = None) -> Array:
+        """As `ironwarp.compress`."""
+        return iw.compress(condition, self, axis, out)
+
+    def choose(self, choices: ArrayLike, *, out: Array | None = None, mode: str = "raise") -> Array:
+        """As `ironwarp.choose`."""
+        return iw.choose(self, choices, out, mode)
+
+    def fill(self, value: ArrayLike) -> None:
+        """Writes one value to every element."""
+        if iw.ndim(value) > 0:
+            raise ValueError(f"fill takes one value, not an array of shape {iw.shape(value)}")
+        self[...] = value
+
+    def sort(self, axis: int = -1, kind: Any = None, order: None = None, *, stable: bool | None = None) -> None:
+        """Sorts the elements in place along an axis."""
+        self[...] = iw.sort(self, operator.index(axis), kind, order)
+
+    sum = _reductions.sum
+    prod = _reductions.prod
+    mean = _reductions.mean
+    var = _reductions.var
+    std = _reductions.std
+    min = _reductions.min
+    max = _reductions.max
+    any = _reductions.any
+    all = _reductions.all
+    argmin = _reductions.argmin
+    argmax = _reductions.argmax
+    argsort = _reductions.argsort
+    cumsum = _reductions.cumsum
+
+    def __round__(self, ndigits: int | None = None) -> Array | int:
+        """Without `ndigits`, an array without axes gives Python's integer, as NumPy's scalars do."""
+        if ndigits is None and not self.shape:
+            whole: int = round(self.item())
+            return whole
+        return iw.round(self, ndigits or 0)
+
+    def __trunc__(self) -> int:
+        return int(self)
+
+    def __floor__(self) -> int:
+        return int(math.floor(self._scalar()))  # noqa: RUF046
+
+    def __ceil__(self) -> int:
+        return int(math.ceil(self._scalar()))  # noqa: RUF046
+
+    def __divmod__(self, other: ArrayLike, /) -> tuple[Array, Array]:
+        return (self // other, self % other) if isinstance(other, (Array, *FOREIGN)) else NotImplemented
+
+    def __rdivmod__(self, other: ArrayLike, /) -> tuple[Array, Array]:
+        return iw.divmod(other, self) if isinstance(other, FOREIGN) else NotImplemented
 
     def __neg__(self) -> Array:
         return iw.negative(self)

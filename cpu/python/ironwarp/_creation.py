@@ -1,31 +1,54 @@
-"""New arrays: from the host, or from nothing. Without a device they go to the first GPU if that works, else the CPU."""
+"""New arrays: from the host, or with one value everywhere. Without a device they go to the default one."""
 
 from __future__ import annotations
 
 import operator
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from types import GenericAlias
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from . import _dtypes, _interchange, _native
+from . import _dtypes, _interchange, _native, _order
 from ._array import Array, ArrayLike
-from ._device import Device, DeviceLike, native
+from ._device import DeviceLike, native
 from ._dtypes import DType, DTypeLike
+
+__all__ = [
+    "array",
+    "asanyarray",
+    "asarray",
+    "ascontiguousarray",
+    "asfortranarray",
+    "copy",
+    "empty",
+    "empty_like",
+    "frombuffer",
+    "fromiter",
+    "full",
+    "full_like",
+    "ndarray",
+    "ones",
+    "ones_like",
+    "zeros",
+    "zeros_like",
+]
 
 Shape: TypeAlias = int | Sequence[int]
 
 
 def lengths(shape: Shape) -> list[int]:
     """A shape as a list, in which -1 is still allowed."""
-    several: Any = shape if np.iterable(shape) else [shape]
-    return [operator.index(length) for length in several]
+    if type(shape) is int:
+        return [shape]
+    several: Any = shape if type(shape) is tuple or np.iterable(shape) else [shape]
+    return list(map(operator.index, several))
 
 
 def checked_shape(shape: Shape) -> list[int]:
     checked = lengths(shape)
-    if not all(0 <= length < 1 << 63 for length in checked):
+    if checked and (min(checked) < 0 or max(checked) >= 1 << 63):
         raise ValueError(f"the lengths of shape {tuple(checked)} must be from 0 to 2**63 - 1")
     return checked
 
@@ -69,139 +92,213 @@ def for_storing(value: ArrayLike, dtype: DType) -> ArrayLike:
     return int(value) if is_checked and dtype.kind in "iu" else value
 
 
+def _first_array(obj: ArrayLike) -> Array | None:
+    """The first of ironwarp's arrays in nested lists and tuples."""
+    if isinstance(obj, Array):
+        return obj
+    if not isinstance(obj, list | tuple) or {Array, list, tuple}.isdisjoint(map(type, obj)):
+        return None
+    return next((found for found in map(_first_array, obj) if found is not None), None)
+
+
 def asarray(
-    obj: ArrayLike, /, *, dtype: DTypeLike = None, device: DeviceLike = None, copy: bool | None = None
+    a: ArrayLike,
+    dtype: DTypeLike = None,
+    order: str | None = None,
+    *,
+    device: DeviceLike = None,
+    copy: bool | None = None,
 ) -> Array:
-    """An array with the values of `obj`.
+    """An array with the values of `a`.
 
     Data on the host is copied, however it is laid out. An array of ironwarp's, or another library's on a GPU, is shared
-    unless `copy`, the dtype or the device needs a copy. With `copy=False` that is an error.
+    unless `copy`, the dtype, the order or the device needs a copy. With `copy=False` that is an error. A list of arrays is
+    stacked on their device.
     """
-    source = obj if isinstance(obj, Array) else _interchange.from_gpu_library(obj, copy)
+    if type(a) is Array and dtype is None and order is None and device is None and not copy:
+        return a
+    source = a if isinstance(a, Array) else _interchange.from_gpu_library(a, copy)
     if source is None:
         if copy is False:
             raise ValueError("data on the host must be copied; `from_dlpack` shares it with the CPU device")
-        if isinstance(obj, np.ma.MaskedArray):
+        if isinstance(a, np.ma.MaskedArray):
             raise TypeError("a masked array would lose its mask; pass `filled(...)`")
-        source = _upload(_on_host(obj, dtype), device)
-        # The upload is the copy.
+        inner = _first_array(a)
+        if inner is None:
+            source = _upload(_on_host(a, dtype), device)
+        else:
+            source = _native.stack([asarray(item, dtype, device=device or inner.device) for item in a], 0)
+        # That was the copy.
         copy = None
-    moves = device is not None and Device(device) != source.device
+    moves = device is not None and native(device).label != source._t.device
     casts = dtype is not None and _dtypes.code(dtype) != source._t.dtype
     if copy is False and (moves or casts):
         raise ValueError("another dtype or device needs a copy")
     result = source.to_device(device) if moves else source
     if casts:
-        return result.astype(dtype)
-    return result.copy() if copy and not moves else result
+        result = result.astype(dtype)
+    must_copy = bool(copy) and result is source
+    if order is None or order in ("K", "k", "A", "a") and not must_copy:
+        return result.copy() if must_copy else result
+    arranged = _order.laid_out(result, order, source, copy=must_copy)
+    if copy is False and arranged is not result:
+        raise ValueError("another order needs a copy")
+    return arranged
 
 
-def full(shape: Shape, fill_value: ArrayLike, *, dtype: DTypeLike = None, device: DeviceLike = None) -> Array:
+asanyarray = asarray
+
+
+def array(
+    object: ArrayLike,
+    dtype: DTypeLike = None,
+    *,
+    copy: bool | None = True,
+    order: str | None = None,
+    subok: bool = False,
+    ndmin: int = 0,
+    device: DeviceLike = None,
+) -> Array:
+    """As `asarray`, but a copy by default. Axes of length 1 are put in front until there are `ndmin`."""
+    result = asarray(object, dtype, order, device=device, copy=copy)
+    return result if result.ndim >= ndmin else result[(None,) * (ndmin - result.ndim)]
+
+
+def ascontiguousarray(a: ArrayLike, dtype: DTypeLike = None) -> Array:
+    """The array itself if it is row-major and has an axis, and otherwise such a copy."""
+    return array(a, dtype, copy=None, order="C", ndmin=1)
+
+
+def asfortranarray(a: ArrayLike, dtype: DTypeLike = None) -> Array:
+    """The array itself if it is column-major and has an axis, and otherwise such a copy."""
+    return array(a, dtype, copy=None, order="F", ndmin=1)
+
+
+def copy(a: ArrayLike, order: str | None = None, subok: bool = False) -> Array:
+    """A copy, which is row-major unless `order` says otherwise."""
+    return asarray(a, order=order, copy=True)
+
+
+def fromiter(iter: Iterable[Any], dtype: DTypeLike, count: int = -1, *, device: DeviceLike = None) -> Array:
+    """A vector of the numbers that an iterable gives, or of its first `count`."""
+    return asarray(np.fromiter(iter, dtype, count), device=device)
+
+
+def frombuffer(
+    buffer: Any, dtype: DTypeLike = float, count: int = -1, offset: int = 0, *, device: DeviceLike = None
+) -> Array:
+    """A vector with a copy of a buffer's elements, from the byte `offset` on."""
+    return asarray(np.frombuffer(buffer, dtype, count, offset), device=device)
+
+
+def _filled(shape: Shape, value: _native.Operand, dtype: _native.DType, order: str | None, device: DeviceLike) -> Array:
+    if order is None or order in ("C", "c"):
+        return Array(_native.full(checked_shape(shape), value, dtype, native(device)))
+    if order not in ("F", "f"):
+        raise ValueError(f'the order of a new array must be "C" or "F", not {order!r}')
+    if isinstance(value, _native.Tensor):
+        return _filled(shape, value, dtype, "C", device).copy("F")
+    return _filled(lengths(shape)[::-1], value, dtype, "C", device).T
+
+
+def full(
+    shape: Shape, fill_value: ArrayLike, dtype: DTypeLike = None, order: str | None = "C", *, device: DeviceLike = None
+) -> Array:
     """An array with this value everywhere."""
-    own: DTypeLike
     if dtype is not None:
         fill_value = for_storing(fill_value, _dtypes.ALL[_dtypes.code(dtype)])
     if type(fill_value) in (bool, float, complex) or type(fill_value) is int and abs(fill_value) < 1 << 63:
-        value = fill_value
-        own = type(fill_value)
-    else:
-        source = asarray(fill_value, dtype=dtype, device=device)
-        value = source._t
-        own = source.dtype
-        device = source.device
-    return Array(_native.full(checked_shape(shape), value, _dtypes.code(dtype, own), native(device)))
+        return _filled(shape, fill_value, _dtypes.code(dtype, type(fill_value)), order, device)
+    source = asarray(fill_value, dtype, device=device)
+    return _filled(shape, source._t, source._t.dtype, order, source.device)
 
 
-def zeros(shape: Shape, *, dtype: DTypeLike = None, device: DeviceLike = None) -> Array:
+def zeros(shape: Shape, dtype: DTypeLike = None, order: str | None = "C", *, device: DeviceLike = None) -> Array:
     """An array of zeros, in float64 by default."""
-    return full(shape, 0.0, dtype=dtype, device=device)
+    return _filled(shape, False, _dtypes.code(dtype), order, device)
 
 
-def ones(shape: Shape, *, dtype: DTypeLike = None, device: DeviceLike = None) -> Array:
+def ones(shape: Shape, dtype: DTypeLike = None, order: str | None = "C", *, device: DeviceLike = None) -> Array:
     """An array of ones, in float64 by default."""
-    return full(shape, 1.0, dtype=dtype, device=device)
+    return _filled(shape, True, _dtypes.code(dtype), order, device)
 
 
-def empty(shape: Shape, *, dtype: DTypeLike = None, device: DeviceLike = None) -> Array:
+def empty(shape: Shape, dtype: DTypeLike = None, order: str | None = "C", *, device: DeviceLike = None) -> Array:
     """An array whose values are not to be relied on."""
-    return zeros(shape, dtype=dtype, device=device)
+    return _filled(shape, False, _dtypes.code(dtype), order, device)
 
 
-def full_like(x: ArrayLike, /, fill_value: ArrayLike, *, dtype: DTypeLike = None, device: DeviceLike = None) -> Array:
-    """As `full`, with the shape of x and by default its dtype and device."""
-    like = x if isinstance(x, Array) else asarray(x, device=device)
-    return full(like.shape, fill_value, dtype=like.dtype if dtype is None else dtype, device=device or like.device)
-
-
-def zeros_like(x: ArrayLike, /, *, dtype: DTypeLike = None, device: DeviceLike = None) -> Array:
-    """As `full_like`, with zeros."""
-    return full_like(x, 0, dtype=dtype, device=device)
-
-
-def ones_like(x: ArrayLike, /, *, dtype: DTypeLike = None, device: DeviceLike = None) -> Array:
-    """As `full_like`, with ones."""
-    return full_like(x, 1, dtype=dtype, device=device)
-
-
-def empty_like(x: ArrayLike, /, *, dtype: DTypeLike = None, device: DeviceLike = None) -> Array:
-    """As `full_like`, with values that are not to be relied on."""
-    return zeros_like(x, dtype=dtype, device=device)
-
-
-def eye(
-    n_rows: int, n_cols: int | None = None, /, *, k: int = 0, dtype: DTypeLike = None, device: DeviceLike = None
-) -> Array:
-    """The matrix with ones on the diagonal `k` above the main one, and zeros elsewhere."""
-    matrix = zeros((n_rows, n_rows if n_cols is None else n_cols), dtype=dtype, device=device)
-    Array(matrix._t.diagonals(k))[...] = 1
-    return matrix
-
-
-def _number(value: Any) -> Any:
-    """An array without axes stands for its element."""
-    return value.item() if isinstance(value, Array | np.ndarray) and value.ndim == 0 else value
-
-
-def arange(
-    start: float, /, stop: float | None = None, step: float = 1, *, dtype: DTypeLike = None, device: DeviceLike = None
-) -> Array:
-    """start, start + step... up to `stop`, without it. One number is the stop."""
-    given = (0, start, step) if stop is None else (start, stop, step)
-    start, stop, step = map(_number, given)
-    if step == 0:
-        raise ZeroDivisionError("arange: the step is zero")
-    whole = all(isinstance(number, int | np.integer) for number in (start, stop, step))
-    wanted = _dtypes.code(dtype, int if whole else float)
-    if whole and max(abs(int(start)), abs(int(stop)), abs(int(step))) > 1 << 52:
-        # The library takes floats, which would round these.
-        count = len(range(int(start), int(stop), int(step)))
-        if _dtypes.ALL[wanted] == _dtypes.uint64:
-            # A step down is one that wraps.
-            return arange(count, dtype=dtype, device=device) * (int(step) % (1 << 64)) + int(start)
-        return (arange(count, device=device) * int(step) + int(start)).astype(_dtypes.ALL[wanted], copy=False)
-    return Array(_native.arange(start, stop, step, wanted, native(device)))
-
-
-def linspace(
-    start: complex,
-    stop: complex,
-    /,
-    num: int = 50,
-    *,
+def full_like(
+    a: ArrayLike,
+    fill_value: ArrayLike,
     dtype: DTypeLike = None,
+    order: str | None = None,
+    subok: bool = True,
+    shape: Shape | None = None,
+    *,
     device: DeviceLike = None,
-    endpoint: bool = True,
 ) -> Array:
-    """`num` evenly spaced values from `start` to `stop`."""
-    count = checked_shape([num])[0] + (not endpoint)
-    start = _number(start)
-    stop = _number(stop)
+    """As `full`, by default with the shape, the dtype and the device of `a`. It is row-major unless `order` says otherwise."""
+    like = a if isinstance(a, Array) else asarray(a, device=device)
+    wanted = like.shape if shape is None else shape
+    result = full(wanted, fill_value, like.dtype if dtype is None else dtype, device=device or like._t.device)
+    return result if order is None else _order.laid_out(result, order, like)
 
-    def spaced(first: Any, last: Any, dtype: DTypeLike) -> Array:
-        return Array(_native.linspace(first, last, count, _dtypes.code(dtype), native(device)))[:num]
 
-    if not any(isinstance(end, complex | np.complexfloating) for end in (start, stop)):
-        return spaced(start, stop, dtype)
-    real = spaced(start.real, stop.real, None)
-    imaginary = spaced(start.imag, stop.imag, None)
-    return asarray(_native.UFUNCS["complex"](real, imaginary), dtype=dtype)
+def zeros_like(
+    a: ArrayLike,
+    dtype: DTypeLike = None,
+    order: str | None = None,
+    subok: bool = True,
+    shape: Shape | None = None,
+    *,
+    device: DeviceLike = None,
+) -> Array:
+    """As `full_like`, with zeros."""
+    return full_like(a, False, dtype, order, shape=shape, device=device)
+
+
+def ones_like(
+    a: ArrayLike,
+    dtype: DTypeLike = None,
+    order: str | None = None,
+    subok: bool = True,
+    shape: Shape | None = None,
+    *,
+    device: DeviceLike = None,
+) -> Array:
+    """As `full_like`, with ones."""
+    return full_like(a, True, dtype, order, shape=shape, device=device)
+
+
+def empty_like(
+    prototype: ArrayLike,
+    dtype: DTypeLike = None,
+    order: str | None = None,
+    subok: bool = True,
+    shape: Shape | None = None,
+    *,
+    device: DeviceLike = None,
+) -> Array:
+    """As `full_like`, with values that are not to be relied on."""
+    return full_like(prototype, False, dtype, order, shape=shape, device=device)
+
+
+class _StandsForArray(type):
+    def __instancecheck__(cls, value: object) -> bool:
+        return isinstance(value, Array)
+
+    def __subclasscheck__(cls, kind: type) -> bool:
+        return kind is cls or issubclass(kind, Array)
+
+
+class _ndarray(metaclass=_StandsForArray):
+    """NumPy's name for `Array`, for `isinstance` and annotations. `ndarray(shape, dtype)` is `empty(shape, dtype)`."""
+
+    __class_getitem__ = classmethod(GenericAlias)  # type: ignore[var-annotated]
+
+    def __new__(cls, shape: Shape, dtype: DTypeLike = None, *, order: str | None = "C") -> Any:
+        return empty(shape, dtype, order)
+
+
+ndarray = _ndarray

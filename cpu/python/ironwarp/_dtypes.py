@@ -7,7 +7,11 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+import ironwarp as iw
+
 from . import _native
+
+__all__ = ["bfloat16", "can_cast", "finfo", "iinfo", "isdtype", "issubdtype", "promote_types", "result_type"]
 
 
 class BFloat16:
@@ -26,6 +30,10 @@ class BFloat16:
         except ImportError:
             raise TypeError("NumPy has no bfloat16: use `astype(float32)`, or install ml_dtypes") from None
         return dtype
+
+    def __call__(self, value: Any = 0, /) -> iw.Array:
+        """The value as an array of this dtype."""
+        return iw.array(value, self)
 
     def __eq__(self, other: object) -> bool:
         return self.name in (str(other), getattr(other, "__name__", None))
@@ -65,14 +73,22 @@ ALL: dict[_native.DType, DType] = {
     own: bfloat16 if own.numpy_name == bfloat16.name else np.dtype(own.numpy_name) for own in _native.dtypes()
 }
 _BY_NAME = {own.numpy_name: own for own in ALL}
-_BY_NUMPY_DTYPE = {dtype: own for own, dtype in ALL.items() if isinstance(dtype, np.dtype)}
+#: The library's dtype for each of the usual ways to write one.
+_BY_SPELLING: dict[object, _native.DType] = {
+    **_BY_NAME,
+    **{dtype: own for own, dtype in ALL.items() if isinstance(dtype, np.dtype)},
+    **{dtype.type: own for own, dtype in ALL.items() if isinstance(dtype, np.dtype)},
+    **{kind: _BY_NAME[np.dtype(kind).name] for kind in PLAIN},
+}
 
 
 def find(dtype: DTypeLike) -> _native.DType | None:
     """The library's dtype for one of NumPy's, if it has one."""
-    # NumPy takes microseconds to give a dtype's name.
-    if isinstance(dtype, np.dtype) and dtype in _BY_NUMPY_DTYPE:
-        return _BY_NUMPY_DTYPE[dtype]
+    # NumPy takes microseconds to give a dtype's name, and those who make arrays in a loop should not pay that.
+    if isinstance(dtype, np.dtype | type | str):
+        known = _BY_SPELLING.get(dtype)
+        if known is not None:
+            return known
     return _BY_NAME.get(bfloat16.name if bfloat16 == dtype else np.dtype(dtype).name)
 
 
@@ -131,9 +147,32 @@ def result_type(*arrays_and_dtypes: Any) -> DType:
     return ALL[_native.result_type(dtypes, numbers)]
 
 
-def can_cast(from_: Any, to: DTypeLike, /) -> bool:
-    """Whether promotion takes `from_` to `to`."""
-    return code(result_type(from_, to)) == code(to)
+def promote_types(type1: DTypeLike, type2: DTypeLike, /) -> DType:
+    """The dtype that two dtypes promote to."""
+    return result_type(type1, type2)
+
+
+def issubdtype(arg1: DTypeLike, arg2: DTypeLike) -> bool:
+    """Whether a dtype is another, or is of a family such as `floating`."""
+    if bfloat16 == arg1 or bfloat16 == arg2:
+        return bfloat16 == arg1 and (bfloat16 == arg2 or arg2 in (np.floating, np.inexact, np.number, np.generic))
+    return np.issubdtype(arg1, arg2)
+
+
+def can_cast(from_: Any, to: DTypeLike, casting: Any = "safe") -> bool:
+    """Whether NumPy's rule `casting` allows the cast. A safe one is a cast that promotion would make."""
+    if casting == "safe":
+        return code(result_type(from_, to)) == code(to)
+    return _is_allowed(_of(from_), _of(to), casting)
+
+
+def _is_allowed(source: DType, target: DType, casting: Any) -> bool:
+    if isinstance(source, BFloat16):
+        return source == target or casting not in ("no", "equiv") and np.can_cast(float32, target, casting)
+    if isinstance(target, BFloat16):
+        # It holds the same integer dtypes as float16 does, but not float16 itself.
+        return np.can_cast(source, float16, casting) and (source != float16 or casting in ("same_kind", "unsafe"))
+    return np.can_cast(source, target, casting)
 
 
 def check_cast(from_: DTypeLike, to: DTypeLike, casting: Any) -> None:
@@ -141,12 +180,15 @@ def check_cast(from_: DTypeLike, to: DTypeLike, casting: Any) -> None:
     if casting == "unsafe":
         return
     source, target = (ALL[code(dtype)] for dtype in (from_, to))
-    if isinstance(source, BFloat16):
-        is_allowed = source == target or casting not in ("no", "equiv") and np.can_cast(float32, target, casting)
-    elif isinstance(target, BFloat16):
-        # It holds the same integer dtypes as float16 does, but not float16 itself.
-        is_allowed = np.can_cast(source, float16, casting) and (source != float16 or casting == "same_kind")
-    else:
-        is_allowed = np.can_cast(source, target, casting)
-    if not is_allowed:
+    if not _is_allowed(source, target, casting):
         raise TypeError(f"cannot cast {source} to {target} by the rule {casting!r}")
+
+
+def inexact(dtype: DType) -> DType:
+    """The dtype itself if it is a real or complex float, and otherwise float64. A mean has this dtype."""
+    return dtype if dtype.kind in "fc" else float64
+
+
+def accumulator(dtype: DType) -> DType:
+    """The dtype itself, but float32 for a 16-bit float, which could overflow on the way to a result that it holds."""
+    return float32 if dtype.kind == "f" and dtype.itemsize == 2 else dtype

@@ -8,9 +8,9 @@ import numpy as np
 
 from . import _native
 from ._array import Array, ArrayLike
-from ._creation import arange, full
 from ._elementwise import where
 from ._indexing import take_along_axis
+from ._ranges import arange
 from ._reductions import argsort
 from ._shapes import as_array, together
 
@@ -154,10 +154,7 @@ def svdvals(x: ArrayLike, /) -> Array:
 
 
 def _tolerance(value: ArrayLike | None, like: Array) -> _native.Tensor | None:
-    if value is None:
-        return None
-    # A number is filled in on the device, so that a graph can hold it.
-    return (full((), value, device=like.device) if isinstance(value, int | float) else together([like, value])[1])._t
+    return None if value is None else together([like, value])[1]._t
 
 
 def matrix_rank(

@@ -1,14 +1,21 @@
-"""Arrays that share memory with other libraries: DLPack and `__cuda_array_interface__`."""
+"""Arrays to and from other libraries. DLPack and `__cuda_array_interface__` share the memory."""
 
 from __future__ import annotations
 
+from types import ModuleType
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
+
+import ironwarp as iw
 
 from . import _dtypes, _native
 from ._array import Array
 from ._device import Device, DeviceLike, native
+from ._order import is_broadcast
+
+__all__ = ["asnumpy", "from_dlpack", "get_array_module"]
 
 CPU, CUDA, PINNED, MANAGED = 1, 2, 3, 13
 LEGACY_STREAM = 1
@@ -26,10 +33,6 @@ def _device(dl_device: tuple[int, int]) -> Device:
     return Device("cpu" if kind in (CPU, PINNED) else f"cuda:{index}")
 
 
-def _is_broadcast(x: Array) -> bool:
-    return x.size > 0 and any(length > 1 and stride == 0 for length, stride in zip(x.shape, x.strides, strict=True))
-
-
 def to_capsule(
     x: Array, stream: int | None, max_version: tuple[int, int] | None, to: tuple[int, int] | None, copy: bool | None
 ) -> Any:
@@ -39,7 +42,7 @@ def to_capsule(
     )
     moves = place != x.__dlpack_device__()
     # PyTorch aborts on a negative stride, and the unversioned form cannot forbid writing to a broadcast view.
-    copied = bool(copy) or moves or min(x.strides, default=0) < 0 or _is_broadcast(x) and not versioned
+    copied = bool(copy) or moves or min(x.strides, default=0) < 0 or is_broadcast(x) and not versioned
     if copied and copy is False:
         raise BufferError("this device or these strides need a copy")
     x = x.to_device(_device((place[0], place[1]))) if moves else x.copy() if copied else x
@@ -48,7 +51,7 @@ def to_capsule(
     if place[0] != CUDA and stream is not None:
         raise BufferError("the CPU has no streams")
     waiter = (stream or LEGACY_STREAM) if place[0] == CUDA else None
-    return _native.to_capsule(x._t, place, waiter, (_is_broadcast(x), copied) if versioned else None)
+    return _native.to_capsule(x._t, place, waiter, (is_broadcast(x), copied) if versioned else None)
 
 
 def _unless_read_only(x: Array, read_only: bool, copy: bool | None) -> Array:
@@ -81,7 +84,7 @@ def cuda_interface(x: Array) -> dict[str, Any]:
     if dlpack_device(x.device)[0] != CUDA or isinstance(x.dtype, _dtypes.BFloat16):
         raise AttributeError(f"an array of {x.dtype} on {x.device} has no __cuda_array_interface__")
     address = x._t.layout()[0] if x.size else 0
-    is_read_only = _is_broadcast(x)
+    is_read_only = is_broadcast(x)
     return {
         "version": 3,
         "shape": x.shape,
@@ -108,3 +111,21 @@ def from_gpu_library(x: Any, copy: bool | None) -> Array | None:
     layout = (shape, [stride // dtype.itemsize for stride in strides])
     tensor = _native.from_gpu_memory(address, layout, _dtypes.code(dtype), interface.get("stream"), x)
     return _unless_read_only(Array(tensor), read_only, copy)
+
+
+def asnumpy(a: Any, *, order: str | None = None, out: NDArray[Any] | None = None) -> NDArray[Any]:
+    """A NumPy array with the values of `a`, as in CuPy. With `out` they are written to that."""
+    host = np.asarray(a.numpy() if isinstance(a, Array) else a, order=order)  # type: ignore[call-overload]
+    if out is None:
+        return host  # type: ignore[no-any-return]
+    if not isinstance(out, np.ndarray) or out.dtype != host.dtype:
+        raise TypeError(f"`out` must be a NumPy array of {host.dtype}")
+    if out.shape != host.shape:
+        raise ValueError(f"`out` has shape {out.shape}, and the array {host.shape}")
+    out[...] = host
+    return out
+
+
+def get_array_module(*args: Any) -> ModuleType:
+    """ironwarp if any argument is one of its arrays, and otherwise NumPy, as in CuPy."""
+    return iw if any(isinstance(value, Array) for value in args) else np

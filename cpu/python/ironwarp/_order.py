@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from ._array import Array
 
 
-def _is_dense(x: Array) -> bool:
+def is_dense(x: Array) -> bool:
     """Whether the elements are consecutive in row-major order."""
     expected = x.itemsize
     for length, stride in zip(x.shape[::-1], x.strides[::-1], strict=True):
@@ -18,6 +18,11 @@ def _is_dense(x: Array) -> bool:
     return True
 
 
+def is_broadcast(x: Array) -> bool:
+    """Whether several elements are one in memory. Such a view cannot be written to."""
+    return x.size > 0 and any(length > 1 and stride == 0 for length, stride in zip(x.shape, x.strides, strict=True))
+
+
 def is_column_major(order: str | None, like: Array) -> bool:
     """Whether `order` puts the first axis innermost. "A" and "K" do if `like` is laid out so."""
     if order in (None, "C", "c"):
@@ -25,7 +30,7 @@ def is_column_major(order: str | None, like: Array) -> bool:
     if order in ("F", "f"):
         return True
     if order in ("A", "a", "K", "k"):
-        return _is_dense(like.T) and not _is_dense(like)
+        return is_dense(like.T) and not is_dense(like)
     raise ValueError(f'order must be "C", "F", "A" or "K", not {order!r}')
 
 
@@ -42,6 +47,6 @@ def laid_out(x: Array, order: str | None, like: Array, *, copy: bool = False) ->
     """The same elements, consecutive in `order`. It is x itself if that will do."""
     axes = axes_in(order, like, x.ndim)
     permuted = x.transpose(axes)
-    if not copy and _is_dense(permuted):
+    if not copy and is_dense(permuted):
         return x
     return permuted.copy().transpose([axes.index(axis) for axis in range(x.ndim)])

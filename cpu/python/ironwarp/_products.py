@@ -1,7 +1,8 @@
-"""Products and norms."""
+"""Products of vectors, matrices and arrays with more axes."""
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Sequence
 
@@ -9,102 +10,151 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from . import _dtypes, _native, _reductions
-from ._array import Array, ArrayLike, Axes
-from ._creation import lengths
-from ._shapes import as_array, moveaxis, permute_dims, together
+from ._array import Array, ArrayLike
+from ._creation import lengths, zeros_like
+from ._methods import broadcast_into, stored
+from ._shapes import concatenate, moveaxis, permute_dims, together
+
+__all__ = ["cross", "dot", "inner", "kron", "matmul", "outer", "tensordot", "vdot", "vecdot"]
 
 
-def matmul(x1: ArrayLike, x2: ArrayLike, /) -> Array:
+def _into(product: Array, out: Array | None) -> Array:
+    if out is not None:
+        _dtypes.check_cast(product.dtype, out.dtype, "same_kind")
+    return stored(product, out)
+
+
+def matmul(x1: ArrayLike, x2: ArrayLike, /, out: Array | None = None, *, dtype: _dtypes.DTypeLike = None) -> Array:
     """x1 @ x2. A vector is a row on the left and a column on the right, and the axes before the last two broadcast."""
     a, b = (x1, x2) if type(x1) is Array and type(x2) is Array else together([x1, x2])
-    return Array(a._t.matmul(b._t))
+    if dtype is not None:
+        a, b = (factor.astype(dtype, casting="same_kind", copy=False) for factor in (a, b))
+    product = Array(a._t.matmul(b._t))
+    return product if out is None else _into(product, out)
 
 
-def vecdot(x1: ArrayLike, x2: ArrayLike, /, *, axis: int = -1) -> Array:
+def dot(a: ArrayLike, b: ArrayLike, out: Array | None = None) -> Array:
+    """The sums of the products over the last axis of a, and the last but one of b. For vectors and matrices it is a @ b."""
+    if type(a) is not Array or type(b) is not Array:
+        a, b = together([a, b])
+    if a.ndim == 0 or b.ndim == 0:
+        product: Array = a * b
+    elif b.ndim <= 2:
+        product = a @ b
+    else:
+        product = tensordot(a, b, (-1, -2))
+    if out is None:
+        return product
+    if out.dtype != product.dtype:
+        raise ValueError(f"`out` holds {out.dtype}, and the product {product.dtype}")
+    return stored(product, out)
+
+
+def vdot(a: ArrayLike, b: ArrayLike, /) -> Array:
+    """The sum of the products of all elements, with a conjugated."""
+    return vecdot(*(x.ravel() for x in together([a, b])))
+
+
+def inner(a: ArrayLike, b: ArrayLike, /) -> Array:
+    """The sums of the products over the last axis of each."""
+    x, y = together([a, b])
+    return x * y if x.ndim == 0 or y.ndim == 0 else tensordot(x, y, (-1, -1))
+
+
+def vecdot(x1: ArrayLike, x2: ArrayLike, /, out: Array | None = None, *, axis: int = -1) -> Array:
     """The sums of the products along an axis, with x1 conjugated. The other axes broadcast."""
     a, b = (moveaxis(x, axis, -1) for x in together([x1, x2]))
     if a.shape[-1] != b.shape[-1]:
         raise ValueError(f"the lengths to sum over differ: {a.shape[-1]} and {b.shape[-1]}")
     dtype = _dtypes.result_type(a, b)
-    # A product of 16-bit floats can overflow where the sum does not.
-    wide = _dtypes.float32 if dtype.kind == "f" and dtype.itemsize == 2 else dtype
-    sums = _native.fused(lambda: _reductions.sum(a.astype(wide, copy=False).conj() * b, axis=-1, dtype=wide))
-    return sums.astype(dtype, copy=False)
+    wide = _dtypes.accumulator(dtype)
+    sums = _reductions.sum(a.astype(wide, copy=False).conj() * b, axis=-1, dtype=wide)
+    return _into(sums.astype(dtype, copy=False), out)
 
 
-def tensordot(x1: ArrayLike, x2: ArrayLike, /, *, axes: int | Sequence[int | Sequence[int]] = 2) -> Array:
-    """The sums of the products over the last `axes` axes of x1 and the first of x2, or over two lists of axes."""
-    a, b = together([x1, x2])
+def tensordot(a: ArrayLike, b: ArrayLike, axes: int | Sequence[int | Sequence[int]] = 2) -> Array:
+    """The sums of the products over the last `axes` axes of a and the first of b, or over two lists of axes."""
+    x, y = together([a, b])
     if isinstance(axes, int | np.integer) and axes < 0:
         raise ValueError(f"tensordot: the number of axes is {axes}, and cannot be negative")
     left, right = (range(-axes, 0), range(axes)) if isinstance(axes, int | np.integer) else axes
-    left = normalize_axis_tuple(lengths(left), a.ndim)
-    right = normalize_axis_tuple(lengths(right), b.ndim)
-    inner = [a.shape[axis] for axis in left]
-    if inner != [b.shape[axis] for axis in right]:
-        raise ValueError(f"tensordot: axes {left} of shape {a.shape} do not match axes {right} of shape {b.shape}")
-    a = permute_dims(a, [*(axis for axis in range(a.ndim) if axis not in left), *left])
-    b = permute_dims(b, [*right, *(axis for axis in range(b.ndim) if axis not in right)])
-    rows = a.shape[: a.ndim - len(inner)]
-    columns = b.shape[len(inner) :]
-    k = math.prod(inner)
-    return (a.reshape(math.prod(rows), k) @ b.reshape(k, math.prod(columns))).reshape(rows + columns)
+    left = normalize_axis_tuple(lengths(left), x.ndim)
+    right = normalize_axis_tuple(lengths(right), y.ndim)
+    summed = [x.shape[axis] for axis in left]
+    if summed != [y.shape[axis] for axis in right]:
+        raise ValueError(f"tensordot: axes {left} of shape {x.shape} do not match axes {right} of shape {y.shape}")
+    x = permute_dims(x, [*(axis for axis in range(x.ndim) if axis not in left), *left])
+    y = permute_dims(y, [*right, *(axis for axis in range(y.ndim) if axis not in right)])
+    rows = x.shape[: x.ndim - len(summed)]
+    columns = y.shape[len(summed) :]
+    k = math.prod(summed)
+    return (x.reshape(math.prod(rows), k) @ y.reshape(k, math.prod(columns))).reshape(rows + columns)
 
 
-def outer(x1: ArrayLike, x2: ArrayLike, /) -> Array:
-    """The matrix of the products of each element of x1 with each of x2."""
-    a, b = together([x1, x2])
-    return a.reshape(-1, 1) * b.ravel()
+def multi_dot(arrays: Sequence[ArrayLike], *, out: Array | None = None) -> Array:
+    """The product of a chain of matrices, in the order that takes the fewest multiplications. The ends may be vectors."""
+    factors = together(arrays)
+    if len(factors) < 2:
+        raise ValueError(f"multi_dot takes two arrays or more, not {len(factors)}")
+    if len(factors) == 2:
+        return dot(factors[0], factors[1], out)
+    first, *middle, last = factors
+    if any(x.ndim != 2 for x in middle) or first.ndim not in (1, 2) or last.ndim not in (1, 2):
+        raise np.linalg.LinAlgError(f"multi_dot takes matrices, not shapes {[x.shape for x in factors]}")
+    # Factor i has sides[i] rows and sides[i + 1] columns.
+    sides = [math.prod(first.shape[:-1]), *(len(x) for x in factors[1:]), math.prod(last.shape[1:])]
+
+    @functools.cache
+    def cheapest(start: int, stop: int) -> tuple[int, int]:
+        """The multiplications for the factors from `start` up to `stop`, and where their last product divides them."""
+        if stop - start == 1:
+            return 0, start
+        return min(
+            (cheapest(start, cut)[0] + cheapest(cut, stop)[0] + sides[start] * sides[cut] * sides[stop], cut)
+            for cut in range(start + 1, stop)
+        )
+
+    def product(start: int, stop: int) -> Array:
+        _, cut = cheapest(start, stop)
+        return factors[start] if stop - start == 1 else product(start, cut) @ product(cut, stop)
+
+    return stored(product(0, len(factors)), out)
 
 
-def diagonal(x: ArrayLike, /, *, offset: int = 0) -> Array:
-    """The view of the diagonal `offset` above the main one, of a matrix or of each in a stack along the last two axes."""
-    return Array(as_array(x)._t.diagonals(offset))
+def outer(a: ArrayLike, b: ArrayLike, out: Array | None = None) -> Array:
+    """The matrix of the products of each element of a with each of b."""
+    if type(a) is not Array or type(b) is not Array:
+        a, b = together([a, b])
+    column = (a if a.ndim == 1 else a.ravel())[:, None]
+    product: Array = column * (b if b.ndim == 1 else b.ravel())
+    return product if out is None else broadcast_into(product, out)
 
 
-def trace(x: ArrayLike, /, *, offset: int = 0, dtype: _dtypes.DTypeLike = None) -> Array:
-    """The sum of each such diagonal."""
-    return _reductions.sum(diagonal(x, offset=offset), axis=-1, dtype=dtype)
+def kron(a: ArrayLike, b: ArrayLike) -> Array:
+    """The Kronecker product: for each element of a, a block that is b times that element."""
+    x, y = together([a, b])
+    ndim = max(x.ndim, y.ndim)
+    blocks = (1,) * (ndim - x.ndim) + x.shape
+    block = (1,) * (ndim - y.ndim) + y.shape
+    # The axes of the two alternate, and each pair then becomes one.
+    spread_x = x.reshape([side for length in blocks for side in (length, 1)])
+    spread_y = y.reshape([side for length in block for side in (1, length)])
+    return (spread_x * spread_y).reshape([count * length for count, length in zip(blocks, block, strict=True)])
 
 
-def vector_norm(x: ArrayLike, /, *, axis: Axes = None, keepdims: bool = False, ord: float | None = 2) -> Array:
-    """The `ord`-norm of the elements along these axes, or of all. No power overflows or underflows on the way."""
-    return _native.vector_norm(as_array(x)._t, 2 if ord is None else ord, axis, bool(keepdims))
+def cross(
+    a: ArrayLike, b: ArrayLike, axisa: int = -1, axisb: int = -1, axisc: int = -1, axis: int | None = None
+) -> Array:
+    """The cross products of the vectors of three elements along an axis. The other axes broadcast.
 
-
-def cross(x1: ArrayLike, x2: ArrayLike, /, *, axis: int = -1) -> Array:
-    """The cross products of the vectors of three elements along an axis. The other axes broadcast."""
-    a, b = together([x1, x2])
-    return Array(_native.Linalg.cross(a._t, b._t, axis))
-
-
-def matrix_power(a: ArrayLike, n: int) -> Array:
-    """Each square matrix to a whole power. A negative one takes the inverse."""
-    return Array(_native.Linalg.matrix_power(as_array(a)._t, n))
-
-
-def matrix_norm(x: ArrayLike, /, *, keepdims: bool = False, ord: float | str | None = "fro") -> Array:
-    """Each matrix's norm. `ord` is "fro", "nuc", ±1 for columns, ±inf for rows, or ±2 for singular values."""
-    norms = Array(_native.Linalg.matrix_norm(as_array(x)._t, "fro" if ord is None else str(ord)))
-    return norms[..., None, None] if keepdims else norms
-
-
-def norm(x: ArrayLike, ord: float | str | None = None, axis: Axes = None, keepdims: bool = False) -> Array:
-    """`vector_norm` over one axis, or `matrix_norm` over two. With neither `ord` nor `axis`, the 2-norm of all elements."""
-    a = as_array(x)
-    if ord is None and axis is None:
-        return vector_norm(a, keepdims=keepdims)
-    axes = normalize_axis_tuple(tuple(range(a.ndim)) if axis is None else lengths(axis), a.ndim)
-    if len(axes) == 2:
-        norms = matrix_norm(moveaxis(a, axes, (-2, -1)), keepdims=keepdims, ord=ord)
-        return moveaxis(norms, (-2, -1), axes) if keepdims else norms
-    if len(axes) != 1:
-        raise ValueError(f"norm: it is taken over one axis or two, not {len(axes)}")
-    if not isinstance(ord, str):
-        return vector_norm(a, axis=axes, keepdims=keepdims, ord=ord)
-    raise ValueError(f"norm: {ord!r} is not the order of a vector norm, which is a number")
-
-
-def cond(x: ArrayLike, p: float | str | None = None) -> Array:
-    """Each matrix's norm times its inverse's, which is infinite for a singular one. `p` is a `matrix_norm`'s `ord`, by default 2."""
-    return Array(_native.Linalg.cond(as_array(x)._t, "2" if p is None else str(p)))
+    `axis` is that of a, b and the result alike. A vector of two elements has a third of 0, and two such give only the third.
+    """
+    if axis is not None:
+        axisa = axisb = axisc = axis
+    x, y = together([a, b])
+    x = moveaxis(x, axisa, -1)
+    y = moveaxis(y, axisb, -1)
+    if x.shape[-1] == y.shape[-1] == 2:
+        return x[..., 0] * y[..., 1] - x[..., 1] * y[..., 0]
+    x, y = (concatenate([v, zeros_like(v[..., :1])], -1) if v.shape[-1] == 2 else v for v in (x, y))
+    return moveaxis(Array(_native.Linalg.cross(x._t, y._t, -1)), -1, axisc)

@@ -29,20 +29,8 @@ from ._factorisations import (
     svd,
     svdvals,
 )
-from ._products import (
-    cond,
-    cross,
-    diagonal,
-    matmul,
-    matrix_norm,
-    matrix_power,
-    norm,
-    outer,
-    tensordot,
-    trace,
-    vecdot,
-    vector_norm,
-)
+from ._norms import cond, cross, diagonal, matrix_norm, matrix_power, norm, trace, vector_norm
+from ._products import matmul, multi_dot, outer, tensordot, vecdot
 from ._shapes import matrix_transpose
 
 __all__ = [
@@ -68,6 +56,7 @@ __all__ = [
     "matrix_power",
     "matrix_rank",
     "matrix_transpose",
+    "multi_dot",
     "norm",
     "outer",
     "pinv",

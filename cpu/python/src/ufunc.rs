@@ -1,11 +1,14 @@
-//! The elementwise functions, which are made from the library's registry. A call of one runs no Python code.
+//! The elementwise functions, which are made from the library's registry. A call with arrays and plain numbers, and
+//! perhaps `out`, runs no Python code. The package handles NumPy's other keywords, and adds the methods such as `reduce`.
 
-use ironwarp::{Expr, Function};
+use ironwarp::{Device, Expr, Function};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
+use pyo3::{IntoPyObjectExt, intern};
 
 use crate::array::{Array, tensor_of};
+use crate::errors::run;
 use crate::operand::{converted, plain_number};
 use crate::{fusion, indexing};
 
@@ -13,22 +16,14 @@ use crate::{fusion, indexing};
 #[pyclass(frozen, dict, weakref, module = "ironwarp._native")]
 pub struct Ufunc(&'static Function);
 
-#[pymethods]
 impl Ufunc {
-    #[pyo3(signature = (*arguments))]
-    fn __call__(&self, arguments: &Bound<PyTuple>) -> PyResult<Array> {
-        let py = arguments.py();
-        let function = self.0;
-        let count = arguments.len();
-        if count != function.parameters().len() {
-            let call = format!("{}{}", function.name(), signature(function));
-            return Err(PyTypeError::new_err(format!("{call} got {count} arguments")));
-        }
-
-        // Arrays and plain numbers go from the tuple straight into the expression.
+    /// The function of arrays and plain numbers, and the device of the first array. It is `None` if there is another argument.
+    #[inline]
+    fn of_plain(&self, arguments: &Bound<PyTuple>) -> Option<(Expr, Option<Device>)> {
         let mut device = None;
         let mut are_plain = true;
-        let exprs = arguments.iter_borrowed().map_while(|argument| {
+        let inputs = arguments.iter_borrowed().take(self.0.parameters().len());
+        let exprs = inputs.map_while(|argument| {
             if let Some(tensor) = tensor_of(&argument) {
                 device.get_or_insert_with(|| tensor.place().clone());
                 return Some(tensor.expr());
@@ -37,22 +32,93 @@ impl Ufunc {
             are_plain &= number.is_some();
             number.map(Expr::from)
         });
-        // With anything else among them, the expression is invalid, and is dropped.
-        let expr = function.call(exprs);
-        if are_plain && let Some(device) = device {
+        let expr = self.0.call(exprs);
+        are_plain.then_some((expr, device))
+    }
+
+    #[inline]
+    fn new_result(&self, arguments: &Bound<PyTuple>) -> PyResult<Array> {
+        let py = arguments.py();
+        if let Some((expr, Some(device))) = self.of_plain(arguments) {
             return fusion::evaluate(py, expr, &device).map(Array);
         }
         let (exprs, device) = converted(arguments)?;
-        fusion::evaluate(py, function.call(exprs), &device).map(Array)
+        fusion::evaluate(py, self.0.call(exprs), &device).map(Array)
     }
 
-    /// `add.at(x, key, value)` adds `value` to `x[key]`, once for each time that an index occurs.
-    #[pyo3(signature = (x, key, value, /))]
-    fn at(&self, x: &Bound<Array>, key: &Bound<PyAny>, value: &Bound<PyAny>) -> PyResult<()> {
-        match self.0.name() {
-            "add" => indexing::add_at(x, key, value),
-            name => Err(PyTypeError::new_err(format!("`{name}` has no `at`; only `add` has"))),
+    /// Writes the result to `out` with one kernel. It returns false, and does nothing, if the package must convert an argument
+    /// or judge a cast.
+    fn stored_in(&self, out: &Bound<PyAny>, arguments: &Bound<PyTuple>) -> PyResult<bool> {
+        let py = out.py();
+        let (Some(out), Some((value, Some(device)))) = (tensor_of(out), self.of_plain(arguments)) else {
+            return Ok(false);
+        };
+        if &device != out.place() || value.dtype().kind() > out.expr().dtype().kind() {
+            return Ok(false);
         }
+        fusion::finish_pending(py)?;
+        let target = out.ready(py)?;
+        run(py, || target.assign(value))?;
+        Ok(true)
+    }
+}
+
+/// The argument `out`, by position or by keyword, if there is no other besides the `count` inputs.
+fn only_out<'py>(
+    count: usize,
+    arguments: &Bound<'py, PyTuple>,
+    keywords: Option<&Bound<'py, PyDict>>,
+) -> PyResult<Option<Bound<'py, PyAny>>> {
+    match keywords {
+        None if arguments.len() == count + 1 => arguments.get_item(count).map(Some),
+        Some(named) if arguments.len() == count && named.len() == 1 => named.get_item(intern!(named.py(), "out")),
+        _ => Ok(None),
+    }
+}
+
+#[pymethods]
+impl Ufunc {
+    #[pyo3(signature = (*arguments, **keywords))]
+    fn __call__<'py>(
+        this: &Bound<'py, Self>,
+        arguments: &Bound<'py, PyTuple>,
+        keywords: Option<&Bound<'py, PyDict>>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let py = this.py();
+        let ufunc = this.get();
+        let count = ufunc.0.parameters().len();
+        let given = arguments.len();
+        if given == count && keywords.is_none() {
+            return ufunc.new_result(arguments)?.into_bound_py_any(py);
+        }
+        if given != count && given != count + 1 {
+            let call = format!("{}{}", ufunc.0.name(), signature(ufunc.0));
+            return Err(PyTypeError::new_err(format!("{call} got {given} arguments")));
+        }
+        if let Some(out) = only_out(count, arguments, keywords)?
+            && ufunc.stored_in(&out, arguments)?
+        {
+            return Ok(out);
+        }
+        py.import("ironwarp._ufunc_calls")?.call_method("with_keywords", (this, arguments), keywords)
+    }
+
+    /// The number of inputs.
+    #[getter]
+    fn nin(&self) -> usize {
+        self.0.parameters().len()
+    }
+
+    /// The number of outputs.
+    #[getter]
+    fn nout(&self) -> usize {
+        1
+    }
+
+    /// Adds `value` to `x[key]`, once for each time that an index occurs. The package's `at` calls it.
+    #[staticmethod]
+    fn _add_at(x: &Bound<Array>, key: &Bound<PyAny>, value: &Bound<PyAny>) -> PyResult<()> {
+        indexing::add_at(x, key, value)
     }
 
     /// With this, `inspect` and `help` take it for a function. Like a built-in one, it does not bind as a method.
@@ -79,10 +145,11 @@ fn signature(function: &Function) -> String {
 }
 
 fn doc(function: &Function) -> String {
-    match function.parameters() {
-        [first, second] => format!("{}\n\nHere {first} is x1, and `{second}` is x2.", function.doc()),
-        _ => function.doc().to_owned(),
-    }
+    let names = match function.parameters() {
+        [first, second] => format!("Here {first} is x1, and `{second}` is x2. "),
+        _ => String::new(),
+    };
+    format!("{}\n\n{names}It also takes NumPy's `out`, `where`, `dtype`, `casting` and `order`.", function.doc())
 }
 
 /// Stored pickles hold a function as `partial(unary, "exp")` or `partial(binary, "add")`, and this serves as both.

@@ -1,10 +1,12 @@
 //! The functions that take more than one [`Op`], or choose between several.
 
+use std::f64::consts::{LOG2_E, PI};
+
 use ironwarp_gpu::kernels::elementwise::Op;
 
-use super::promotion::holds;
+use super::promotion::{common, holds};
 use super::{Expr, Tensor};
-use crate::error::invalid;
+use crate::error::{Argument, invalid};
 use crate::{DType, DTypeKind};
 
 impl Expr {
@@ -57,6 +59,119 @@ impl Expr {
                 _ => Self::apply(Op::Pow, [self, exponent]),
             },
         }
+    }
+
+    /// Itself, or the smallest float that holds it if it is an integer or a bool.
+    pub(super) fn inexact(self) -> Self {
+        match self.dtype() {
+            dtype if dtype.is_inexact() => self,
+            // A plain integer stays a plain number.
+            _ if self.0.of.weak => self * 1.0,
+            dtype => self.cast(common(dtype, DType::F16)),
+        }
+    }
+
+    /// As [`Self::inexact`], for a `function` that refuses complex numbers.
+    pub(super) fn real_float(self, function: &str) -> Self {
+        let dtype = self.dtype();
+        if !dtype.is_complex() {
+            return self.inexact();
+        }
+        let refusal = invalid!("`{function}` is not for {dtype}: it takes real numbers; use `real` or `abs`");
+        Self::invalid(refusal.about(Argument::DType))
+    }
+
+    /// Both in the real float that they have together.
+    fn real_floats(self, other: Self, function: &str) -> [Self; 2] {
+        let joined = self.0.of.with(other.0.of);
+        [self, other].map(|x| if joined.weak { x } else { x.cast(joined.dtype) }.real_float(function))
+    }
+
+    pub(super) fn double_precision(self) -> Self {
+        let dtype = common(self.dtype(), DType::F64);
+        self.cast(dtype)
+    }
+
+    /// Applies a function of several steps to a float. A 16-bit one is rounded only once, at the end.
+    pub(super) fn in_working_precision(self, function: impl FnOnce(Self) -> Self) -> Self {
+        let dtype = self.dtype();
+        if dtype.size() > 2 { function(self) } else { function(self.cast(DType::F32)).cast(dtype) }
+    }
+
+    pub(super) fn inverse(self) -> Self {
+        if self.dtype().is_inexact() {
+            return 1.0 / self;
+        }
+        // Only 1 and −1 have a whole inverse, and each is its own.
+        let x = if self.dtype() == DType::Bool { self.cast(DType::I8) } else { self };
+        x.clone().abs().equal(1).where_(x, 0)
+    }
+
+    pub(super) fn cube_root(self) -> Self {
+        let size = self.clone().abs();
+        // No float is exactly a third, so this is many ulp off for a large or a small x. One step of Newton's mends that.
+        let estimate = Self::apply(Op::Pow, [size.clone(), (1.0 / 3.0).into()]);
+        let root = &estimate - (&estimate - &size / (&estimate * &estimate)) / 3.0;
+        let is_ordinary = size.clone().greater(0.0) & size.is_finite();
+        is_ordinary.where_(root.copysign(&self), self)
+    }
+
+    pub(super) fn cardinal_sine(self) -> Self {
+        let angle = self * PI;
+        angle.clone().equal(0.0).where_(1.0, angle.clone().sin() / angle)
+    }
+
+    /// A float times 2 to the power of an integer.
+    pub(super) fn scaled(self, exponent: Self) -> Self {
+        const HIGHEST: i64 = f64::MAX_EXP as i64 - 1;
+        const LOWEST: i64 = f64::MIN_EXP as i64 - 1;
+        const DIGITS: i64 = f64::MANTISSA_DIGITS as i64;
+
+        if exponent.dtype().is_inexact() {
+            let refusal = invalid!("`ldexp` takes an integer exponent, not {}", exponent.dtype());
+            return exponent
+                .check_valid("ldexp")
+                .map_or_else(Self::invalid, |()| Self::invalid(refusal.about(Argument::DType)));
+        }
+        let power_of_two = |n: Self| ((n + HIGHEST) << (DIGITS - 1)).bits_as(DTypeKind::Float);
+        let dtype = self.dtype();
+        let mut value = self.cast(DType::F64);
+        // The largest u64 must not wrap.
+        let bounded = if exponent.dtype() == DType::U64 { exponent.minimum(i64::MAX) } else { exponent };
+        let mut rest = bounded.cast(DType::I64);
+
+        // One normal f64 spans the range of a narrower float, but it takes three to span that of f64.
+        let early_steps = if dtype == DType::F64 { 2 } else { 0 };
+        for _ in 0..early_steps {
+            // A step down leaves room for every digit, so that only the last product is rounded.
+            let down = rest.clone().less(LOWEST).where_(LOWEST + DIGITS, 0);
+            let step = rest.clone().greater(HIGHEST).where_(HIGHEST, down);
+            value = value * power_of_two(step.clone());
+            rest = rest - step;
+        }
+        (value * power_of_two(rest.clip(LOWEST, HIGHEST))).cast(dtype)
+    }
+
+    pub(super) fn binary_log_of_sum(self, other: Self) -> Self {
+        let [x, y] = self.real_floats(other, "logaddexp2");
+        // Equal infinities have no difference.
+        let gap = x.clone().equal(&y).where_(0.0, (&x - &y).abs());
+        x.maximum(y) + gap.in_working_precision(|gap| (-gap).exp2().log1p() * LOG2_E)
+    }
+
+    pub(super) fn step(self, at_zero: Self) -> Self {
+        let [x, at_zero] = self.real_floats(at_zero, "heaviside");
+        x.clone().equal(0.0).where_(at_zero, x.sign().maximum(0.0))
+    }
+
+    /// The minimum or the maximum, which is NaN only if both are.
+    pub(super) fn ignoring_nan(self, op: Op, other: Self) -> Self {
+        let extreme = Self::apply(op, [self.clone(), other.clone()]);
+        if !extreme.dtype().is_inexact() {
+            return extreme;
+        }
+        let unless_other_is_nan = self.clone().is_nan().where_(&other, extreme);
+        other.is_nan().where_(self, unless_other_is_nan)
     }
 
     /// The maximum with a lower bound, or the minimum with an upper one.

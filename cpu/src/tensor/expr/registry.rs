@@ -3,6 +3,7 @@
 //!
 //! The dtypes that a function takes follow from the formulas that its [`Op`] has.
 
+use std::f64::consts::PI;
 use std::fmt;
 
 use ironwarp_gpu::kernels::elementwise::Op;
@@ -122,12 +123,20 @@ macro_rules! functions {
 functions! {
     /// The absolute value. The lowest value of a signed integer stays as it is.
     abs() ["abs", "absolute"] = Abs;
+    /// The absolute value of a real number, as a float.
+    fabs() ["fabs"] = (|x| x.real_float("fabs").abs());
     /// −1, 0, 1 or NaN. For a complex number it is x / |x|.
     sign() ["sign"] = Sign;
     /// The square root, correctly rounded for a real x.
     sqrt() ["sqrt"] = Sqrt;
+    /// The cube root of a real number, within 1 ulp.
+    cbrt() ["cbrt"] = (|x| x.real_float("cbrt").in_working_precision(Expr::cube_root));
+    /// 1 / x. An integer gives an integer, without the fraction, and 0 for 0.
+    reciprocal() ["reciprocal"] = (|x| x.inverse());
     /// eˣ, within 1 ulp for a real x.
     exp() ["exp"] = Exp;
+    /// 2ˣ, within 2 ulp for a real x, and exact for a whole one.
+    exp2() ["exp2"] = (|x| Expr::apply(Op::Pow, [2.0.into(), x.inexact()]));
     /// eˣ − 1, accurate also near zero.
     expm1() ["expm1"] = Expm1;
     /// The natural logarithm.
@@ -144,6 +153,12 @@ functions! {
     cos() ["cos"] = Cos;
     /// The tangent of x radians.
     tan() ["tan"] = Tan;
+    /// sin(πx) / (πx), which is 1 at 0. The product πx is rounded, as in NumPy.
+    sinc() ["sinc"] = (|x| x.cardinal_sine());
+    /// x degrees in radians.
+    deg2rad() ["deg2rad", "radians"] = (|x| x.real_float("deg2rad").in_working_precision(|x| x * (PI / 180.0)));
+    /// x radians in degrees.
+    rad2deg() ["rad2deg", "degrees"] = (|x| x.real_float("rad2deg").in_working_precision(|x| x * (180.0 / PI)));
     /// The inverse sine.
     asin() ["asin", "arcsin"] = Asin;
     /// The inverse cosine.
@@ -198,6 +213,10 @@ functions! {
     /// x to the power of `exponent`. Between integers, a negative exponent is an error if it is a plain number, and
     /// otherwise gives the result without its fraction.
     pow(exponent) ["pow", "power"] = (|x| x.power(exponent));
+    /// x to the power of `exponent`, in double precision whatever their dtypes are.
+    float_power(exponent) ["float_power"] = (|x| x.double_precision().power(exponent));
+    /// x · 2^`exponent`, correctly rounded. The exponent is an integer.
+    ldexp(exponent) ["ldexp"] = (|x| x.real_float("ldexp").scaled(exponent));
     /// The angle of the point (`other`, x), from −π to π.
     atan2(other) ["atan2", "arctan2"] = Atan2;
     /// √(x² + `other`²), with no overflow on the way.
@@ -208,6 +227,10 @@ functions! {
     floor_div(divisor) ["floor_divide"] = FloorDiv;
     /// ln(eˣ + e^`other`), with no overflow on the way.
     logaddexp(other) ["logaddexp"] = Logaddexp;
+    /// log₂(2ˣ + 2^`other`), with no overflow on the way.
+    logaddexp2(other) ["logaddexp2"] = (|x| x.binary_log_of_sum(other));
+    /// 0 where x is negative, 1 where it is positive, and `at_zero` where it is 0. NaN stays NaN.
+    heaviside(at_zero) ["heaviside"] = (|x| x.step(at_zero));
     /// The magnitude of x with the sign of `other`.
     copysign(other) ["copysign"] = Copysign;
     /// The float next to x in the direction of `other`.
@@ -218,6 +241,10 @@ functions! {
     minimum(other) ["minimum"] = Minimum;
     /// The larger of the two, or NaN if either is.
     maximum(other) ["maximum"] = Maximum;
+    /// The smaller of the two. If one is NaN, it is the other.
+    fmin(other) ["fmin"] = (|x| x.ignoring_nan(Op::Minimum, other));
+    /// The larger of the two. If one is NaN, it is the other.
+    fmax(other) ["fmax"] = (|x| x.ignoring_nan(Op::Maximum, other));
     /// x, or the bound that it is past. A plain integer outside the dtype's range is no bound.
     clip(low, high) ["clip"] = (|x| x.bounded(Op::Maximum, low).bounded(Op::Minimum, high));
 
