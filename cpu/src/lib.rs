@@ -57,4 +57,5 @@ pub use plan::Tier;
 pub use plan::layout::MAX_DIMS;
 pub use plan::matmul::Precision;
 pub use stream::{Event, Stream};
+pub use tensor::ordering::{Distinct, Side, Unique};
 pub use tensor::{Axes, Element, Expr, Function, Index, Number, Pinned, Position, Tensor, result_type};

@@ -1,6 +1,7 @@
 //! `ironwarp._native`: it parses Python's arguments and forwards them to the library. The package adds NumPy's signatures.
 
 mod analysis;
+mod arranging;
 mod array;
 mod creation;
 mod csr;
@@ -19,6 +20,7 @@ mod kernels;
 mod linalg;
 mod nn;
 mod operand;
+mod ordering;
 mod random;
 mod reductions;
 mod sparse;
@@ -41,6 +43,7 @@ mod _native {
     #[pymodule_export]
     use super::{
         analysis::{Correlation, Images, Stats},
+        arranging::Arranging,
         array::Array,
         creation::{arange, full, linspace},
         csr::Csr,
@@ -59,6 +62,7 @@ mod _native {
         nn::{
             Conv2d, Layer, Network, Optimizer, Pass, Rbm, cross_entropy, load_idx, restore_checkpoint, save_checkpoint,
         },
+        ordering::Ordering,
         random::Generator,
         reductions::{Reduction, reduce, vector_norm},
         sparse::Dia,

@@ -12,6 +12,7 @@ pub(crate) mod launch;
 pub(crate) mod layout;
 pub(crate) mod linalg;
 pub(crate) mod matmul;
+pub(crate) mod ordering;
 pub(crate) mod random;
 pub(crate) mod reduce;
 pub(crate) mod rows;

@@ -106,7 +106,7 @@ impl Tensor {
     ///
     /// # Safety
     /// The operation must read only its rows, and write only one element of `dtype` for each of theirs.
-    unsafe fn along<O: Operation>(
+    pub(super) unsafe fn along<O: Operation>(
         &self,
         name: &str,
         axis: usize,

@@ -64,6 +64,7 @@ pub mod index;
 pub mod linalg;
 pub mod matmul;
 pub mod nn;
+pub mod ordering;
 pub mod random;
 pub mod reduce;
 pub mod scan;

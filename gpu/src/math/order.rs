@@ -37,6 +37,10 @@ pub trait Bits: Copy + Ord + Send + Sync + Into<u64> + 'static {
     fn key(self, order: Order) -> Self;
     /// The byte `place` from the least significant one.
     fn digit(self, place: u32) -> u32;
+    /// The element that has this key. Of the zeros it is the positive one.
+    fn element(self, order: Order) -> Self;
+    fn wrapping_plus(self, step: u8) -> Self;
+    fn from_low_bits(bits: u64) -> Self;
 }
 
 macro_rules! bits {
@@ -52,6 +56,22 @@ macro_rules! bits {
             #[inline(always)]
             fn digit(self, place: u32) -> u32 {
                 (self >> (8 * place)) as u32 & 0xff
+            }
+
+            #[inline(always)]
+            fn element(self, order: Order) -> Self {
+                let is_negative_float = !self & order.float_sign as Self != 0;
+                if is_negative_float { self.wrapping_neg() } else { self ^ order.sign as Self }
+            }
+
+            #[inline(always)]
+            fn wrapping_plus(self, step: u8) -> Self {
+                self.wrapping_add(step.into())
+            }
+
+            #[inline(always)]
+            fn from_low_bits(bits: u64) -> Self {
+                bits as Self
             }
         }
     )*};

@@ -41,6 +41,7 @@ mod matmul;
 mod moves;
 pub(super) mod nn;
 pub(super) mod nonzero;
+pub(super) mod ordering;
 mod random;
 mod reduce;
 mod scan;

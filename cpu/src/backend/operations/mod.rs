@@ -31,11 +31,13 @@ mod elementwise;
 pub(crate) mod fft;
 mod linalg;
 mod matmul;
+mod ordering;
 mod reduce;
 mod sequences;
 
 pub(crate) use analysis::{Denoise, DiagonalProduct, EachItem, Merge, Resample, TiledDistances};
 pub(crate) use elementwise::Elementwise;
 pub(crate) use matmul::{launch_plan, plans};
+pub(crate) use ordering::{Locate, ProductsInOrder};
 pub(crate) use reduce::Reduce;
 pub(crate) use sequences::{Cumsum, Nonzero, Sample, Sort};
