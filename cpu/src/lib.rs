@@ -59,4 +59,5 @@ pub use plan::matmul::Precision;
 pub use stream::{Event, Stream};
 #[doc(hidden)]
 pub use tensor::deferral;
+pub use tensor::ordering::{Distinct, Side, Unique};
 pub use tensor::{Axes, Element, Expr, Function, Index, Number, Pinned, Position, Tensor, result_type};

@@ -1,48 +1,122 @@
-//! The elementwise functions, which are made from the library's registry. A call of one runs no Python code.
+//! The elementwise functions, which are made from the library's registry. A call with arrays and plain numbers, and
+//! perhaps `out`, runs no Python code. The package handles NumPy's other keywords, and adds the methods such as `reduce`.
 
-use ironwarp::{Expr, Function};
+use ironwarp::{Device, Expr, Function};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
+use pyo3::{IntoPyObjectExt, intern};
+use smallvec::SmallVec;
 
 use crate::array::{Array, array_in};
+use crate::errors::run;
 use crate::operand::{converted, plain};
-use smallvec::SmallVec;
 use crate::{fusion, indexing};
 
 /// An elementwise function. Its arguments broadcast, and their dtypes are promoted.
 #[pyclass(frozen, dict, weakref, module = "ironwarp._native")]
 pub struct Ufunc(&'static Function);
 
-#[pymethods]
 impl Ufunc {
-    #[pyo3(signature = (*arguments))]
-    fn __call__(&self, arguments: &Bound<PyTuple>) -> PyResult<Array> {
-        let py = arguments.py();
-        let function = self.0;
-        let count = arguments.len();
-        if count != function.parameters().len() {
-            let call = format!("{}{}", function.name(), signature(function));
-            return Err(PyTypeError::new_err(format!("{call} got {count} arguments")));
+    /// The function of arrays on `device` and of numbers. It is `None` if there is another argument.
+    #[inline]
+    fn of_plain(&self, arguments: &Bound<PyTuple>, device: &Device) -> PyResult<Option<Expr>> {
+        let mut exprs = SmallVec::<[Expr; 3]>::new();
+        for argument in arguments.iter_borrowed().take(self.0.parameters().len()) {
+            let Some(expr) = plain(&argument, device)? else { return Ok(None) };
+            exprs.push(expr);
         }
-
-        if let Some(device) = arguments.iter_borrowed().find_map(|argument| Some(array_in(&argument)?.device.clone())) {
-            let exprs = arguments.iter_borrowed().map(|argument| plain(&argument, &device));
-            if let Some(exprs) = exprs.collect::<PyResult<Option<SmallVec<[Expr; 3]>>>>()? {
-                return fusion::array_of(py, function.call(exprs), &device);
-            }
-        }
-        let (exprs, device) = converted(arguments)?;
-        fusion::array_of(py, function.call(exprs), &device)
+        Ok(Some(self.0.call(exprs)))
     }
 
-    /// `add.at(x, key, value)` adds `value` to `x[key]`, once for each time that an index occurs.
-    #[pyo3(signature = (x, key, value, /))]
-    fn at(&self, x: &Bound<Array>, key: &Bound<PyAny>, value: &Bound<PyAny>) -> PyResult<()> {
-        match self.0.name() {
-            "add" => indexing::add_at(x, key, value),
-            name => Err(PyTypeError::new_err(format!("`{name}` has no `at`; only `add` has"))),
+    #[inline]
+    fn new_result(&self, arguments: &Bound<PyTuple>) -> PyResult<Array> {
+        let py = arguments.py();
+        let device = arguments.iter_borrowed().find_map(|argument| Some(array_in(&argument)?.device.clone()));
+        if let Some(device) = device
+            && let Some(expr) = self.of_plain(arguments, &device)?
+        {
+            return fusion::array_of(py, expr, &device);
         }
+        let (exprs, device) = converted(arguments)?;
+        fusion::array_of(py, self.0.call(exprs), &device)
+    }
+
+    /// Writes the result to `out` with one kernel. It returns false, and does nothing, if the package must convert an argument
+    /// or judge a cast.
+    fn stored_in(&self, out: &Bound<PyAny>, arguments: &Bound<PyTuple>) -> PyResult<bool> {
+        let py = out.py();
+        let Some(out) = array_in(out) else { return Ok(false) };
+        let mut inputs = arguments.iter_borrowed().take(self.0.parameters().len());
+        if inputs.find_map(|input| Some(array_in(&input)?.device == out.device)) != Some(true) {
+            return Ok(false);
+        }
+        let Some(value) = self.of_plain(arguments, &out.device)? else { return Ok(false) };
+        let target = out.tensor(py)?;
+        if value.dtype().kind() > target.dtype().kind() {
+            return Ok(false);
+        }
+        run(py, || target.assign(value))?;
+        Ok(true)
+    }
+}
+
+/// The argument `out`, by position or by keyword, if there is no other besides the `count` inputs.
+fn only_out<'py>(
+    count: usize,
+    arguments: &Bound<'py, PyTuple>,
+    keywords: Option<&Bound<'py, PyDict>>,
+) -> PyResult<Option<Bound<'py, PyAny>>> {
+    match keywords {
+        None if arguments.len() == count + 1 => arguments.get_item(count).map(Some),
+        Some(named) if arguments.len() == count && named.len() == 1 => named.get_item(intern!(named.py(), "out")),
+        _ => Ok(None),
+    }
+}
+
+#[pymethods]
+impl Ufunc {
+    #[pyo3(signature = (*arguments, **keywords))]
+    fn __call__<'py>(
+        this: &Bound<'py, Self>,
+        arguments: &Bound<'py, PyTuple>,
+        keywords: Option<&Bound<'py, PyDict>>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let py = this.py();
+        let ufunc = this.get();
+        let count = ufunc.0.parameters().len();
+        let given = arguments.len();
+        if given == count && keywords.is_none() {
+            return ufunc.new_result(arguments)?.into_bound_py_any(py);
+        }
+        if given != count && given != count + 1 {
+            let call = format!("{}{}", ufunc.0.name(), signature(ufunc.0));
+            return Err(PyTypeError::new_err(format!("{call} got {given} arguments")));
+        }
+        if let Some(out) = only_out(count, arguments, keywords)?
+            && ufunc.stored_in(&out, arguments)?
+        {
+            return Ok(out);
+        }
+        py.import("ironwarp._ufunc_calls")?.call_method("with_keywords", (this, arguments), keywords)
+    }
+
+    /// The number of inputs.
+    #[getter]
+    fn nin(&self) -> usize {
+        self.0.parameters().len()
+    }
+
+    /// The number of outputs.
+    #[getter]
+    fn nout(&self) -> usize {
+        1
+    }
+
+    /// Adds `value` to `x[key]`, once for each time that an index occurs. The package's `at` calls it.
+    #[staticmethod]
+    fn _add_at(x: &Bound<Array>, key: &Bound<PyAny>, value: &Bound<PyAny>) -> PyResult<()> {
+        indexing::add_at(x, key, value)
     }
 
     /// With this, `inspect` and `help` take it for a function. Like a built-in one, it does not bind as a method.
@@ -69,10 +143,11 @@ fn signature(function: &Function) -> String {
 }
 
 fn doc(function: &Function) -> String {
-    match function.parameters() {
-        [first, second] => format!("{}\n\nHere {first} is x1, and `{second}` is x2.", function.doc()),
-        _ => function.doc().to_owned(),
-    }
+    let names = match function.parameters() {
+        [first, second] => format!("Here {first} is x1, and `{second}` is x2. "),
+        _ => String::new(),
+    };
+    format!("{}\n\n{names}It also takes NumPy's `out`, `where`, `dtype`, `casting` and `order`.", function.doc())
 }
 
 /// Stored pickles hold a function as `partial(unary, "exp")` or `partial(binary, "add")`, and this serves as both.

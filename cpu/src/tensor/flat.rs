@@ -93,6 +93,13 @@ impl<'a> Flat<'a> {
         if let Op::Cast(to) = op {
             return self.add(&arguments[0], to);
         }
+        // Bools have no arithmetic of their own. A choice spares the casts to integers and back.
+        if let (Op::BitAnd | Op::BitOr, DType::Bool) = (op, dtype) {
+            let first = self.add(&arguments[0], dtype);
+            let second = self.add(&arguments[1], dtype);
+            let choices = if op == Op::BitAnd { [second, first, first] } else { [first, second, first] };
+            return self.term(Term::Apply(Op::Where, dtype, choices));
+        }
         let working = working_dtype(op, dtype);
         let mut terms = [self.add_through(&arguments[0], [dtype, working]); 3];
         if let Some(second) = arguments.get(1) {

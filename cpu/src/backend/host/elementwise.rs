@@ -8,13 +8,17 @@ use ironwarp_gpu::math::Bool;
 use smallvec::SmallVec;
 
 use super::moves::{self, Run};
+use super::sharing::each_short_task;
 use crate::Result;
 use crate::plan::elementwise::{Indexed, Loops, OperandId, Term};
 
 /// The elements that go through all terms together.
 pub(super) const CHUNK: usize = 1024;
-/// The elements that are worth another thread.
+/// The elements that are worth another thread, with up to [`FEW_TERMS`]. With more terms, fewer are.
 pub(super) const TASK: usize = 32 * CHUNK;
+const FEW_TERMS: usize = 4;
+/// From this length on, it is faster to take the rows one by one than to copy several into a chunk.
+const LONG_ROW: usize = 192;
 
 /// The width of a tile, for inputs that lie across the output.
 const STRIP: usize = 128;
@@ -61,23 +65,86 @@ fn runs(loops: &Loops, operand: OperandId, chunk: &Range<usize>, mut visit: impl
     let size = view.dtype.size();
     let row_len = nest.lens[nest.innermost()];
     let stride = nest.stride(operand, nest.innermost());
-    let mut index = chunk.start;
+    let address_at = |index: usize| view.address.wrapping_add_signed(nest.offset(operand, index) as i64 * size as i64);
+    let first = Run { address: address_at(chunk.start), stride, len: row_len - chunk.start % row_len, size };
+    visit(Run { len: first.len.min(chunk.len()), ..first }, 0);
+    if first.len >= chunk.len() {
+        return;
+    }
+
+    // The rows of one matrix follow each other by a step, which spares the divisions.
+    let rows = nest.innermost() - 1;
+    let row_step = nest.stride(operand, rows) as i64 * size as i64;
+    let mut index = chunk.start + first.len;
     while index < chunk.end {
-        let len = (row_len - index % row_len).min(chunk.end - index);
-        let address = view.address.wrapping_add_signed(nest.offset(operand, index) as i64 * size as i64);
-        visit(Run { address, stride, len, size }, index - chunk.start);
-        index += len;
+        let mut address = address_at(index);
+        let end = chunk.end.min(index + (nest.lens[rows] - index / row_len % nest.lens[rows]) * row_len);
+        while index < end {
+            let len = row_len.min(end - index);
+            visit(Run { address, stride, len, size }, index - chunk.start);
+            address = address.wrapping_add_signed(row_step);
+            index += len;
+        }
     }
 }
 
 /// Room for a chunk of any dtype.
-type Slot = [u128; CHUNK];
+#[derive(Clone)]
+#[repr(align(64))]
+struct Slot([u128; CHUNK]);
+
+/// What is worked out once for each term.
+#[derive(Clone, Copy)]
+struct Step {
+    term: Term,
+    /// The bytes of an element.
+    size: usize,
+    slot: usize,
+    /// For a term that applies a formula.
+    formula: Option<Loop>,
+}
+
+/// The steps, and the number of slots that they use. A slot is used again once its values have been read for the last time,
+/// so that the slots stay in the nearest cache.
+fn steps(terms: &[Term]) -> (SmallVec<[Step; 16]>, usize) {
+    let mut last_uses = SmallVec::<[usize; 32]>::from_elem(usize::MAX, terms.len());
+    for (index, term) in terms.iter().enumerate() {
+        term.for_each_argument(|argument| last_uses[usize::from(argument)] = index);
+    }
+    let mut steps = SmallVec::<[Step; 16]>::with_capacity(terms.len());
+    let mut free = SmallVec::<[usize; 16]>::new();
+    let mut slots = 0;
+    for (index, &term) in terms.iter().enumerate() {
+        // A number fills its slot once, for all chunks.
+        let is_number = |term: Term| matches!(term, Term::Scalar(..));
+        let used_before = if is_number(term) { None } else { free.pop() };
+        let slot = used_before.unwrap_or_else(|| {
+            slots += 1;
+            slots - 1
+        });
+        let formula = match term {
+            Term::Apply(op, dtype, _) => Some(elementwise::with_formula(op, dtype, Looped)),
+            _ => None,
+        };
+        steps.push(Step { term, size: term.dtype().size(), slot, formula });
+        term.for_each_argument(|argument| {
+            let argument = usize::from(argument);
+            if last_uses[argument] == index && !is_number(terms[argument]) {
+                last_uses[argument] = usize::MAX;
+                free.push(steps[argument].slot);
+            }
+        });
+    }
+    (steps, slots)
+}
 
 /// Computes chunks of an expression, in this thread's scratch memory.
 pub(super) struct Chunks<'a> {
     loops: &'a Loops<'a>,
-    /// One for each term.
+    steps: &'a [Step],
     scratch: &'a mut [Slot],
+    /// Whether each operand's elements are all consecutive.
+    are_dense: SmallVec<[bool; 16]>,
     /// Whether there are several terms that write. One of them may then overwrite what a later one is to write.
     writes_twice: bool,
 }
@@ -86,27 +153,40 @@ impl Chunks<'_> {
     pub fn with(loops: &Loops, work: impl FnOnce(&mut Chunks)) {
         thread_local!(static SCRATCH: RefCell<Vec<Slot>> = const { RefCell::new(Vec::new()) });
         let dataflow = loops.dataflow;
+        let (steps, slots) = steps(dataflow.terms);
         SCRATCH.with_borrow_mut(|scratch| {
-            if scratch.len() < dataflow.terms.len() {
-                scratch.resize(dataflow.terms.len(), [0; CHUNK]);
+            if scratch.len() < slots {
+                scratch.resize(slots, Slot([0; CHUNK]));
             }
-            for (term, slot) in dataflow.terms.iter().zip(&mut *scratch) {
-                if let &Term::Scalar(word, dtype) = term {
+            for step in &steps {
+                if let Term::Scalar(word, _) = step.term {
                     let address = dataflow.scalars[usize::from(word)..].as_ptr() as u64;
-                    let repeated = Run { address, stride: 0, len: CHUNK.min(loops.len()), size: dtype.size() };
+                    let repeated = Run { address, stride: 0, len: CHUNK.min(loops.len()), size: step.size };
                     // SAFETY: the scalar's words are there, and a slot holds a chunk of any dtype.
-                    unsafe { moves::read(repeated, slot.as_mut_ptr() as u64) };
+                    unsafe { moves::read(repeated, scratch[step.slot].0.as_mut_ptr() as u64) };
                 }
             }
+            let are_dense = (0..dataflow.operands.len()).map(|operand| loops.nest.is_dense(operand)).collect();
             let writes_twice = dataflow.terms.iter().filter(|term| term.writes()).count() > 1;
-            work(&mut Chunks { loops, scratch, writes_twice });
+            work(&mut Chunks { loops, steps: &steps, scratch, are_dense, writes_twice });
         });
     }
 
     /// The address of the operand's elements in `chunk`, if they are consecutive.
+    #[inline]
     fn dense_address(&self, operand: OperandId, chunk: &Range<usize>) -> Option<u64> {
-        let view = self.loops.dataflow.operands[usize::from(operand)];
-        self.loops.nest.is_dense(operand.into()).then(|| view.address + (chunk.start * view.dtype.size()) as u64)
+        let operand = usize::from(operand);
+        let nest = &self.loops.nest;
+        let row_len = nest.lens[nest.innermost()];
+        let offset = if self.are_dense[operand] {
+            chunk.start as isize
+        } else if nest.stride(operand, nest.innermost()) == 1 && chunk.start % row_len + chunk.len() <= row_len {
+            nest.offset(operand, chunk.start)
+        } else {
+            return None;
+        };
+        let view = self.loops.dataflow.operands[operand];
+        Some(view.address.wrapping_add_signed(offset as i64 * view.dtype.size() as i64))
     }
 
     /// Where term number `index` may put its values in place of its slot: the output, if all that is left is to store them there.
@@ -124,12 +204,11 @@ impl Chunks<'_> {
     /// must lead to an element of its tensor.
     pub unsafe fn compute(&mut self, chunk: Range<usize>) -> u64 {
         let loops = self.loops;
-        let mut addresses = SmallVec::<[u64; 16]>::new();
-        for (index, &term) in loops.dataflow.terms.iter().enumerate() {
+        let mut addresses = SmallVec::<[u64; 64]>::new();
+        for (index, &Step { term, size, slot, formula }) in self.steps.iter().enumerate() {
             let address_of = |term: u16| addresses[usize::from(term)];
-            let size = term.dtype().size();
             let skip = |address: u64, elements: usize| address + (elements * size) as u64;
-            let mut place = self.scratch[index].as_mut_ptr() as u64;
+            let mut place = self.scratch[slot].0.as_mut_ptr() as u64;
             // SAFETY: the caller vouches for the operands, and a slot holds a chunk of any dtype.
             unsafe {
                 match term {
@@ -142,11 +221,11 @@ impl Chunks<'_> {
                         let positions = (place as *mut u64).add(before);
                         (0..run.len).for_each(|i| positions.add(i).write(run.address_of(i)));
                     }),
-                    Term::Apply(op, dtype, arguments) => {
+                    Term::Apply(.., arguments) => {
                         let arguments = arguments.map(address_of);
                         let output = self.destination(index, &chunk).filter(|output| !arguments.contains(output));
                         place = output.unwrap_or(place);
-                        elementwise::with_formula(op, dtype, Looped)(arguments, place, chunk.len());
+                        formula.expect("it applies one")(arguments, place, chunk.len());
                     }
                     Term::Gather(Indexed { operand, offset, .. }) => runs(loops, operand, &chunk, |run, before| {
                         let offsets = (address_of(offset) as *const i64).add(before);
@@ -185,10 +264,15 @@ impl Chunks<'_> {
 pub(in crate::backend) unsafe fn elementwise(loops: &Loops) -> Result<()> {
     let len = loops.len();
     let columns = loops.nest.lens[loops.nest.innermost()];
+    // An operand's elements need no copy while a chunk lies within one row.
+    let row_len = if columns >= LONG_ROW { columns } else { len };
     let compute = |chunks: &mut Chunks, range: Range<usize>| {
-        for first in range.clone().step_by(CHUNK) {
+        let mut first = range.start;
+        while first < range.end {
+            let end = range.end.min(first + CHUNK).min((first / row_len + 1) * row_len);
             // SAFETY: the caller vouches for the operands, and tasks store distinct elements.
-            unsafe { chunks.compute(first..range.end.min(first + CHUNK)) };
+            unsafe { chunks.compute(first..end) };
+            first = end;
         }
     };
 
@@ -198,8 +282,9 @@ pub(in crate::backend) unsafe fn elementwise(loops: &Loops) -> Result<()> {
         return Ok(());
     }
     if loops.crossing_size().is_none() || columns < 2 * STRIP {
-        return super::each_task(len.div_ceil(TASK), |task| {
-            Chunks::with(loops, |chunks| compute(chunks, task * TASK..len.min((task + 1) * TASK)));
+        let share = (TASK * FEW_TERMS / loops.dataflow.terms.len()).next_multiple_of(CHUNK).min(TASK);
+        return each_short_task(len.div_ceil(share), |task| {
+            Chunks::with(loops, |chunks| compute(chunks, task * share..len.min((task + 1) * share)));
         });
     }
 
@@ -207,7 +292,7 @@ pub(in crate::backend) unsafe fn elementwise(loops: &Loops) -> Result<()> {
     let rows = len / columns;
     let strips = columns.div_ceil(STRIP);
     let band = TASK / STRIP;
-    super::each_task(rows.div_ceil(band) * strips, |task| {
+    each_short_task(rows.div_ceil(band) * strips, |task| {
         let top = task / strips * band;
         let left = task % strips * STRIP;
         let right = columns.min(left + STRIP);

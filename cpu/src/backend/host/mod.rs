@@ -41,9 +41,11 @@ mod matmul;
 mod moves;
 pub(super) mod nn;
 pub(super) mod nonzero;
+pub(super) mod ordering;
 mod random;
 mod reduce;
 mod scan;
+mod sharing;
 mod sort;
 pub(super) mod stats;
 

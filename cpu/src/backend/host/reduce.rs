@@ -6,6 +6,7 @@ use std::ops::Range;
 use ironwarp_gpu::kernels::reduce::{self, Fold, Kernels, Output, Reducer, Visitor};
 
 use super::elementwise::{CHUNK, Chunks, TASK};
+use super::sharing::each_short_task;
 use crate::Result;
 use crate::plan::elementwise::Loops;
 use crate::plan::reduce::{Cut, MAX_CHAIN, Span};
@@ -163,7 +164,7 @@ impl Visitor for Run<'_> {
         let units = outer * cut.chunks();
         let strips = inner.div_ceil(CHUNK);
         let together = TASK.div_ceil(len.min(cut.chunk) * inner.min(CHUNK));
-        super::each_task(units.div_ceil(together) * strips, |task| {
+        each_short_task(units.div_ceil(together) * strips, |task| {
             let unit = task / strips * together;
             let left = task % strips * CHUNK;
             let units = unit..units.min(unit + together);

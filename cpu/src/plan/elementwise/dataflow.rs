@@ -66,6 +66,17 @@ impl Term {
         }
     }
 
+    /// Calls `visit` at least once with each term that it reads.
+    #[inline]
+    pub fn for_each_argument(self, visit: impl FnMut(TermId)) {
+        match self {
+            Self::Input(..) | Self::Position(_) | Self::Scalar(..) => {}
+            Self::Apply(.., arguments) => arguments.into_iter().for_each(visit),
+            Self::Gather(Indexed { offset: only, .. }) | Self::Store(.., only) => [only].into_iter().for_each(visit),
+            Self::Scatter { to, value, condition, .. } => [to.offset, value, condition].into_iter().for_each(visit),
+        }
+    }
+
     pub fn writes(self) -> bool {
         matches!(self, Self::Store(..) | Self::Scatter { .. })
     }

@@ -15,6 +15,8 @@ use crate::{Device, DeviceKind, Expr, Result, Tensor};
 const MAX_USES: u32 = 8;
 /// The nodes of a kernel that are left for what a reduction or an assignment adds to a recipe.
 const SPARE_NODES: u32 = 8;
+/// A CPU stores so many elements at almost no cost.
+const FITS_THE_CACHE: usize = 1 << 17;
 /// The cuts that are remembered.
 const MAX_CUTS: usize = 32;
 
@@ -26,9 +28,10 @@ struct Prices {
     evaluations: usize,
 }
 
-fn prices(device: &Device) -> Prices {
+/// For a result of `len` elements.
+fn prices(device: &Device, len: usize) -> Prices {
     if device.kind() == DeviceKind::Cpu {
-        Prices { launch: 1 << 11, evaluations: 2 }
+        Prices { launch: 1 << 12, evaluations: if len <= FITS_THE_CACHE { 1 } else { 2 } }
     } else {
         Prices { launch: 1 << 22, evaluations: 4 }
     }
@@ -46,8 +49,8 @@ impl Recipe {
         if self.value.0.weight == 1 {
             return true;
         }
-        let prices = prices(&self.device);
         let own_len = self.layout.len();
+        let prices = prices(&self.device, own_len);
         // A large part of an array is seldom the only one that is wanted, and a CPU has no arithmetic to spare.
         let is_part_on_cpu = self.device.kind() == DeviceKind::Cpu && (own_len / 2..own_len).contains(&tensor.len());
         let free = if is_part_on_cpu { 0 } else { own_len.saturating_mul(prices.evaluations) };

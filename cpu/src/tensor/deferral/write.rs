@@ -14,13 +14,13 @@ use crate::{Expr, Result, Tensor};
 pub(crate) struct Writing<'a>(&'a Tensor);
 
 impl<'a> Writing<'a> {
-    /// Computes the tensor, if it is pending, and the recipes that read its elements.
+    /// Computes the tensor, if it is pending, and the recipes that read its storage. A scatter writes beyond its view.
     #[inline]
     pub fn begin(tensor: &'a Tensor) -> Result<Self> {
         tensor.compute_if_pending()?;
         let writing = Self::announce(tensor);
         if tensor.storage.deferral().has_readers() {
-            pending::compute_where(|recipe| recipe.value.hazard(tensor) != Hazard::None)?;
+            pending::compute_where(|recipe| recipe.value.reads_storage_of(tensor))?;
         }
         Ok(writing)
     }

@@ -139,10 +139,22 @@ impl Expr {
         worst
     }
 
+    /// Whether it reads the tensor's buffer. Two buffers that other libraries share may be the same memory.
+    pub(in crate::tensor) fn reads_storage_of(&self, tensor: &Tensor) -> bool {
+        let is_shared = tensor.storage.deferral().is_shared();
+        let mut reads = false;
+        if is_shared || self.0.summary.buffers & bit_of(tensor) != 0 {
+            self.for_each_tensor(&mut |own| {
+                reads |= Arc::ptr_eq(&own.storage, &tensor.storage) || is_shared && own.storage.deferral().is_shared();
+            });
+        }
+        reads
+    }
+
     pub(in crate::tensor) fn shares_an_input_with(&self, other: &Self) -> bool {
         let mut shares = false;
         if self.0.summary.buffers & other.0.summary.buffers != 0 {
-            self.for_each_tensor(&mut |tensor| shares = shares || other.hazard(tensor) != Hazard::None);
+            self.for_each_tensor(&mut |tensor| shares = shares || other.reads_storage_of(tensor));
         }
         shares
     }

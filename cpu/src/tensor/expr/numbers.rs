@@ -22,9 +22,13 @@ fn compute(op: Op, dtype: DType, wires: &[u64]) -> Bits {
 }
 
 /// Casts a value. A complex one can become only another complex one, or a bool.
+#[inline]
 pub(in crate::tensor) fn converted(bits: Bits, from: DType, to: DType) -> Bits {
+    if from == to { bits } else { cast(bits, from, to) }
+}
+
+fn cast(bits: Bits, from: DType, to: DType) -> Bits {
     match casts::stop_between(from, to) {
-        _ if from == to => bits,
         Some(stop) => converted(converted(bits, from, stop), stop, to),
         None => compute(Op::Cast(to), from, &bits),
     }
@@ -41,7 +45,7 @@ pub(in crate::tensor) fn folded(op: Op, dtype: DType, numbers: &[Expr]) -> Bits 
             wires.push(bits[0]);
         } else {
             let bits = converted(converted(bits, number.dtype(), dtype), dtype, working);
-            wires.extend_from_slice(&bits[..wires_for(working.size())]);
+            bits[..wires_for(working.size())].iter().for_each(|&wire| wires.push(wire));
         }
     }
     match op {
