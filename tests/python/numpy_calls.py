@@ -151,7 +151,8 @@ np.nansum(holes, 0), np.nanprod(holes, 1), np.nancumsum(holes, 1)
 np.nanmean(holes), np.nanmean(holes, 0), np.nanmean(holes, 1, keepdims=True, where=flags)
 np.nanvar(holes, 0), np.nanstd(holes, 1, ddof=1), np.nanvar(holes, 0, ddof=2)
 np.nanmin(holes, 0), np.nanmax(holes, 0), np.nanmax(holes), np.nanmin(holes, 0, initial=1)
-np.cumsum(x), np.cumsum(x, 1)
+np.cumsum(x), np.cumsum(x, 1), np.cumprod(m, 1), m.cumprod(0), np.nancumprod(holes, 1)
+np.repeat(m, 2), m.repeat(3, 1), x.view("uint8")
 np.diff(x), np.diff(x, 2, 1), np.diff(v, 9), np.diff(m, 1, 0, v[0], m[:2])
 np.ediff1d(m), np.ediff1d(v, w, v[0])
 np.gradient(x * 1)
@@ -220,6 +221,9 @@ m.put([13, -20], v[0], "wrap"); m
 np.place(m, flags, v[:2]); m
 np.compress(flags[0], m, 1), np.extract(flags, m), m.compress(flags[1])
 np.choose(i[:4], [w, m, v[0]]), np.choose(i[:4] * 2, m, mode="clip"), i[:4].choose(m)
+np.piecewise(m, [flags, ~flags[::-1]], [lambda picked, k: picked * k, 1, lambda picked, k: -picked], 3)
+np.piecewise(v, v == v[0], [7]), np.trim_zeros(i[1:]), np.trim_zeros(m * 0), np.trim_zeros(i[1:] * v[0], "b")
+np.real_if_close(m + 1e-20j), np.real_if_close(m + 1e-3j)
 np.flatnonzero(m), np.argwhere(x), m.nonzero()
 m[np.ix_(i, flags[0])]
 np.tril_indices_from(m, 1), np.triu_indices_from(m), np.diag_indices_from(m[:, :3])
@@ -235,6 +239,10 @@ np.cov(m, fweights=i[:4] + 1), np.cov(m, aweights=i[:4] + 0.5), np.cov(m, fweigh
 np.allclose(m, m + 1e-9), np.allclose(m, w), np.allclose(holes, holes, equal_nan=True)
 np.array_equal(m, m), np.array_equal(m, w), np.array_equal(holes, holes, True), np.array_equiv(w, w[None])
 np.polyfit(np.arange(7.0), v * 1.0, 2), np.polyfit(np.arange(3.0), m * 1.0, 1, w=i[:3] + 1.0)
+np.union1d(m, v), np.setdiff1d(m, w), np.setxor1d(m, v), np.intersect1d(v, m), np.intersect1d(m, x, return_indices=True)
+np.setdiff1d(i[:3], i[1:2], True), np.intersect1d(i[:3], i[2:4], True)
+np.unique(m), np.isin(m, w), np.searchsorted(np.sort(v), m), np.sort(v).searchsorted(w, "right"), np.digitize(m, i[1:3])
+np.repeat(m, i[:3], 0)
 np.add.at(m, i, w); m
 list(v), round(v[1].real / 3), f"{v[1]:.2f}", m.tobytes(), m.tobytes("F")
 """

@@ -57,8 +57,8 @@ fn pytest(environment: &Environment, checkout: &Path, skipped_dtype: &str, argum
         .env("ARRAY_API_TESTS_MODULE", "ironwarp")
         .env("ARRAY_API_TESTS_SKIP_DTYPES", skipped_dtype)
         .arg(checkout.join("array_api_tests"))
-        .arg("--xfails-file")
-        .arg(root().join("tests/python/conformance-failures.txt"))
+        .arg("--skips-file")
+        .arg(root().join("tests/python/conformance-skips.txt"))
         .args(["--quiet", "--disable-warnings", "-p", "no:cacheprovider", "--timeout=300"])
         .args(["--derandomize", "--disable-deadline", EXAMPLES])
         .args(arguments);

@@ -75,6 +75,7 @@ pub fn test(filter: &[&str]) -> Result {
     let python = Environment::with("python", true, &[&wheel, REQUIREMENTS])?;
     let mut pytest = python.tool("pytest");
     pytest.env("IRONWARP_WHEEL", wheel).env("IRONWARP_CACHE", target_dir().join("python-cache"));
+    pytest.env("SCIPY_ARRAY_API", "1");
     run(pytest.args(["--quiet", "-rs", "tests/python"]).args(filter))?;
     if filter.is_empty() {
         run(python.tool("ruff").args(["check", "."]))?;

@@ -25,6 +25,7 @@ from . import _interchange as _interchange
 from . import _native, cuda, fft, linalg, random
 from . import _numpy as _numpy
 from . import _numpy_ufuncs as _numpy_ufuncs
+from . import _reinterpreting as _reinterpreting
 from ._calculus import *
 from ._creation import *
 from ._device import Device
@@ -43,7 +44,12 @@ from ._products import *
 from ._ranges import *
 from ._rearranging import *
 from ._reductions import *
+from ._repeating import repeat
+from ._running import cumprod, cumulative_prod
 from ._scalar_types import *
+from ._searching import digitize, searchsorted
+from ._set_operations import *
+from ._sets import isin, unique, unique_all, unique_counts, unique_inverse, unique_values
 from ._settings import *
 from ._shapes import *
 from ._signals import *
@@ -80,6 +86,9 @@ __all__ = [
     "SourceModule",
     "__array_namespace_info__",
     "cuda",
+    "cumprod",
+    "cumulative_prod",
+    "digitize",
     "e",
     "euler_gamma",
     "fft",
@@ -87,6 +96,7 @@ __all__ = [
     "image",
     "index_exp",
     "inf",
+    "isin",
     "linalg",
     "load",
     "nan",
@@ -95,10 +105,17 @@ __all__ = [
     "nn",
     "pi",
     "random",
+    "repeat",
     "s_",
     "save",
+    "searchsorted",
     "sparse",
     "stats",
+    "unique",
+    "unique_all",
+    "unique_counts",
+    "unique_inverse",
+    "unique_values",
 ]
 # The other names are those that the modules above list. `from ironwarp import *` must not hide these two of Python's own.
 __all__ += [name for name in dict(globals()) if name[0] != "_" and name not in (*__all__, "complex", "divmod")]

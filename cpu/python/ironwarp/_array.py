@@ -259,9 +259,25 @@ class Array(_native.Array):
         """As `ironwarp.compress`."""
         return iw.compress(condition, self, axis, out)
 
-    def choose(self, choices: ArrayLike, *, out: Array | None = None, mode: str = "raise") -> Array:
+    def choose(self, choices: ArrayLike, /, *, out: Array | None = None, mode: str = "raise") -> Array:
         """As `ironwarp.choose`."""
         return iw.choose(self, choices, out, mode)
+
+    def repeat(self, repeats: ArrayLike, axis: int | None = None) -> Array:
+        """As `ironwarp.repeat`."""
+        return iw.repeat(self, repeats, axis)
+
+    def searchsorted(self, v: ArrayLike, side: str = "left", sorter: ArrayLike = None) -> Array:
+        """As `ironwarp.searchsorted`."""
+        return iw.searchsorted(self, v, side, sorter)
+
+    def cumprod(self, axis: int | None = None, dtype: DTypeLike = None, out: Array | None = None) -> Array:
+        """As `ironwarp.cumprod`."""
+        return iw.cumprod(self, axis, dtype, out)
+
+    def view(self, dtype: DTypeLike = None) -> Array:
+        """The view of the same bytes as `dtype`. If that has another size, the length of the last axis changes."""
+        return iw._reinterpreting.view(self, dtype)
 
     def fill(self, value: ArrayLike) -> None:
         """Writes one value to every element."""
@@ -406,7 +422,7 @@ class Array(_native.Array):
         return iw._numpy_ufuncs.dispatch(ufunc, method, inputs, options)
 
     def __array_function__(self, function: Any, types: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        return iw._numpy.dispatch(function, types, args, kwargs)
+        return iw._numpy.dispatch(self, function, types, args, kwargs)
 
     def __dlpack_device__(self) -> tuple[int, int]:
         return iw._interchange.dlpack_device(self.device)

@@ -74,7 +74,7 @@ ALL: dict[_native.DType, DType] = {
 }
 _BY_NAME = {own.numpy_name: own for own in ALL}
 #: The library's dtype for each of the usual ways to write one.
-_BY_SPELLING: dict[object, _native.DType] = {
+_BY_SPELLING: dict[Any, _native.DType] = {
     **_BY_NAME,
     **{dtype: own for own, dtype in ALL.items() if isinstance(dtype, np.dtype)},
     **{dtype.type: own for own, dtype in ALL.items() if isinstance(dtype, np.dtype)},

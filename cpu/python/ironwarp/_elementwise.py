@@ -17,7 +17,7 @@ from ._array import FOREIGN, Array, ArrayLike
 from ._creation import array, asarray, zeros
 from ._device import DeviceLike
 from ._dtypes import PLAIN, DTypeLike
-from ._methods import broadcast_into
+from ._methods import broadcast_into, stored
 from ._native import UFUNCS
 from ._shapes import broadcast_to, together
 from ._ufuncs import (
@@ -59,6 +59,7 @@ __all__ = [
     "modf",
     "nan_to_num",
     "real",
+    "real_if_close",
     "round",
     "where",
 ]
@@ -125,7 +126,10 @@ def _rounded(x: Array, decimals: int) -> Array:
 
 def round(a: ArrayLike, decimals: int = 0, out: Array | None = None) -> Array:
     """Rounds to the nearest multiple of 10 ** -decimals, or to the even one of two. As in NumPy, the scaling rounds too."""
-    return broadcast_into(_rounded(asarray(a), operator.index(decimals)), out)
+    rounded = _rounded(asarray(a), operator.index(decimals))
+    if out is not None:
+        _dtypes.check_cast(rounded.dtype, out.dtype, "same_kind")
+    return stored(rounded, out)
 
 
 around = round
@@ -254,6 +258,15 @@ def isrealobj(x: ArrayLike) -> bool:
     return not iscomplexobj(x)
 
 
+def real_if_close(a: ArrayLike, tol: float = 100) -> Array:
+    """The real parts, if all imaginary parts are smaller than `tol`. A `tol` above 1 is a multiple of eps. It waits to check."""
+    x = asarray(a)
+    if x.dtype.kind != "c":
+        return x
+    limit = tol * float(_dtypes.finfo(x).eps) if tol > 1 else tol
+    return x.real if (abs(x.imag) < limit).all() else x
+
+
 def isscalar(element: object) -> bool:
     """Whether it is one of Python's or NumPy's scalars. No array is, even without axes."""
     return np.isscalar(element)
@@ -268,7 +281,7 @@ def isclose(
     dtype = _dtypes.result_type(a if type(a) in PLAIN else x, b if type(b) in PLAIN else y, 0.0)
     x = x.astype(dtype, copy=False)
     y = y.astype(dtype, copy=False)
-    is_close = (abs(x - y) <= atol + rtol * abs(y)) & isfinite(y) | (x == y)
+    is_close: Array = (abs(x - y) <= atol + rtol * abs(y)) & isfinite(y) | (x == y)
     return is_close | isnan(x) & isnan(y) if equal_nan else is_close
 
 

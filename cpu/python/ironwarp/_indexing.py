@@ -12,13 +12,13 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from . import _dtypes, _native
-from ._array import Array, ArrayLike, operands
+from ._array import Array, ArrayLike, Axes, operands
 from ._creation import Shape, asarray, checked_shape, for_storing, zeros
 from ._dtypes import PLAIN
 from ._elementwise import clip, where
 from ._methods import broadcast_into, stored
 from ._rearranging import resize
-from ._shapes import along, broadcast_arrays, reshape, stack, together
+from ._shapes import along, axes_of, broadcast_arrays, reshape, stack, together
 
 __all__ = [
     "argwhere",
@@ -28,6 +28,7 @@ __all__ = [
     "extract",
     "flatnonzero",
     "nonzero",
+    "piecewise",
     "place",
     "put",
     "put_along_axis",
@@ -36,6 +37,7 @@ __all__ = [
     "select",
     "take",
     "take_along_axis",
+    "trim_zeros",
     "unravel_index",
 ]
 
@@ -209,6 +211,42 @@ def select(condlist: Sequence[ArrayLike], choicelist: Sequence[ArrayLike], defau
     for condition, choice in zip(conditions[::-1], choices[::-1], strict=True):
         result = where(condition, choice, result)
     return result
+
+
+def piecewise(x: ArrayLike, condlist: ArrayLike, funclist: Sequence[Any], *args: Any, **kw: Any) -> Array:
+    """Each function of the elements for which its condition holds, and 0 elsewhere. A later condition overrides an earlier one.
+
+    A number stands for a constant function. One more function is for where no condition holds. It waits to count the elements.
+    """
+    values = asarray(x)
+    stacked = asarray(condlist, bool, device=values.device)
+    conditions = [stacked] if stacked.ndim == values.ndim else list(stacked)
+    if len(funclist) == len(conditions) + 1:
+        conditions.append(~stack(conditions).any(0))
+    if len(funclist) != len(conditions):
+        raise ValueError(f"piecewise: {len(funclist)} functions do not match {len(conditions)} conditions")
+    result = zeros(values.shape, values.dtype, device=values.device)
+    for condition, function in zip(conditions, funclist, strict=True):
+        if not callable(function):
+            result[condition] = function
+        elif (picked := values[condition]).size > 0:
+            result[condition] = function(picked, *args, **kw)
+    return result
+
+
+def trim_zeros(filt: ArrayLike, trim: str = "fb", axis: Axes = None) -> Array:
+    """The view without the slices at the front ("f") and at the back ("b") of each axis that are all zero. It waits for them."""
+    ends = trim.lower()
+    if ends not in ("f", "b", "fb", "bf"):
+        raise ValueError(f'trim_zeros: `trim` is {trim!r}, and must be "f", "b" or "fb"')
+    x = asarray(filt)
+    trimmed = x
+    for place in axes_of(x, axis):
+        used = flatnonzero(x.any(tuple(other for other in range(x.ndim) if other != place)))
+        start = int(used[0]) if used.size and "f" in ends else 0
+        stop = (int(used[-1]) + 1 if "b" in ends else None) if used.size else 0
+        trimmed = along(trimmed, place, slice(start, stop))
+    return trimmed
 
 
 def choose(a: ArrayLike, choices: Sequence[ArrayLike], out: Array | None = None, mode: str = "raise") -> Array:

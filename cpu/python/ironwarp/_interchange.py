@@ -113,11 +113,11 @@ def from_gpu_library(x: Any, copy: bool | None) -> Array | None:
     return _unless_read_only(Array(tensor), read_only, copy)
 
 
-def asnumpy(a: Any, *, order: str | None = None, out: NDArray[Any] | None = None) -> NDArray[Any]:
+def asnumpy(a: Any, *, order: Any = None, out: NDArray[Any] | None = None) -> NDArray[Any]:
     """A NumPy array with the values of `a`, as in CuPy. With `out` they are written to that."""
-    host = np.asarray(a.numpy() if isinstance(a, Array) else a, order=order)  # type: ignore[call-overload]
+    host = np.asarray(a.numpy() if isinstance(a, Array) else a, order=order)
     if out is None:
-        return host  # type: ignore[no-any-return]
+        return host
     if not isinstance(out, np.ndarray) or out.dtype != host.dtype:
         raise TypeError(f"`out` must be a NumPy array of {host.dtype}")
     if out.shape != host.shape:

@@ -25,18 +25,31 @@ NO_VALUE = np._NoValue
 def functions() -> dict[Any, Callable[..., Any]]:
     """What stands for each of NumPy's functions that look for `__array_function__` in their arguments."""
     dispatcher = type(np.sum)
-    table = {}
+    table: dict[Any, Callable[..., Any]] = {}
     for ours, theirs in [(iw, np), (iw.linalg, np.linalg), (iw.fft, np.fft)]:
         for name in ours.__all__:
             wanted = vars(theirs).get(name)
             # ironwarp's `save` takes other formats and other arguments.
             if type(wanted) is dispatcher and name != "save":
                 table[wanted] = getattr(ours, name)
+    # This one is no ufunc in NumPy, so its argument has a name.
+    table[np.sinc] = lambda x: iw.sinc(x)
     return table
 
 
-def dispatch(wanted: Any, types: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+@functools.cache
+def makers() -> dict[Any, Callable[..., Any]]:
+    """What stands for each of NumPy's functions that make an array `like=` another."""
+    of_data = ["array", "asanyarray", "asarray", "ascontiguousarray", "asfortranarray", "frombuffer", "fromiter"]
+    of_shapes = ["arange", "empty", "eye", "fromfunction", "full", "identity", "ones", "tri", "zeros"]
+    return {getattr(np, name): getattr(iw, name) for name in of_data + of_shapes}
+
+
+def dispatch(asked: Array, wanted: Any, types: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     own = functions().get(wanted)
+    if own is None and wanted in makers():
+        with asked.device:
+            return makers()[wanted](*args, **kwargs)
     if own is None or not all(issubclass(kind, Array | np.ndarray) for kind in types):
         return NotImplemented
     if any(value is NO_VALUE for value in args):

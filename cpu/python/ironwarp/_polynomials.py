@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+from typing import Any
 
 from . import _dtypes
 from ._array import Array, ArrayLike
@@ -38,10 +39,13 @@ def vander(x: ArrayLike, N: int | None = None, increasing: bool = False) -> Arra
     return points[:, None].astype(dtype, copy=False) ** (exponents if increasing else exponents[::-1])
 
 
-def polyfit(x: ArrayLike, y: ArrayLike, deg: int, rcond: float | None = None, *, w: ArrayLike = None) -> Array:
+def polyfit(
+    x: ArrayLike, y: ArrayLike, deg: int, rcond: float | None = None, full: bool = False, w: ArrayLike = None
+) -> Any:
     """The polynomial of degree `deg` that is nearest to the points by least squares, for y or for each of its columns.
 
-    Each residual is multiplied by its weight in `w`. `rcond` is as for `linalg.lstsq`.
+    Each residual is multiplied by its weight in `w`. `rcond` is as for `linalg.lstsq`. With `full`, that function's other
+    results follow, and then `rcond`.
     """
     points, values = together([x, y])
     if operator.index(deg) < 0:
@@ -63,5 +67,6 @@ def polyfit(x: ArrayLike, y: ArrayLike, deg: int, rcond: float | None = None, *,
     # Columns of one length make the problem much better conditioned.
     lengths = vector_norm(powers, axis=0)
     scales = where(lengths == 0, 1, lengths)
-    coefficients = lstsq(powers / scales, columns, rcond)[0] / scales[:, None]
-    return coefficients if values.ndim == 2 else coefficients[:, 0]
+    solution, *diagnostics = lstsq(powers / scales, columns, rcond)
+    coefficients = solution / scales[:, None] if values.ndim == 2 else solution[:, 0] / scales
+    return (coefficients, *diagnostics, asarray(rcond, device=points.device)) if full else coefficients

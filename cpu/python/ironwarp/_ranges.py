@@ -62,7 +62,7 @@ def _large_integers(numbers: range, dtype: _dtypes.DType, device: DeviceLike) ->
         return (arange(len(numbers), device=device) * float(step) + float(numbers.start)).astype(dtype, copy=False)
     working = _dtypes.uint64 if dtype == _dtypes.uint64 else _dtypes.int64
     # A step that the dtype does not hold is one that wraps.
-    lowest = _dtypes.iinfo(working).min
+    lowest: int = _dtypes.iinfo(working).min
     wrapped = (step - lowest) % (1 << 64) + lowest
     return (arange(len(numbers), dtype=working, device=device) * wrapped + numbers.start).astype(dtype, copy=False)
 
@@ -229,7 +229,7 @@ def sliced_range(key: slice, dtype: DTypeLike = None, device: DeviceLike = None)
     """The numbers that a slice stands for in `mgrid`. An imaginary step is their count, and then they include the stop."""
     start = 0 if key.start is None else key.start
     if isinstance(key.step, complex | np.complexfloating):
-        spaced: Array = linspace(start, key.stop, int(abs(key.step)), dtype=dtype, device=device)
+        spaced: Array = linspace(start, key.stop, int(abs(complex(key.step))), dtype=dtype, device=device)
         return spaced
     return arange(start, key.stop, key.step, dtype, device=device)
 

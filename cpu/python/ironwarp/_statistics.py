@@ -12,7 +12,7 @@ from ._creation import asarray
 from ._dtypes import DTypeLike
 from ._elementwise import clip
 from ._matrices import diagonal
-from ._methods import broadcast_into, mask, stored
+from ._methods import mask, stored
 from ._native import UFUNCS
 from ._shapes import atleast_2d, axes_of, broadcast_to, concatenate, moveaxis, together
 from ._ufuncs import isnan, maximum, sqrt
@@ -23,6 +23,7 @@ __all__ = [
     "cov",
     "nanargmax",
     "nanargmin",
+    "nancumprod",
     "nancumsum",
     "nanmax",
     "nanmean",
@@ -41,7 +42,7 @@ _select = UFUNCS["where"]
 def ptp(a: ArrayLike, axis: Axes = None, out: Array | None = None, keepdims: bool = False) -> Array:
     """The largest value less the smallest."""
     x = asarray(a)
-    return broadcast_into(x.max(axis, keepdims=keepdims) - x.min(axis, keepdims=keepdims), out)
+    return stored(x.max(axis, keepdims=keepdims) - x.min(axis, keepdims=keepdims), out)
 
 
 def _laid_along(weights: Array, x: Array, axis: Axes) -> Array:
@@ -126,9 +127,10 @@ def cov(
     importance: Any = 1 if aweights is None else _observation_weights(aweights, "aweights", x)
     weights: Array = counts * importance
     total = weights.sum()
-    degrees = maximum(total - lost * (weights * importance).sum() / total, 0)
+    degrees: Array = maximum(total - lost * (weights * importance).sum() / total, 0)
     centred = x - average(x, 1, weights, keepdims=True).astype(x.dtype, copy=False)
-    return (centred @ _adjoint(centred * weights) / degrees).squeeze()
+    covariances: Array = centred @ _adjoint(centred * weights) / degrees
+    return covariances.squeeze()
 
 
 def _adjoint(matrix: Array) -> Array:
@@ -148,7 +150,7 @@ def corrcoef(x: ArrayLike, y: ArrayLike = None, rowvar: bool = True, *, dtype: D
     return clip(ratios, -1, 1)
 
 
-def nan_replaced(a: ArrayLike, value: float) -> Array:
+def _nan_replaced(a: ArrayLike, value: float) -> Array:
     """The array with `value` in place of each NaN."""
     x = asarray(a)
     return _select(isnan(x), value, x) if x.dtype.kind in "fc" else x
@@ -164,7 +166,7 @@ def nansum(
     where: ArrayLike = True,
 ) -> Array:
     """The `sum` of the values that are not NaN."""
-    return nan_replaced(a, 0).sum(axis, dtype, out, keepdims, initial, where)
+    return _nan_replaced(a, 0).sum(axis, dtype, out, keepdims, initial, where)
 
 
 def nanprod(
@@ -177,12 +179,17 @@ def nanprod(
     where: ArrayLike = True,
 ) -> Array:
     """The `prod` of the values that are not NaN."""
-    return nan_replaced(a, 1).prod(axis, dtype, out, keepdims, initial, where)
+    return _nan_replaced(a, 1).prod(axis, dtype, out, keepdims, initial, where)
 
 
 def nancumsum(a: ArrayLike, axis: int | None = None, dtype: DTypeLike = None, out: Array | None = None) -> Array:
     """As `cumsum`, with each NaN taken for 0."""
-    return nan_replaced(a, 0).cumsum(axis, dtype, out)
+    return _nan_replaced(a, 0).cumsum(axis, dtype, out)
+
+
+def nancumprod(a: ArrayLike, axis: int | None = None, dtype: DTypeLike = None, out: Array | None = None) -> Array:
+    """As `cumprod`, with each NaN taken for 1."""
+    return _nan_replaced(a, 1).cumprod(axis, dtype, out)
 
 
 def _counted(x: Array, where: ArrayLike) -> Array:
@@ -264,7 +271,7 @@ def _extreme_number(
 ) -> Array:
     """The minimum or the maximum, with a value that loses to every other in place of NaN."""
     x = asarray(a)
-    result = extreme(nan_replaced(x, beaten), axis, None, keepdims, initial, where)
+    result = extreme(_nan_replaced(x, beaten), axis, None, keepdims, initial, where)
     if x.dtype.kind not in "fc" or initial is not None:
         return result
     return _select(isnan(x).all(axis, keepdims=keepdims), math.nan, result)
@@ -303,9 +310,9 @@ def _with_a_number(a: ArrayLike, axis: int | None, name: str) -> Array:
 
 def nanargmin(a: ArrayLike, axis: int | None = None, out: Array | None = None, *, keepdims: bool = False) -> Array:
     """The position of the first smallest value that is not NaN. It waits to check that there is one."""
-    return nan_replaced(_with_a_number(a, axis, "nanargmin"), math.inf).argmin(axis, out, keepdims=keepdims)
+    return _nan_replaced(_with_a_number(a, axis, "nanargmin"), math.inf).argmin(axis, out, keepdims=keepdims)
 
 
 def nanargmax(a: ArrayLike, axis: int | None = None, out: Array | None = None, *, keepdims: bool = False) -> Array:
     """The position of the first largest value that is not NaN. It waits to check that there is one."""
-    return nan_replaced(_with_a_number(a, axis, "nanargmax"), -math.inf).argmax(axis, out, keepdims=keepdims)
+    return _nan_replaced(_with_a_number(a, axis, "nanargmax"), -math.inf).argmax(axis, out, keepdims=keepdims)

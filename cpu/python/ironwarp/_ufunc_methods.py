@@ -8,7 +8,7 @@ from typing import Any
 
 from numpy.lib.array_utils import normalize_axis_index
 
-from . import _reductions, _statistics
+from . import _reductions, _running, _statistics
 from ._array import Array, ArrayLike, Axes
 from ._creation import asarray, full
 from ._dtypes import DTypeLike
@@ -134,6 +134,11 @@ def accumulate(self: Ufunc, array: ArrayLike, axis: int = 0, dtype: DTypeLike = 
     axis = normalize_axis_index(axis or 0, x.ndim)
     if name == "add":
         return _reductions.cumsum(x, axis, dtype, out)
+    if name == "multiply":
+        return _running.cumprod(x, axis, dtype, out)
+    if name in ("minimum", "maximum"):
+        running = _running.running_minimum if name == "minimum" else _running.running_maximum
+        return stored(running(asarray(x, dtype), axis), out)
 
     rows = moveaxis(_closed(self, x, dtype), axis, 0).copy()
     if name in _IDENTITIES or name in _REDUCTIONS:
