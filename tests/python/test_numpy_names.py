@@ -6,6 +6,7 @@ import pickle
 import sys
 import threading
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -278,3 +279,16 @@ def test_a_ufunc_with_out_alone_runs_no_python(device: iw.Device) -> None:
     check(x, [4.0, 4.0, 4.0])
     check(iw.add(1, [2], out=x), [3.0, 3.0, 3.0])
     check(iw.sigmoid(x * 0, dtype=iw.float32), np.float32([0.5] * 3))
+
+
+@pytest.mark.parametrize("write", [iw.savez, iw.savez_compressed])
+def test_arrays_are_saved_under_numpys_names(tmp_path: Path, write: Any) -> None:
+    x = iw.arange(3.0)
+    write(tmp_path / "two", x, twice=2 * x)
+    with np.load(tmp_path / "two.npz") as saved:
+        iw.testing.assert_array_equal(x, saved["arr_0"])
+        iw.testing.assert_allclose(2 * x, saved["twice"])
+        with pytest.raises(AssertionError):
+            iw.testing.assert_allclose(x, saved["twice"])
+    with pytest.raises(ValueError, match="arr_0"):
+        write(tmp_path / "clash", x, arr_0=x)

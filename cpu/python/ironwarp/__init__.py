@@ -31,7 +31,7 @@ from ._creation import *
 from ._device import Device
 from ._dtypes import *
 from ._elementwise import *
-from ._files import load, save
+from ._files import load, save, savez, savez_compressed
 from ._fusion import Graph, fuse
 from ._indexing import *
 from ._inspection import NamespaceInfo as __array_namespace_info__
@@ -62,11 +62,12 @@ newaxis = None
 
 if _typing.TYPE_CHECKING:
     from . import image, nn, sparse, stats
+    from . import testing as testing
 else:
 
     def __getattr__(name: str) -> object:
         """These modules are half of the time to import the package, so they come on first use."""
-        if name not in ("image", "nn", "sparse", "stats"):
+        if name not in ("image", "nn", "sparse", "stats", "testing"):
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         return _importlib.import_module(f"{__name__}.{name}")
 
@@ -108,6 +109,8 @@ __all__ = [
     "repeat",
     "s_",
     "save",
+    "savez",
+    "savez_compressed",
     "searchsorted",
     "sparse",
     "stats",

@@ -197,7 +197,8 @@ class Array(_native.Array):
         self, dtype: DTypeLike, order: str | None = "K", casting: Any = "unsafe", subok: bool = True, copy: bool = True
     ) -> Array:
         """A copy with another dtype."""
-        _dtypes.check_cast(self.dtype, dtype, casting)
+        if casting != "unsafe":
+            _dtypes.check_cast(self.dtype, dtype, casting)
         result = iw.astype(self, dtype, copy=copy)
         return result if order in ("K", None) else _order.laid_out(result, order, self)
 

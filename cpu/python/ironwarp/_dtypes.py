@@ -73,23 +73,24 @@ ALL: dict[_native.DType, DType] = {
     own: bfloat16 if own.numpy_name == bfloat16.name else np.dtype(own.numpy_name) for own in _native.dtypes()
 }
 _BY_NAME = {own.numpy_name: own for own in ALL}
-#: The library's dtype for each of the usual ways to write one.
-_BY_SPELLING: dict[Any, _native.DType] = {
-    **_BY_NAME,
-    **{dtype: own for own, dtype in ALL.items() if isinstance(dtype, np.dtype)},
-    **{dtype.type: own for own, dtype in ALL.items() if isinstance(dtype, np.dtype)},
-    **{kind: _BY_NAME[np.dtype(kind).name] for kind in PLAIN},
-}
+#: The library's dtype for each of the objects that usually name one, by `id`. Each is kept, so that its id stays its own.
+_BY_IDENTITY: dict[int, tuple[_native.DType, object]] = {}
 
 
 def find(dtype: DTypeLike) -> _native.DType | None:
     """The library's dtype for one of NumPy's, if it has one."""
     # NumPy takes microseconds to give a dtype's name, and those who make arrays in a loop should not pay that.
-    if isinstance(dtype, np.dtype | type | str):
-        known = _BY_SPELLING.get(dtype)
-        if known is not None:
-            return known
+    known = _BY_IDENTITY.get(id(dtype))
+    if known is not None:
+        return known[0]
+    if type(dtype) is str and dtype in _BY_NAME:
+        return _BY_NAME[dtype]
     return _BY_NAME.get(bfloat16.name if bfloat16 == dtype else np.dtype(dtype).name)
+
+
+def remember(spelling: DTypeLike) -> None:
+    """Makes `find` quick for this very object."""
+    _BY_IDENTITY[id(spelling)] = code(spelling), spelling
 
 
 def code(dtype: DTypeLike, default: DTypeLike = float64) -> _native.DType:
@@ -99,6 +100,10 @@ def code(dtype: DTypeLike, default: DTypeLike = float64) -> _native.DType:
     if found is None:
         raise TypeError(f"ironwarp has no {np.dtype(wanted)}: its dtypes are {', '.join(_BY_NAME)}")
     return found
+
+
+for _spelling in (*PLAIN, *ALL.values(), *(dtype.type for dtype in ALL.values() if isinstance(dtype, np.dtype))):
+    remember(_spelling)
 
 
 def isdtype(dtype: DTypeLike, kind: Any) -> bool:

@@ -66,6 +66,23 @@ def save(
     _native.save_archive(path, npz if kind == "npz" else _native.Format.SAFETENSORS, named)
 
 
+def _by_name(unnamed: Iterable[ArrayLike], named: dict[str, ArrayLike]) -> dict[str, ArrayLike]:
+    numbered = {f"arr_{place}": x for place, x in enumerate(unnamed)}
+    if taken := sorted(numbered.keys() & named.keys()):
+        raise ValueError(f"the name {taken[0]} is that of an array which is given by position")
+    return numbered | named
+
+
+def savez(file: str | os.PathLike[str], *args: ArrayLike, **kwds: ArrayLike) -> None:
+    """`save` of a dict, as NumPy spells it. The arrays without a keyword are called arr_0, arr_1 and so on."""
+    save(file, _by_name(args, kwds))
+
+
+def savez_compressed(file: str | os.PathLike[str], *args: ArrayLike, **kwds: ArrayLike) -> None:
+    """As `savez`, with compression."""
+    save(file, _by_name(args, kwds), compressed=True)
+
+
 def reduce(x: Array) -> tuple[Any, ...]:
     data = np.empty(x.nbytes, np.uint8)
     x._t.download(data.ctypes.data, data.nbytes)

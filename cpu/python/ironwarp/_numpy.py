@@ -29,8 +29,8 @@ def functions() -> dict[Any, Callable[..., Any]]:
     for ours, theirs in [(iw, np), (iw.linalg, np.linalg), (iw.fft, np.fft)]:
         for name in ours.__all__:
             wanted = vars(theirs).get(name)
-            # ironwarp's `save` takes other formats and other arguments.
-            if type(wanted) is dispatcher and name != "save":
+            # ironwarp's writers take a path only, and lack NumPy's other arguments.
+            if type(wanted) is dispatcher and not name.startswith("save"):
                 table[wanted] = getattr(ours, name)
     # This one is no ufunc in NumPy, so its argument has a name.
     table[np.sinc] = lambda x: iw.sinc(x)

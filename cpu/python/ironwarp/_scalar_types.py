@@ -21,6 +21,7 @@ from numpy import (
 )
 
 from ._creation import array
+from ._dtypes import remember
 
 __all__ = [
     "bool",
@@ -79,6 +80,7 @@ class _ScalarType:
     def __init__(self, name: str) -> None:
         self._dtype: np.dtype[Any] = np.dtype(name)
         self._hash = hash(self._dtype)
+        remember(self)
 
     def __call__(self, value: Any = 0, /) -> Any:
         """NumPy's scalar of this dtype for a number, and an array of this dtype for an array or a sequence."""
