@@ -92,6 +92,8 @@ np.insert(m, [1], m[:, :2], 1)
 np.insert(m, -1, v[0])
 np.diagonal(x, 1, 2, 1)
 np.trace(x, 0, 1, 2)
+np.shares_memory(v[::2], v[1::2]), np.shares_memory(m, m.T[1]), np.shares_memory(m, x), np.shares_memory(v, v[:0])
+np.may_share_memory(v[::2], v[1::2]), np.may_share_memory(v[:2], v[2:]), np.may_share_memory(v, [1])
 np.shape(x), np.ndim(x), np.size(x), np.size(x, 1)
 np.copyto(m, w, where=flags); m
 np.copyto(x[0], m[None]); x

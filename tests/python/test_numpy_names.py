@@ -196,6 +196,7 @@ def test_a_dtypes_name_is_a_dtype_and_makes_numbers() -> None:
         assert (str(ours), ours.itemsize, ours.kind, ours.type) == (name, theirs.itemsize, theirs.kind, theirs.type)
         assert type(ours(1)) is theirs.type and isinstance(ours(1), ours) and not isinstance("1", ours)
         assert pickle.loads(pickle.dumps(ours)) is ours
+    assert iw.float64 not in (None, object())
     assert iw.bfloat16(iw.ones(2)).dtype == iw.bfloat16 and iw.issubdtype(iw.bfloat16, iw.floating)
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from types import ModuleType
+from types import ModuleType, SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ from ._array import Array
 from ._device import Device, DeviceLike, native
 from ._order import is_broadcast
 
-__all__ = ["asnumpy", "from_dlpack", "get_array_module"]
+__all__ = ["asnumpy", "from_dlpack", "get_array_module", "may_share_memory", "shares_memory"]
 
 CPU, CUDA, PINNED, MANAGED = 1, 2, 3, 13
 LEGACY_STREAM = 1
@@ -124,6 +124,30 @@ def asnumpy(a: Any, *, order: Any = None, out: NDArray[Any] | None = None) -> ND
         raise ValueError(f"`out` has shape {out.shape}, and the array {host.shape}")
     out[...] = host
     return out
+
+
+def _outline(x: Any) -> NDArray[Any]:
+    """A NumPy array with the addresses of x's elements. They may be a GPU's, so it must never be read."""
+    if not isinstance(x, Array):
+        return np.asarray(x)
+    data = (x._t.layout()[0], True)
+    interface = {"version": 3, "shape": x.shape, "strides": x.strides, "typestr": f"|V{x.itemsize}", "data": data}
+    return np.asarray(SimpleNamespace(__array_interface__=interface)) if x.size > 0 else np.empty(0)
+
+
+def _in_one_memory(a: Any, b: Any) -> bool:
+    first, second = (dlpack_device(x.device) if isinstance(x, Array) else (CPU, 0) for x in (a, b))
+    return first == second
+
+
+def shares_memory(a: Any, b: Any, /, max_work: Any = -1) -> bool:
+    """Whether two arrays have a byte in common. `max_work` bounds the search, as in NumPy."""
+    return _in_one_memory(a, b) and np.shares_memory(_outline(a), _outline(b), max_work)
+
+
+def may_share_memory(a: Any, b: Any, /, max_work: Any = 0) -> bool:
+    """As `shares_memory`, but by default it only compares the ranges of their addresses."""
+    return _in_one_memory(a, b) and np.may_share_memory(_outline(a), _outline(b), max_work)
 
 
 def get_array_module(*args: Any) -> ModuleType:

@@ -108,7 +108,8 @@ class _ScalarType:
         return isinstance(value, self._dtype.type)
 
     def __eq__(self, other: object) -> Any:
-        return self._dtype == (other._dtype if type(other) is _ScalarType else other)
+        # NumPy's dtypes take None for float64, but its scalar types do not.
+        return other is not None and self._dtype == (other._dtype if type(other) is _ScalarType else other)
 
     def __lt__(self, other: Any) -> Any:
         return self._dtype < other
