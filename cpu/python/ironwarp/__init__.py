@@ -25,12 +25,13 @@ from . import _interchange as _interchange
 from . import _native, cuda, fft, linalg, random
 from . import _numpy as _numpy
 from . import _numpy_ufuncs as _numpy_ufuncs
+from . import _reinterpreting as _reinterpreting
 from ._calculus import *
 from ._creation import *
 from ._device import Device
 from ._dtypes import *
 from ._elementwise import *
-from ._files import load, save
+from ._files import load, save, savez, savez_compressed
 from ._fusion import Graph, fuse
 from ._indexing import *
 from ._inspection import NamespaceInfo as __array_namespace_info__
@@ -43,7 +44,12 @@ from ._products import *
 from ._ranges import *
 from ._rearranging import *
 from ._reductions import *
+from ._repeating import repeat
+from ._running import cumprod, cumulative_prod
 from ._scalar_types import *
+from ._searching import digitize, searchsorted
+from ._set_operations import *
+from ._sets import isin, unique, unique_all, unique_counts, unique_inverse, unique_values
 from ._settings import *
 from ._shapes import *
 from ._signals import *
@@ -56,11 +62,12 @@ newaxis = None
 
 if _typing.TYPE_CHECKING:
     from . import image, nn, sparse, stats
+    from . import testing as testing
 else:
 
     def __getattr__(name: str) -> object:
         """These modules are half of the time to import the package, so they come on first use."""
-        if name not in ("image", "nn", "sparse", "stats"):
+        if name not in ("image", "nn", "sparse", "stats", "testing"):
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         return _importlib.import_module(f"{__name__}.{name}")
 
@@ -80,6 +87,9 @@ __all__ = [
     "SourceModule",
     "__array_namespace_info__",
     "cuda",
+    "cumprod",
+    "cumulative_prod",
+    "digitize",
     "e",
     "euler_gamma",
     "fft",
@@ -87,6 +97,7 @@ __all__ = [
     "image",
     "index_exp",
     "inf",
+    "isin",
     "linalg",
     "load",
     "nan",
@@ -95,10 +106,19 @@ __all__ = [
     "nn",
     "pi",
     "random",
+    "repeat",
     "s_",
     "save",
+    "savez",
+    "savez_compressed",
+    "searchsorted",
     "sparse",
     "stats",
+    "unique",
+    "unique_all",
+    "unique_counts",
+    "unique_inverse",
+    "unique_values",
 ]
 # The other names are those that the modules above list. `from ironwarp import *` must not hide these two of Python's own.
 __all__ += [name for name in dict(globals()) if name[0] != "_" and name not in (*__all__, "complex", "divmod")]
