@@ -322,6 +322,7 @@ def launches(code, **environment):
     """The lines that the emulator's launches log after the arrays a, b and c have been made."""
     start = """import ironwarp as iw, sys
 a, b, c = (iw.ones((6, 6), device="emulator") for _ in range(3))
+a.device.synchronize()
 print("start", file=sys.stderr)
 """
     log = python("-c", f"{start}{code}\na.device.synchronize()", IRONWARP_LOG="plan", **environment).stderr
@@ -376,8 +377,8 @@ def test_the_number_of_pending_results_is_bounded():
 def test_the_memory_that_pending_results_keep_alive_is_bounded():
     pytest.importorskip("resource")
     code = """import ironwarp as iw, resource, sys
-firsts = [(iw.ones(1 << 23, device="cpu")[:2] * i) for i in range(40)]
-assert [float(first[1]) for first in firsts] == list(range(40))
+firsts = [iw.arange(1.0, 1 << 23, device="cpu")[:2] * i for i in range(40)]
+assert [float(first[0]) for first in firsts] == list(range(40))
 print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024))"""
     # The forty arrays have 2.5 GiB.
     assert int(python("-c", code).stdout) < 1 << 30

@@ -10,7 +10,7 @@ use crate::tensor::{Tensor, make};
 
 #[pyfunction]
 pub fn full(py: Python, shape: Vec<usize>, value: Operand, dtype: Type, device: &Device) -> PyResult<Tensor> {
-    make(py, || iw::Tensor::full(shape, value.expr(), dtype.0, &device.0))
+    make(py, || iw::deferral::full(&shape, value.expr(), dtype.0, &device.0))
 }
 
 #[pyfunction]

@@ -126,7 +126,11 @@ pub fn matmul(array: &Bound<Array>, side: Side, other: &Bound<PyAny>) -> PyResul
     if let (Some(a), Some(b)) = (array_in(left), array_in(right)) {
         let a = a.tensor(py)?;
         let b = b.tensor(py)?;
-        return run(py, || Array::of_result(product(&a, &b)?))?.into_py_any(py);
+        let multiply = || match a.dot_on_host(&b)? {
+            Some(number) => Ok(Array::new(number, a.device())),
+            None => Array::of_result(product(&a, &b)?),
+        };
+        return run(py, multiply)?.into_py_any(py);
     }
     if !is_host_data(other)? {
         return Ok(py.NotImplemented());

@@ -22,6 +22,18 @@ impl Expr {
         recording::paused(|| self.to_tensor(device))
     }
 
+    /// The number that an expression of single elements comes to, if some are pending and [`Self::on_host`] gives one.
+    fn worked_out(&self, mut reads: u32) -> Result<Option<Self>> {
+        let mut number = None;
+        if self.may_be_pending() {
+            deferral::fused(self, &self.shape_for("item", None)?, |value| {
+                number = value.on_host(&mut reads)?;
+                Ok(())
+            })?;
+        }
+        Ok(number)
+    }
+
     /// The value of an expression of single elements, unless it is long, or takes more than so many `reads` from a GPU.
     fn on_host(&self, reads: &mut u32) -> Result<Option<Self>> {
         match &self.0.kind {
@@ -59,25 +71,30 @@ impl Tensor {
     /// others, the host reads those and does the arithmetic.
     pub fn number_for_host(&self) -> Result<Number> {
         self.check_single()?;
-        let mut number = None;
-        if self.is_pending() {
-            deferral::fused(&self.into(), self.shape(), |value| {
-                let mut reads = MAX_READS;
-                number = value.on_host(&mut reads)?.and_then(|value| value.number());
-                Ok(())
-            })?;
+        match Expr::from(self).worked_out(MAX_READS)?.and_then(|value| value.number()) {
+            Some(number) => Ok(number),
+            None => Ok(Number::from_bits(self.read_element()?, self.dtype())),
         }
-        number.map_or_else(|| Ok(Number::from_bits(self.read_element()?, self.dtype())), Ok)
     }
 
-    /// As [`Tensor::assign`], but the host's copy of the buffer outlasts a number that goes to a single element.
+    /// As [`Tensor::assign`], for a tensor without axes. A number goes straight to the host's memory, or to its copy of a GPU's.
     #[inline]
-    pub(super) fn assign_through_pages(&self, value: Expr) -> Result<()> {
-        let Kind::Number(bits) = value.0.kind else { return self.assign(value) };
-        if self.is_on_host() || self.ndim() > 0 || value.dtype().is_complex() && !self.dtype().is_complex() {
+    pub(super) fn assign_element(&self, mut value: Expr) -> Result<()> {
+        if recording::is_open() {
             return self.assign(value);
         }
-        self.write_through_pages(converted(bits, value.dtype(), self.dtype()), || self.assign(value))
+        // A kernel's result would end the host's copy, and the next read would have to wait for another.
+        if value.0.rank == 0 && !self.is_on_host() && self.has_pages() && value.shape_for("assign", Some(&self.device)).is_ok() {
+            value = value.worked_out(0)?.unwrap_or(value);
+        }
+        let value = value.fitting(self.dtype());
+        let Kind::Number(bits) = value.0.kind else { return self.assign(value) };
+        let bits = converted(bits, value.dtype(), self.dtype());
+        if self.is_on_host() {
+            // SAFETY: the tensor has these bytes.
+            return unsafe { self.upload(0, &bytemuck::bytes_of(&bits)[..self.dtype().size()]) };
+        }
+        self.write_through_pages(bits, || self.assign(value))
     }
 
     fn is_on_host(&self) -> bool {

@@ -55,6 +55,12 @@ impl Tensor {
         PAGES.with_borrow(|pages| pages.iter().filter(|page| page.is_of(self, version)).find_map(|page| page.element(self)))
     }
 
+    /// Whether the host has a copy of any of its buffer.
+    #[inline]
+    pub(super) fn has_pages(&self) -> bool {
+        self.version().is_some_and(|version| PAGES.with_borrow(|pages| pages.iter().any(|page| page.is_of(self, version))))
+    }
+
     /// The element, which is copied with its neighbours unless it has been.
     pub(super) fn element_through_page(&self) -> Result<Bits> {
         self.compute_if_pending()?;

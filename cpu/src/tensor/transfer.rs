@@ -166,7 +166,7 @@ impl Tensor {
 
     /// # Safety
     /// So many bytes from `offset` past the first element on must be the tensor's.
-    unsafe fn upload(&self, offset: u64, bytes: &[u8]) -> Result<()> {
+    pub(super) unsafe fn upload(&self, offset: u64, bytes: &[u8]) -> Result<()> {
         let _writing = Writing::begin(self)?;
         // SAFETY: the caller vouches for the destination.
         unsafe { self.device.backend.upload(&self.storage, self.view.address + offset, bytes) }

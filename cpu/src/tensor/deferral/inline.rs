@@ -45,9 +45,10 @@ fn max_cost(rank: usize) -> u32 {
 impl Recipe {
     /// Whether to compute `tensor`, a view of this buffer, for each of `len` elements, and not to store it.
     fn is_worth_inlining(&self, tensor: &Tensor, len: usize) -> bool {
-        // To read a copy is no cheaper than to read its source.
+        // To read a copy is no cheaper than to read its source. A fill has nothing to compile, and with its number in place of
+        // the array, the first turn of a loop would need a kernel of its own.
         if self.value.0.weight == 1 {
-            return true;
+            return !self.value.is_number();
         }
         let own_len = self.layout.len();
         let prices = prices(&self.device, own_len);

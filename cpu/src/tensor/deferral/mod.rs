@@ -26,7 +26,7 @@ pub(crate) use self::write::{Replaying, Writing};
 use super::{Expr, Index, Tensor};
 use crate::backend::recording;
 use crate::error::invalid;
-use crate::{Device, Error, Result};
+use crate::{DType, Device, Error, Result};
 
 static IS_ON: LazyLock<AtomicBool> =
     LazyLock::new(|| AtomicBool::new(std::env::var_os("IRONWARP_DEFER").is_none_or(|setting| setting != "0")));
@@ -87,6 +87,18 @@ fn is_allowed_on(device: &Device) -> bool {
 pub fn defer(expr: &Expr) -> Result<Tensor> {
     let result = expr.new_result()?;
     result.fill_later(expr)?;
+    Ok(result)
+}
+
+/// As [`Tensor::full`]. A fill with a number is put off, since a program often overwrites all of it.
+pub fn full(shape: &[usize], value: Expr, dtype: DType, device: &Device) -> Result<Tensor> {
+    if !value.is_number() {
+        return Tensor::full(shape, value, dtype, device);
+    }
+    let result = Tensor::row_major(shape, dtype, device)?;
+    let value = value.fitting(dtype).cast(dtype);
+    value.check_valid("assign")?;
+    result.fill_later(&value)?;
     Ok(result)
 }
 

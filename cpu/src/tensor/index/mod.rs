@@ -74,7 +74,8 @@ impl Tensor {
         let value = value.into();
         if resolved.is_view() {
             let value = value.without_spare_axes("assign_at", resolved.view.ndim(), &self.device)?;
-            return resolved.view.assign_through_pages(value);
+            let view = &resolved.view;
+            return if view.ndim() == 0 { view.assign_element(value) } else { view.assign(value) };
         }
         match resolved.as_where(&value)? {
             Some(mask) => resolved.view.assign_where(mask, value),

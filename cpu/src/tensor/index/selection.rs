@@ -191,6 +191,10 @@ impl Selection {
     pub fn lookup(&self) -> Lookup {
         let wrapped = |pick: &Pick| {
             let indices = pick.indices.clone();
+            // A mask's positions are in range, and nobody else has them.
+            if self.is_distinct && pick.given.is_none() && indices.dtype() == DType::I64 {
+                return indices;
+            }
             // A u64 past the range of i64 must not turn into a negative index.
             let indices = if indices.dtype() == DType::U64 { indices.minimum(i64::MAX) } else { indices };
             Expr::apply(Op::WrapIndex, [indices.cast(DType::I64), (pick.len as i64).into()])

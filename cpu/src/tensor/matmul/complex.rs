@@ -9,11 +9,16 @@ use crate::{Expr, Precision, Result, Tensor};
 
 /// A factor with this many times the elements of the other is not copied, whatever it takes.
 const LOPSIDED: usize = 4;
+/// With up to this many terms in each sum, rearranging a factor would take longer than the product.
+const FEW_TERMS: usize = 4;
 
 impl Factors {
     /// The product, with the [full shape](Factors::full_shape). The factors are not empty.
     pub(super) fn complex_product(&self) -> Result<Tensor> {
         let Self { a, b, precision, .. } = self;
+        if a.shape()[a.ndim() - 1] <= FEW_TERMS {
+            return term_by_term(a, b, &self.full_shape);
+        }
         if self.full_shape.ends_with(&[1, 1]) && self.full_shape.len() + 2 <= MAX_DIMS {
             return dot(a, b);
         }
@@ -24,6 +29,16 @@ impl Factors {
         }
         multiply(a, b, *precision)
     }
+}
+
+/// The sum of each column of `a` times its row of `b`, as one elementwise kernel.
+fn term_by_term(a: &Tensor, b: &Tensor, shape: &[usize]) -> Result<Tensor> {
+    let term = |k: usize| Ok(a.slice(a.ndim() - 1, k..=k)? * b.slice(b.ndim() - 2, k..=k)?);
+    let mut sum: Expr = term(0)?;
+    for k in 1..a.shape()[a.ndim() - 1] {
+        sum += term(k)?;
+    }
+    Tensor::row_major_of(sum, shape, a.device())
 }
 
 /// Rows times columns. Neither factor is the smaller one, so one sum takes all four products of parts, and copies nothing.

@@ -6,7 +6,9 @@ mod tuning;
 
 use ironwarp_gpu::kernels::matmul::Matrix;
 
-use super::{Operands, Tensor};
+use super::expr::Bits;
+use super::{Expr, Operands, Tensor};
+use crate::backend::recording;
 use crate::error::invalid;
 use crate::plan::layout::{self, Nest, Shape, View};
 use crate::plan::matmul::{Product, transposed};
@@ -188,6 +190,38 @@ impl Tensor {
     /// The dtypes must be the same. f16 and bf16 are summed in f32. Integers are exact, and wrap. The result is row-major.
     pub fn matmul(&self, other: &Self) -> Result<Self> {
         self.matmul_with(other, Precision::Auto)
+    }
+
+    /// The product of two vectors of one float dtype on the CPU, as a [constant](Tensor::constant). It is `None` for other factors.
+    #[doc(hidden)]
+    pub fn dot_on_host(&self, other: &Self) -> Result<Option<Expr>> {
+        let dtype = self.dtype();
+        let are_vectors = self.ndim() == 1 && self.shape() == other.shape() && !self.is_empty();
+        let are_floats = matches!(dtype, DType::F32 | DType::F64) && other.dtype() == dtype;
+        let are_on_host = self.device.kind() == DeviceKind::Cpu && other.device == self.device;
+        if !(are_vectors && are_floats && are_on_host) || recording::is_open() {
+            return Ok(None);
+        }
+        let mut bits = Bits::default();
+        let mut operands = Operands::default();
+        let row = |address, stride: isize| Matrix { address, row_stride: 0, col_stride: stride as i64, batch_stride: 0 };
+        let product = Product {
+            dtype,
+            batch: 1,
+            m: 1,
+            n: 1,
+            k: self.len() as u64,
+            a: row(operands.read(self).address, self.strides()[0]),
+            b: row(operands.read(other).address, other.strides()[0]),
+            c: row(bits.as_mut_ptr() as u64, 0),
+            alpha: 1.0,
+            beta: 0.0,
+            precision: Precision::Auto,
+            patches: None,
+        };
+        // SAFETY: the factors are these vectors. The CPU writes the result before the call returns, and no graph keeps the step.
+        unsafe { operands.run(&self.device, &product) }?;
+        Ok(Some(Expr::constant(bits, dtype)))
     }
 
     /// [`Tensor::matmul`] with a choice of method for f32 and complex64.
