@@ -16,7 +16,7 @@ from typing import Any
 
 import numpy as np
 from results import Results, add_json_option
-from timing import Timer, in_turns, timed
+from timing import Timer, in_turns, run_each_operation_at_once, timed
 
 import ironwarp as iw
 
@@ -198,6 +198,7 @@ def main() -> None:
     parser.add_argument("tables", nargs="*", metavar="TABLE")
     add_json_option(parser)
     options = parser.parse_args()
+    run_each_operation_at_once()
     if bool(options.tables) != (options.mode == "tables"):
         parser.error("`tables` takes some tables, and the other modes take none")
     match options.mode:

@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 from results import Results, add_json_option
-from timing import device_seconds, timed
+from timing import device_seconds, run_each_operation_at_once, timed
 
 import ironwarp as iw
 
@@ -128,6 +128,7 @@ def main() -> None:
     parser.add_argument("--device", choices=["cuda", "cpu"], default="cuda", help="the CPU takes smaller matrices")
     add_json_option(parser)
     options = parser.parse_args()
+    run_each_operation_at_once()
     warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta")
     device = iw.Device(options.device)
     bench = Bench(device, Results(options.json, device.name))

@@ -19,7 +19,7 @@ from typing import Any
 
 import numpy as np
 from results import Results, add_json_option
-from timing import device_seconds, in_turns, timed
+from timing import device_seconds, in_turns, run_each_operation_at_once, timed
 
 #: A row's work takes a library's module, and then the row's inputs as that library's arrays.
 Work = Callable[..., Any]
@@ -466,6 +466,7 @@ NUMPY = Side("NumPy", np, np.array, np.asarray)
 
 def ironwarp_side(on_gpu: bool) -> Side:
     iw = importlib.import_module("ironwarp")
+    run_each_operation_at_once()
     device = iw.Device("cuda" if on_gpu else None)
     stream = None
     if on_gpu:

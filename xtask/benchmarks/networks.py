@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from results import Results, add_json_option
-from timing import device_seconds, in_turns
+from timing import device_seconds, in_turns, run_each_operation_at_once
 
 iw, torch = (importlib.import_module(name) for name in ("ironwarp", "torch"))
 nn, functional = iw.nn, torch.nn.functional
@@ -188,6 +188,7 @@ def main() -> None:
     parser.add_argument("folder", nargs="?", type=Path, help="train on its IDX files; without one, time convolutions")
     add_json_option(parser)
     options = parser.parse_args()
+    run_each_operation_at_once()
     results = Results(options.json, torch.cuda.get_device_name())
     torch.backends.cudnn.benchmark = True
     torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = False

@@ -120,10 +120,22 @@ def timed_alone(name: str, side: str, device: str) -> Timing:
         return worker.submit(in_worker, name, side, device).result()
 
 
-def check(program: Program, ours: Timing, theirs: Timing) -> None:
-    for got, expected in zip(ours.samples, theirs.samples, strict=True):
-        if np.linalg.norm(got - 1.0 * expected) > program.about.get("norm_error", 1e-5) * np.linalg.norm(expected):
-            raise ValueError("the results differ")
+def difference(a: Timing, b: Timing) -> float:
+    """The largest relative difference, in the 2-norm, between two runs' results."""
+    pairs = zip(a.samples, b.samples, strict=True)
+    return max((float(np.linalg.norm(x - 1.0 * y) / (np.linalg.norm(y) or 1)) for x, y in pairs), default=0.0)
+
+
+def checked(program: Program, ours: Timing, theirs: Timing) -> str | None:
+    """Raises unless the results agree. A chaotic program passes, with a note, if ours are ten times nearer to NumPy's."""
+    if difference(ours, theirs) <= program.about.get("norm_error", 1e-5):
+        return None
+    reference = timed_alone(program.name, "NumPy", "cpu")
+    own = difference(ours, reference)
+    peers = difference(theirs, reference)
+    if not own < peers / 10:
+        raise ValueError(f"the results differ from NumPy's by {own:.1e}, and the peer's by {peers:.1e}")
+    return f"differs from NumPy by {own:.1e}, and CuPy does by {peers:.1e}"
 
 
 def name_of(device: str) -> str:
@@ -134,9 +146,9 @@ def race(program: Program, options: argparse.Namespace, results: Results) -> Non
     peer = PEERS[options.device]
     ours = timed_alone(program.name, "ironwarp", options.device)
     theirs = timed_alone(program.name, peer, options.device)
-    check(program, ours, theirs)
+    note = checked(program, ours, theirs)
     label = program.name if program.size == options.size else f"{program.name}, size {program.size}"
-    results.add(f"NPBench beside {peer}", label, ours.best, {peer: theirs.best})
+    results.add(f"NPBench beside {peer}", label, ours.best, {peer: theirs.best}, note=note)
     if options.device == "cuda":
         results.add("first runs", label, ours.first, {peer: theirs.first})
     if options.jax:

@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any
 
 from results import Results, add_json_option
-from timing import Timer, device_seconds, in_turns, timed
+from timing import Timer, device_seconds, in_turns, run_each_operation_at_once, timed
 
 FUSED = "sigmoid(x*y+1)*exp(-x)"
 UNCACHED = {**os.environ, "CUDA_CACHE_DISABLE": "1"}
@@ -253,13 +253,13 @@ def cpu(program: str, results: Results) -> None:
 
 def python(program: str, results: Results) -> None:
     iw, torch, cupy = (importlib.import_module(name) for name in ("ironwarp", "torch", "cupy"))
+    run_each_operation_at_once()
     gpu = iw.Device("cuda")
     x = iw.random.default_rng(22, device=gpu).random(230_400, iw.float32)
     assert torch.allclose(torch.from_dlpack(iw.exp(x)), torch.from_dlpack(x).double().exp().float())
 
-    def loop() -> None:
-        for _ in range(1000):
-            iw.exp(x)
+    def loop() -> list[Any]:
+        return [iw.exp(x) for _ in range(1000)]
 
     loops = their_loops(torch, cupy, torch.from_dlpack(x).clone())
     for (way, peers), ours in zip(loops.items(), [loop, iw.Graph(loop).replay], strict=True):

@@ -1,5 +1,6 @@
 """The clocks that the benchmarks share."""
 
+import importlib
 import statistics
 import time
 from collections.abc import Callable
@@ -8,6 +9,11 @@ from typing import Any
 ROUNDS = 5
 
 Timer = Callable[[], float]
+
+
+def run_each_operation_at_once() -> None:
+    """For timing single operations. Deferred, one whose result is dropped would never run."""
+    importlib.import_module("ironwarp").set_deferral(False)
 
 
 def in_turns(*timers: Timer, rounds: int = ROUNDS) -> list[float]:

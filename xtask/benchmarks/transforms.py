@@ -16,7 +16,7 @@ from typing import Any
 
 import numpy as np
 from results import Results, add_json_option
-from timing import device_seconds, in_turns, timed
+from timing import device_seconds, in_turns, run_each_operation_at_once, timed
 
 import ironwarp as iw
 
@@ -142,6 +142,7 @@ def main() -> None:
     parser.add_argument("mode", choices=["gpu", "targets", "cpu"], nargs="?", default="gpu")
     add_json_option(parser)
     options = parser.parse_args()
+    run_each_operation_at_once()
     if options.mode == "cpu":
         results = Results(options.json, "cpu")
         verdicts = [time_on_the_cpu(case, "Fourier transforms on the CPU", results) for case in ON_THE_CPU]

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use crate::{Result, root};
+use crate::{Result, chart, root};
 
 const START: &str = "<!-- figures ";
 const END: &str = "<!-- end -->";
@@ -215,7 +215,9 @@ pub fn run() -> Result {
         ironwarp_builder::write_whole(&path, page.as_bytes())?;
         println!("{}", path.display());
     }
-    crate::chart::run(&root().join("docs/figures/products.json"), &root().join("docs/matmul.svg"))
+    let docs = root().join("docs");
+    chart::run(&docs.join("figures/products.json"), &docs.join("matmul.svg"))?;
+    chart::write(&docs.join("figures/npbench.json"), &docs.join("npbench.svg"), chart::programs::draw)
 }
 
 #[cfg(test)]

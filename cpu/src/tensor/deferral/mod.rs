@@ -77,10 +77,15 @@ pub fn switch(on: bool) -> bool {
     IS_ON.swap(on, Relaxed)
 }
 
+#[inline]
+pub(super) fn is_on() -> bool {
+    IS_ON.load(Relaxed)
+}
+
 /// Whether this thread may put off work on `device`. A graph for another device must refuse it at once.
 #[inline]
 fn is_allowed_on(device: &Device) -> bool {
-    (IS_ON.load(Relaxed) || IS_FUSING.get()) && !recording::is_open_elsewhere(device.backend)
+    (is_on() || IS_FUSING.get()) && !recording::is_open_elsewhere(device.backend)
 }
 
 /// What [`Expr::eval`] gives, and with its errors, but computed only once something needs its elements.

@@ -7,7 +7,7 @@ use std::sync::{Arc, Weak};
 
 use crate::backend::{Buffer, Version, recording};
 use crate::plan::layout::View;
-use crate::{Result, Tensor};
+use crate::{Result, Tensor, deferral};
 
 /// The positions of a longer mask are too large to keep. They take up to 8 bytes an element.
 const MAX_LEN: usize = 1 << 22;
@@ -29,7 +29,9 @@ impl Tensor {
     /// What [`Self::flat_nonzero`] gives, for a caller who only reads it.
     pub(super) fn true_positions(&self) -> Result<Self> {
         self.compute_if_pending()?;
-        let Some(version) = self.version().filter(|_| self.len() <= MAX_LEN && !recording::is_open()) else {
+        // With deferral off, each operation does all of its own work.
+        let may_keep = self.len() <= MAX_LEN && deferral::is_on() && !recording::is_open();
+        let Some(version) = self.version().filter(|_| may_keep) else {
             return self.flat_nonzero();
         };
         let is_this =

@@ -1,7 +1,10 @@
 //! Draws the ratios to cuBLAS in the JSON of `ironwarp bench` as an SVG chart.
 
+pub mod programs;
+
 use std::fmt::Write as _;
 use std::fs;
+use std::ops::Range;
 use std::path::Path;
 
 use serde_json::Value;
@@ -35,6 +38,11 @@ impl<'a> Row<'a> {
 }
 
 pub fn run(json: &Path, svg: &Path) -> Result {
+    write(json, svg, draw)
+}
+
+/// Writes what `draw` makes of the JSON.
+pub fn write(json: &Path, svg: &Path, draw: fn(&Value) -> Result<String>) -> Result {
     let chart = || draw(&serde_json::from_slice(&fs::read(json)?)?);
     let chart = chart().map_err(|error| format!("{}: {error}", json.display()))?;
     Ok(ironwarp_builder::write_whole(svg, chart.as_bytes())?)
@@ -67,15 +75,18 @@ fn draw(report: &Value) -> Result<String> {
             body += &text([WIDTH - 10.0, y], r#"text-anchor="end""#, &format!("{:.1} {}", row.rate, row.unit));
         }
     }
-    let (height, peer) = (y + LINE, x(1.0));
-    Ok(format!(
-        r##"<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {height}" font-family="sans-serif" font-size="12">
+    Ok(picture(&body, [WIDTH, y + LINE], x(1.0), 56.0..y + 6.0))
+}
+
+/// The whole SVG, with an upright line for the peer at `peer`.
+fn picture(body: &str, [width, height]: [f64; 2], peer: f64, Range { start, end }: Range<f64>) -> String {
+    format!(
+        r##"<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}" font-family="sans-serif" font-size="12">
 <rect width="100%" height="100%" fill="#fff"/>
-{body}<path d="M{peer:.1} 56V{}" stroke="#000"/>
+{body}<path d="M{peer:.1} {start}V{end}" stroke="#000"/>
 </svg>
-"##,
-        y + 6.0
-    ))
+"##
+    )
 }
 
 #[cfg(test)]
