@@ -362,6 +362,8 @@ def test_a_loop_runs_the_same_few_kernels():
     # A chain has a first piece, a last one, and the same one between them.
     chain = launches("for i in range(2000):\n  a = iw.sqrt(abs(a * 0.5 + b) + i) - c")
     assert 20 < len(chain) < 2000 and len(set(chain)) <= 3
+    coupled = launches("for i in range(300):\n  b = b - 0.01 * iw.sin(a)\n  a = a + 0.01 * b")
+    assert 20 < len(coupled) < 300 and len(set(coupled)) <= 5
 
 
 def test_work_is_not_repeated_without_bound():

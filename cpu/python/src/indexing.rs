@@ -138,7 +138,7 @@ fn parse_array(py: Python, array: &Array, device: &iw::Device) -> PyResult<Index
 
 /// An `int` that an `isize` holds. A bool is a mask, so a subclass does not count.
 #[inline]
-fn small_integer(value: &Bound<PyAny>) -> Option<isize> {
+pub fn small_integer(value: &Bound<PyAny>) -> Option<isize> {
     if value.is_exact_instance_of::<PyInt>() { value.extract().ok() } else { None }
 }
 

@@ -9,9 +9,10 @@ use pyo3::exceptions::{PyAttributeError, PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::pyclass::CompareOp;
 use pyo3::types::{IntoPyDict, PyFloat, PyInt, PyTuple};
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 use crate::array::Array;
+use crate::indexing::small_integer;
 use crate::operand::to_python;
 use crate::operators::{Side, binary, compare, matmul, power, unary, update};
 use crate::tensor::Tensor;
@@ -29,6 +30,20 @@ impl Array {
         }
         Ok(to_python(py, self.number(py)?)?.into_bound(py))
     }
+}
+
+/// The lengths that an integer or a tuple of them gives to `len` elements. One of them may be −1.
+fn lengths(shape: &Bound<PyAny>, len: usize) -> Option<SmallVec<[usize; 4]>> {
+    let given: SmallVec<[isize; 4]> = match shape.cast_exact::<PyTuple>() {
+        Ok(tuple) => tuple.iter_borrowed().map(|one| small_integer(&one)).collect::<Option<_>>()?,
+        Err(_) => smallvec![small_integer(shape)?],
+    };
+    let mut known = given.iter().filter(|&&one| one != -1);
+    if known.clone().count() + 1 < given.len() {
+        return None;
+    }
+    let product = known.try_fold(1usize, |product, &one| product.checked_mul(one.try_into().ok()?))?;
+    given.iter().map(|&one| if one == -1 { len.checked_div(product) } else { one.try_into().ok() }).collect()
 }
 
 macro_rules! methods {
@@ -90,6 +105,19 @@ macro_rules! methods {
             #[getter]
             fn dtype(&self, py: Python) -> PyResult<Py<PyAny>> {
                 dtype::of_package(py, self.with(py, Expr::dtype))
+            }
+
+            /// The view with the axes in reverse order.
+            #[getter(T)]
+            fn transposed(&self, py: Python) -> PyResult<Self> {
+                Ok(self.tensor(py)?.t().into())
+            }
+
+            /// The view with this shape, if the array is contiguous and the lengths are plain integers that fit it.
+            fn _reshaped(&self, shape: &Bound<PyAny>) -> PyResult<Option<Self>> {
+                let tensor = self.tensor(shape.py())?;
+                let lens = lengths(shape, tensor.len()).filter(|_| tensor.is_contiguous());
+                Ok(lens.and_then(|lens| tensor.reshape(lens).ok()).map(Self::from))
             }
 
             /// The only element, as one of Python's numbers. It is exact for every dtype.

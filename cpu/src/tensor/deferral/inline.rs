@@ -60,8 +60,30 @@ impl Recipe {
     }
 }
 
-/// A pending buffer that must be computed before an expression can go on. The caller drops it after it has unlocked the list.
-pub(super) struct Obstacle(pub Arc<Buffer>);
+/// What must be computed before an expression can go on. The caller has unlocked the list when it removes or drops one.
+pub(super) enum Obstacle {
+    Pending(Arc<Buffer>),
+    /// A chain that has grown too long, with its recipe.
+    Chain(Arc<Buffer>, Expr),
+}
+
+impl Obstacle {
+    pub fn remove(self) -> Result<()> {
+        match self {
+            Self::Pending(storage) => pending::compute(&storage),
+            // Chains that feed each other, as positions and velocities do, all start again. What follows a cut then does not
+            // depend on what came before it.
+            Self::Chain(storage, value) => {
+                let maker = Maker::this_thread();
+                let end = pending::lock().next_serial;
+                pending::compute_where(|recipe| {
+                    let is_related = || recipe.maker.records_with(&maker) && recipe.value.shares_an_input_with(&value);
+                    recipe.is_for(&storage) || recipe.serial < end && is_related()
+                })
+            }
+        }
+    }
+}
 
 /// An expression with no pending tensor in it.
 pub(super) struct Inlined {
@@ -82,18 +104,17 @@ impl List {
         let limit = max_cost(shape.len());
         let value = expr.with_operands_replaced(&mut |operand| {
             let Some(tensor) = operand.0.tensor().filter(|tensor| tensor.is_pending()) else { return Ok(None) };
-            let obstacle = || Obstacle(tensor.storage.clone());
+            let obstacle = || Obstacle::Pending(tensor.storage.clone());
             let position = self.position(&tensor.storage).expect("a pending buffer has a recipe");
             let recipe = &self.recipes[position];
             // A replay must read what was there before the graph, and not compute it again.
             let is_from_before_the_graph = maker.records_apart_from(&recipe.maker);
             let is_gathered = matches!(operand.0.kind, Kind::Gather(..));
-            if is_gathered
-                || is_from_before_the_graph
-                || !recipe.is_worth_inlining(tensor, len)
-                || self.was_cut_before(&recipe.value, limit)
-            {
+            if is_gathered || is_from_before_the_graph || !recipe.is_worth_inlining(tensor, len) {
                 return Err(obstacle());
+            }
+            if self.was_cut_before(&recipe.value, limit) {
+                return Err(Obstacle::Chain(tensor.storage.clone(), recipe.value.clone()));
             }
             sources.push((position, tensor.storage.clone()));
             recipe.value.seen_through(&recipe.layout, &tensor.view).map(Some).ok_or_else(obstacle)
@@ -106,8 +127,9 @@ impl List {
             if self.cuts.len() == MAX_CUTS {
                 self.cuts.remove(0);
             }
-            self.cuts.push(self.recipes[*position].value.signature());
-            return Err(Obstacle(storage.clone()));
+            let longest = &self.recipes[*position].value;
+            self.cuts.push(longest.signature());
+            return Err(Obstacle::Chain(storage.clone(), longest.clone()));
         }
         Ok(Inlined { value, sources, len })
     }
@@ -132,7 +154,7 @@ impl List {
     /// Locks the recipes that a kernel is about to run.
     pub fn hold(&self, inlined: &Inlined, held: &mut Held) -> Result<(), Obstacle> {
         for (position, storage) in &inlined.sources {
-            held.try_lock(&self.recipes[*position]).ok_or_else(|| Obstacle(storage.clone()))?;
+            held.try_lock(&self.recipes[*position]).ok_or_else(|| Obstacle::Pending(storage.clone()))?;
         }
         Ok(())
     }
@@ -154,7 +176,7 @@ impl List {
             // A kernel that is running may overwrite the recipe's inputs. One of a fused function may read shared memory.
             let fusing_thread = self.recipes[*position].maker.fusing_thread;
             if storage.deferral().recipe_lock.is_locked() || fusing_thread.is_some_and(|own| Some(own) != maker.fusing_thread) {
-                return Err(Obstacle(storage.clone()));
+                return Err(Obstacle::Pending(storage.clone()));
             }
         }
         self.charge(&inlined);
@@ -188,9 +210,9 @@ impl Tensor {
                     drop(list);
                     return self.fill_fresh_from(value);
                 }
-                Err(Obstacle(storage)) => {
+                Err(obstacle) => {
                     drop(list);
-                    pending::compute(&storage)?;
+                    obstacle.remove()?;
                 }
             }
         }
@@ -221,9 +243,9 @@ fn held_with_recipes(expr: &Expr, shape: &[usize]) -> Result<(Expr, Held)> {
         drop(list);
         match outcome {
             Ok(value) => return Ok((value, held)),
-            Err(Obstacle(storage)) => {
+            Err(obstacle) => {
                 drop(held);
-                pending::compute(&storage)?;
+                obstacle.remove()?;
             }
         }
     }

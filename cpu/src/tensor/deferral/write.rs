@@ -102,7 +102,7 @@ impl List {
                 && held.try_add_output(recipe, slice::from_ref(&inlined.value)))
                 && let Some(storage) = recipe.storage.upgrade()
             {
-                return Err(Obstacle(storage));
+                return Err(Obstacle::Pending(storage));
             }
         }
         if inlined.value.hazard(target) == Hazard::OtherElements {
@@ -149,9 +149,9 @@ impl Tensor {
                     drop(held);
                     return self.assign(expr.eval()?);
                 }
-                Err(Obstacle(storage)) => {
+                Err(obstacle) => {
                     drop(held);
-                    pending::compute(&storage)?;
+                    obstacle.remove()?;
                 }
             }
         }
@@ -181,9 +181,9 @@ impl Tensor {
                     return limits::keep(list, &self.device).map(|()| true);
                 }
                 Ok(None) => return Ok(false),
-                Err(Obstacle(storage)) => {
+                Err(obstacle) => {
                     drop(list);
-                    pending::compute(&storage)?;
+                    obstacle.remove()?;
                 }
             }
         }
