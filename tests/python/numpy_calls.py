@@ -21,7 +21,7 @@ np.full((2, 4), w, None, "F")
 np.zeros_like(m, "int32", shape=(2,))
 np.ndarray((2, 3), x.dtype).shape
 np.ndarray(5).dtype
-np.eye(3, 4, 1, x.dtype)
+np.eye(3, 4, 1, x.dtype), np.eye(2, k=2**63)
 np.identity(3, x.dtype)
 np.diag(v, -2)
 np.diag(m, 1)
@@ -246,6 +246,9 @@ np.setdiff1d(i[:3], i[1:2], True), np.intersect1d(i[:3], i[2:4], True)
 np.unique(m), np.isin(m, w), np.searchsorted(np.sort(v), m), np.sort(v).searchsorted(w, "right"), np.digitize(m, i[1:3])
 np.repeat(m, i[:3], 0)
 np.add.at(m, i, w); m
+np.subtract.at(m, i, (i[:4] + 1).astype("uint8")); m
+np.multiply.at(m, i, w); m
+np.minimum.at(v, i, v[2:]); np.maximum.at(v, i + 3, 2); v
 list(v), round(v[1].real / 3), f"{v[1]:.2f}", m.tobytes(), m.tobytes("F")
 """
 

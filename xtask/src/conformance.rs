@@ -13,7 +13,7 @@ use crate::{Result, root, target_dir};
 const SKIPPED_DTYPES: [&str; 2] = ["int8", "uint8"];
 
 /// Few enough for CI. A later `--max-examples` replaces it.
-const EXAMPLES: &str = "--max-examples=5";
+const EXAMPLES: &str = "--max-examples=40";
 
 /// `arguments` go to pytest.
 pub fn run(checkout: &Path, arguments: &[&str]) -> Result {

@@ -45,7 +45,8 @@ def eye(
 ) -> Array:
     """The N by M matrix with ones on the diagonal `k` above the main one, and zeros elsewhere."""
     matrix = zeros((N, N if M is None else M), dtype, order, device=device)
-    Array(matrix._t.diagonals(k))[...] = 1
+    if abs(k) < max(matrix.shape):
+        diagonal(matrix, k)[...] = 1
     return matrix
 
 

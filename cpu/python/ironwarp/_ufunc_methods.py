@@ -14,7 +14,7 @@ from ._creation import asarray, full
 from ._dtypes import DTypeLike
 from ._elementwise import where as select
 from ._methods import mask, stored
-from ._native import Ufunc
+from ._native import UFUNCS, Ufunc
 from ._shapes import axes_of, broadcast_to, concatenate, expand_dims, moveaxis, together
 from ._ufunc_calls import only_output
 
@@ -160,13 +160,16 @@ def outer(self: Ufunc, A: ArrayLike, B: ArrayLike, /, **keywords: Any) -> Array:
     return self(x[(..., *[None] * y.ndim)], y, **keywords)
 
 
+_native_at = Ufunc.at
+
+
 def at(self: Ufunc, x: Array, key: Any, value: ArrayLike, /) -> None:
     """Updates `x[key]` with the function of it and `value`, once for each time that an index occurs."""
-    name = self.__name__
-    if name == "add":
-        Ufunc._add_at(x, key, value)
-    else:
-        raise TypeError(f"`{name}` has no `at`; only `add` has")
+    if self.__name__ != "subtract" or not isinstance(x, Array):
+        _native_at(self, x, key, value)
+        return
+    # The value is negated in the dtype of the difference, since its own may be too narrow for that.
+    _native_at(UFUNCS["add"], x, key, self(full((), 0, x.dtype, device=x.device), value))
 
 
 for _method in (reduce, accumulate, outer, at):

@@ -33,7 +33,13 @@ impl Ordering {
 
     /// The values, and then those of the indices, the inverse and the counts that are `wanted`.
     #[staticmethod]
-    fn unique(py: Python, x: &Tensor, wanted: [bool; 3], axis: Option<isize>, equal_nan: bool) -> PyResult<Vec<Tensor>> {
+    fn unique(
+        py: Python,
+        x: &Tensor,
+        wanted: [bool; 3],
+        axis: Option<isize>,
+        equal_nan: bool,
+    ) -> PyResult<Vec<Tensor>> {
         let distinct = run(py, || {
             let x = x.get()?;
             let extras = [Unique::with_indices, Unique::with_inverse, Unique::with_counts];

@@ -115,10 +115,13 @@ impl Ufunc {
         1
     }
 
-    /// Adds `value` to `x[key]`, once for each time that an index occurs. The package's `at` calls it.
-    #[staticmethod]
-    fn _add_at(x: &Bound<Array>, key: &Bound<PyAny>, value: &Bound<PyAny>) -> PyResult<()> {
-        indexing::add_at(x, key, value)
+    /// `add.at(x, key, value)` adds `value` to `x[key]`, once for each time that an index occurs.
+    #[pyo3(signature = (x, key, value, /))]
+    fn at(&self, x: &Bound<Array>, key: &Bound<PyAny>, value: &Bound<PyAny>) -> PyResult<()> {
+        match self.0.name() {
+            "add" => indexing::add_at(x, key, value),
+            name => Err(PyTypeError::new_err(format!("`{name}` has no `at`; only `add` has"))),
+        }
     }
 
     /// With this, `inspect` and `help` take it for a function. Like a built-in one, it does not bind as a method.
