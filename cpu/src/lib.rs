@@ -57,5 +57,6 @@ pub use plan::Tier;
 pub use plan::layout::MAX_DIMS;
 pub use plan::matmul::Precision;
 pub use stream::{Event, Stream};
-pub use tensor::ordering::{Distinct, Side, Unique};
+pub use tensor::ordering::{Bins, Distinct, Extreme, Histogram, QuantileMethod, Side, Unique};
+pub use tensor::pad::Padding;
 pub use tensor::{Axes, Element, Expr, Function, Index, Number, Pinned, Position, Tensor, result_type};

@@ -1,10 +1,12 @@
 //! Running results, repeats, padding, `einsum` and views of another dtype.
 
-use ironwarp as iw;
+use ironwarp::{self as iw, Padding};
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 use crate::dtype::Type;
-use crate::tensor::{Tensor, make};
+use crate::operand::Operand;
+use crate::tensor::{Tensor, computed, make};
 
 /// Applies a function along an axis that may count from the end.
 fn along(
@@ -48,6 +50,40 @@ impl Arranging {
     #[staticmethod]
     fn repeat_each(py: Python, x: &Tensor, counts: &Tensor, axis: isize) -> PyResult<Tensor> {
         along(py, x, axis, |x, axis| x.repeat_each(&*counts.get()?, axis))
+    }
+
+    /// `mode` is NumPy's, or that of a reflection after `odd_`. It takes the `values`, the `counts`, or neither.
+    #[staticmethod]
+    fn pad(
+        py: Python,
+        x: &Tensor,
+        widths: Vec<[usize; 2]>,
+        mode: &str,
+        values: Vec<[Operand; 2]>,
+        counts: Vec<[usize; 2]>,
+    ) -> PyResult<Tensor> {
+        let values = values.iter().map(|pair| pair.each_ref().map(Operand::expr)).collect();
+        let padding = match mode {
+            "constant" => Padding::Constant(values),
+            "edge" => Padding::Edge,
+            "wrap" => Padding::Wrap,
+            "reflect" => Padding::Reflect,
+            "symmetric" => Padding::Symmetric,
+            "odd_reflect" => Padding::OddReflect,
+            "odd_symmetric" => Padding::OddSymmetric,
+            "linear_ramp" => Padding::LinearRamp(values),
+            "maximum" => Padding::Maximum(counts),
+            "minimum" => Padding::Minimum(counts),
+            "mean" => Padding::Mean(counts),
+            "median" => Padding::Median(counts),
+            _ => return Err(PyValueError::new_err(format!("pad: there is no mode {mode:?}"))),
+        };
+        make(py, || x.get()?.pad(&widths, &padding))
+    }
+
+    #[staticmethod]
+    fn einsum(py: Python, subscripts: &str, operands: Vec<Py<Tensor>>) -> PyResult<Tensor> {
+        make(py, || iw::Tensor::einsum(subscripts, &computed(operands.iter())?))
     }
 
     #[staticmethod]

@@ -1,6 +1,7 @@
 //! Random numbers.
 
 use ironwarp as iw;
+use ironwarp::random::Replacement;
 use pyo3::prelude::*;
 
 use crate::device::Device;
@@ -54,6 +55,55 @@ impl Generator {
     ) -> PyResult<Tensor> {
         let values = run(py, || self.0.normal_around(shape, mean.expr(), deviation.expr(), dtype.0))?;
         fusion::evaluate(py, values, self.0.device())
+    }
+
+    fn exponential(&self, py: Python, shape: Vec<usize>, dtype: Type) -> PyResult<Tensor> {
+        make(py, || self.0.exponential(shape, dtype.0))
+    }
+
+    fn gamma(&self, py: Python, shape: Vec<usize>, concentration: Operand) -> PyResult<Tensor> {
+        make(py, || self.0.gamma(shape, concentration.expr()))
+    }
+
+    fn beta(&self, py: Python, shape: Vec<usize>, a: Operand, b: Operand) -> PyResult<Tensor> {
+        make(py, || self.0.beta(shape, a.expr(), b.expr()))
+    }
+
+    fn poisson(&self, py: Python, shape: Vec<usize>, mean: Operand) -> PyResult<Tensor> {
+        make(py, || self.0.poisson(shape, mean.expr()))
+    }
+
+    fn binomial(&self, py: Python, shape: Vec<usize>, trials: Operand, probability: Operand) -> PyResult<Tensor> {
+        make(py, || self.0.binomial(shape, trials.expr(), probability.expr()))
+    }
+
+    fn multivariate_normal(
+        &self,
+        py: Python,
+        shape: Vec<usize>,
+        mean: &Tensor,
+        covariance: &Tensor,
+    ) -> PyResult<Tensor> {
+        make(py, || self.0.multivariate_normal(shape, &*mean.get()?, &*covariance.get()?))
+    }
+
+    fn permutation(&self, py: Python, len: usize) -> PyResult<Tensor> {
+        make(py, || self.0.permutation(len))
+    }
+
+    fn choice(
+        &self,
+        py: Python,
+        shape: Vec<usize>,
+        population: usize,
+        probabilities: Option<&Tensor>,
+        replace: bool,
+    ) -> PyResult<Tensor> {
+        let replacement = if replace { Replacement::With } else { Replacement::Without };
+        make(py, || {
+            let probabilities = probabilities.map(Tensor::get).transpose()?;
+            self.0.choice(shape, population, probabilities.as_deref(), replacement)
+        })
     }
 
     fn bernoulli(&self, py: Python, shape: Vec<usize>, probability: f64) -> PyResult<Tensor> {

@@ -1,7 +1,12 @@
 //! The launches of searches, tallies and selections.
 
 use ironwarp_gpu::kernels::ordering::search::{self, Levels, Search};
+use ironwarp_gpu::kernels::ordering::select::{self, Pass, Progress, RANKS};
+use ironwarp_gpu::kernels::ordering::tally::{self, Counters, Tally};
+use ironwarp_gpu::math::DType;
+use ironwarp_gpu::math::order::Order;
 
+use super::rows::Rows;
 use super::{Grid, Launcher, Target};
 use crate::Result;
 
@@ -26,4 +31,71 @@ pub(crate) fn search(launcher: &impl Launcher, target: &Target, search: Search, 
     let kernel = search::kernel(size);
     super::log(format_args!("{}: {blocks} blocks, {shared} of {all} levels in shared memory", kernel.name));
     launcher.launch(kernel, grid, Levels { search, all, shared }, &[])
+}
+
+/// `edges` is their dtype, if the tally has any.
+pub(crate) fn tally(launcher: &impl Launcher, target: &Target, tally: Tally, edges: Option<DType>) -> Result<()> {
+    /// The shared memory that copies of the totals may fill, and the most that a single one may take.
+    const FOR_COPIES: u64 = 16 << 10;
+    const FOR_ONE_COPY: u64 = 96 << 10;
+    const MAX_COPIES: u64 = 32;
+
+    let blocks = looping_blocks(tally.len.div_ceil(tally::TILE.into()), target);
+    let words = u64::from(tally.bins) * u64::from(tally.digits);
+    let bytes = words * size_of::<u32>() as u64;
+    // A block adds all its words to the totals, so it must have more values than that.
+    let fits = bytes <= FOR_ONE_COPY.min(target.shared_bytes.into()) && words <= tally.len / blocks;
+    let copies = if fits { 1 << (FOR_COPIES / bytes).clamp(1, MAX_COPIES).ilog2() } else { 0 };
+    let grid = Grid { shared_bytes: (copies * bytes) as u32, ..Grid::of(blocks) };
+    let kernel = tally::kernel(edges);
+    super::log(format_args!("{}: {blocks} blocks, {copies} copies of {words} words in shared memory", kernel.name));
+    launcher.launch(kernel, grid, Counters { tally, copies: copies as u32 }, &[])
+}
+
+/// The elements of a pass's workspace for each row, as u64: its counts, and then what it has found.
+const COUNTS_PER_ROW: usize = RANKS * select::DIGITS as usize;
+const PROGRESS_PER_ROW: usize = RANKS * size_of::<Progress>() / size_of::<u64>();
+
+/// The u64 that [`select`] needs, as zeros.
+pub(crate) fn selection_workspace(rows: usize, dtype: DType) -> usize {
+    select::passes(dtype.size()) as usize * rows * (COUNTS_PER_ROW + PROGRESS_PER_ROW)
+}
+
+/// Writes the elements at these `ranks` of each row, whose dtype has 4 or 8 bytes.
+pub(crate) fn select(
+    launcher: &impl Launcher,
+    target: &Target,
+    rows: Rows,
+    ranks: [u64; RANKS],
+    workspace: u64,
+) -> Result<()> {
+    let size = rows.dtype.size();
+    let tiles = (rows.len as u64).div_ceil(select::TILE.into());
+    let blocks_per_row = (looping_blocks(u64::MAX, target) / rows.count as u64).clamp(1, tiles);
+    let grid = Grid { shared_bytes: select::SHARED_BYTES, ..Grid::of(blocks_per_row * rows.count as u64) };
+    let bytes_of = |per_row: usize| (rows.count * per_row * size_of::<u64>()) as u64;
+    super::log(format_args!("select {rows}: {} passes, {blocks_per_row} blocks to a row", select::passes(size)));
+
+    let mut pass = Pass {
+        input: rows.input,
+        row_len: rows.len as u64,
+        order: Order::of(rows.dtype),
+        ranks,
+        counts: workspace,
+        before: 0,
+        after: 0,
+        output: rows.output,
+        blocks_per_row: blocks_per_row as u32,
+        number: 0,
+        size: size as u32,
+    };
+    while pass.number < select::passes(size) {
+        pass.after = pass.counts + bytes_of(COUNTS_PER_ROW);
+        launcher.launch(select::count_kernel(size), grid, pass, &[])?;
+        launcher.launch(select::PICK, Grid::unshared(rows.count as u64), pass, &[])?;
+        pass.before = pass.after;
+        pass.counts = pass.after + bytes_of(PROGRESS_PER_ROW);
+        pass.number += 1;
+    }
+    Ok(())
 }

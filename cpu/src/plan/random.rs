@@ -2,6 +2,7 @@
 
 use ironwarp_gpu::kernels::THREADS;
 use ironwarp_gpu::kernels::random::{ADVANCE, Draw, Drawn, Fill};
+use ironwarp_gpu::kernels::variates::{self, Variates};
 
 use super::{Grid, Launcher, Target};
 use crate::Result;
@@ -18,4 +19,11 @@ pub(crate) fn launch<D: Drawn>(launcher: &impl Launcher, target: &Target, draw: 
         launcher.launch(D::KERNEL, Grid::of(groups.div_ceil(turns * threads)), fill, &[])?;
     }
     launcher.launch(ADVANCE, Grid::of(1), draw, &[])
+}
+
+pub(crate) fn launch_variates(launcher: &impl Launcher, variates: Variates) -> Result<()> {
+    if variates.draw.len > 0 {
+        launcher.launch(variates::KERNEL, Grid::unshared(variates.draw.len.div_ceil(THREADS.into())), variates, &[])?;
+    }
+    launcher.launch(ADVANCE, Grid::of(1), variates.draw, &[])
 }

@@ -31,7 +31,13 @@ impl Plan {
         let levels = if tiles == 1 || tile_len.is_multiple_of(rows.len) { 0 } else { scan::levels(tiles) };
         let Rows { input, output, dtype, .. } = rows;
         let row_len = Divisor::new(rows.len as u64);
-        Self(Scan { input, output, total: rows.total() as u64, row_len, mailboxes: 0, tiles, levels, dtype })
+        let total = rows.total() as u64;
+        Self(Scan { input, output, total, row_len, mailboxes: 0, tiles, levels, dtype, gate: 0, gate_bits: 0 })
+    }
+
+    /// The same, but the device skips it if the u32 at `gate` has none of the `gate_bits`. A gate of zero is always open.
+    pub fn gated(&self, gate: u64, gate_bits: u32) -> Self {
+        Self(Scan { gate, gate_bits, ..self.0 })
     }
 
     fn mailboxes(&self) -> u32 {

@@ -2,8 +2,8 @@
 
 use std::fmt;
 
-use ironwarp_gpu::kernels::PACKET;
-use ironwarp_gpu::kernels::sort::{DIGITS, TILE, long, short};
+use ironwarp_gpu::kernels::sort::{DIGITS, TILE, long, short, shortcut};
+use ironwarp_gpu::kernels::{PACKET, THREADS};
 use ironwarp_gpu::math::DType;
 use ironwarp_gpu::math::order::Order;
 
@@ -14,6 +14,9 @@ use crate::Result;
 /// The longest row whose indices can be sorted. They are u32 until the last pass.
 pub(crate) const MAX_INDEXED_LEN: u64 = 1 << 32;
 
+/// From this many keys of 8 bytes for each multiprocessor, the passes that a [`shortcut`] saves outweigh its launches.
+const SHORTCUT_FROM: usize = 24 << 10;
+
 /// The stable sort of rows.
 pub(crate) struct Plan {
     rows: Rows,
@@ -21,6 +24,7 @@ pub(crate) struct Plan {
     indices: bool,
     /// The elements that a block takes: whole short rows, or a tile of a long one.
     block_len: usize,
+    target: Target,
 }
 
 /// The offsets of a long sort's buffers in its workspace, which starts with the table.
@@ -28,6 +32,9 @@ struct Workspace {
     carries: usize,
     elements: [usize; 2],
     indices: usize,
+    samples: [usize; 2],
+    differences: usize,
+    choice: usize,
     bytes: usize,
 }
 
@@ -43,7 +50,16 @@ impl Plan {
         } else {
             long::tile_len(size) as usize
         };
-        Self { rows, indices, block_len }
+        Self { rows, indices, block_len, target: *target }
+    }
+
+    fn has_shortcut(&self) -> bool {
+        self.rows.dtype.size() == 8 && self.rows.total() >= SHORTCUT_FROM * self.target.multiprocessors as usize
+    }
+
+    /// The blocks of a kernel that loops over the elements.
+    fn looping_blocks(&self) -> u32 {
+        (4 * self.target.multiprocessors).max(shortcut::SAMPLES / THREADS)
     }
 
     fn is_short(&self) -> bool {
@@ -61,7 +77,6 @@ impl Plan {
         Rows { input: address, output: address, dtype: DType::I64, count: self.rows.count, len }
     }
 
-    /// Passes go back and forth between two buffers for the elements and two for the indices. The output is one of them.
     fn buffers(&self) -> Workspace {
         let table = self.table(0);
         let total = self.rows.total();
@@ -76,6 +91,9 @@ impl Plan {
             carries: take(true, scan::Plan::new(table).workspace()),
             elements: [self.indices && passes > 2, passes > 1].map(|wanted| take(wanted, total * passes)),
             indices: take(self.indices && passes > 1, total * size_of::<u32>()),
+            samples: [(); 2].map(|()| take(self.has_shortcut(), shortcut::SAMPLES as usize * passes)),
+            differences: take(self.has_shortcut(), self.looping_blocks() as usize * size_of::<u64>()),
+            choice: take(self.has_shortcut(), size_of::<[u32; 2]>()),
             bytes,
         }
     }
@@ -89,7 +107,7 @@ impl Plan {
     }
 
     fn launch_short(&self, launcher: &impl Launcher) -> Result<()> {
-        let Self { rows: rows @ Rows { input, output, dtype, .. }, indices, block_len } = *self;
+        let Self { rows: rows @ Rows { input, output, dtype, .. }, indices, block_len, .. } = *self;
         let total = rows.total() as u64;
         let row_len = rows.len as u32;
         let tile_len = block_len as u32;
@@ -100,37 +118,71 @@ impl Plan {
     }
 
     fn launch_long(&self, launcher: &impl Launcher, workspace: u64) -> Result<()> {
-        let &Self { rows, indices, .. } = self;
+        let Self { rows, indices, .. } = *self;
         let buffers = self.buffers();
-        let size = rows.dtype.size();
-        let sums = scan::Plan::new(self.table(workspace));
-        let [count, scatter] = long::kernels(size);
         let at = |offset: usize| workspace + offset as u64;
-        let grid = |shared_bytes| Grid { shared_bytes, ..Grid::of((rows.count * self.tiles()) as u64) };
-        let mut step = long::Step {
+        let order = Order::of(rows.dtype);
+        let row_len = rows.len as u64;
+        let all_tiles = Grid::of((rows.count * self.tiles()) as u64).blocks;
+        let step = long::Step {
             input: rows.input,
-            output: 0,
-            indices_in: 0,
-            indices_out: 0,
+            output: rows.output,
+            even_elements: at(buffers.elements[0]),
+            odd_elements: at(buffers.elements[1]),
+            odd_indices: at(buffers.indices),
+            wants_indices: indices,
+            choice: 0,
             table: workspace,
-            row_len: rows.len as u64,
-            order: Order::of(rows.dtype),
+            row_len,
+            order,
             tiles: self.tiles() as u32,
+            all_tiles,
             byte: 0,
         };
-        for passes_left in (0..size).rev() {
-            let side = passes_left % 2;
-            (step.output, step.indices_out) = if !indices {
-                ([rows.output, at(buffers.elements[1])][side], 0)
-            } else if passes_left == 0 {
-                (0, rows.output)
-            } else {
-                (at(buffers.elements[side]), [rows.output, at(buffers.indices)][side])
-            };
+        if !self.has_shortcut() {
+            return self.launch_passes(launcher, step, all_tiles, at(buffers.carries));
+        }
+
+        let choice = at(buffers.choice);
+        let [drawn, sorted] = buffers.samples.map(at);
+        let blocks = self.looping_blocks();
+        let total = rows.total() as u64;
+        let differences = at(buffers.differences);
+        let survey = shortcut::Survey { input: rows.input, total, order, differences, samples: drawn, choice, blocks };
+        let samples = Rows { input: drawn, output: sorted, count: 1, len: shortcut::SAMPLES as usize, ..rows };
+        launcher.launch(shortcut::SURVEY, Grid::of(blocks.into()), survey, &[])?;
+        Self::new(samples, false, &self.target).launch_short(launcher)?;
+        launcher.launch(shortcut::CHOOSE, Grid::of(1), shortcut::Survey { samples: sorted, ..survey }, &[])?;
+        self.launch_passes(launcher, long::Step { choice, ..step }, all_tiles, at(buffers.carries))?;
+
+        let tiles = rows.len.div_ceil(shortcut::FINISH_TILE as usize);
+        let finish = shortcut::Finish {
+            input: step.odd_elements,
+            indices: if indices { step.odd_indices } else { 0 },
+            output: rows.output,
+            choice,
+            row_len,
+            order,
+            tiles: tiles as u32,
+        };
+        let grid = Grid { shared_bytes: shortcut::FINISH_SHARED_BYTES, ..Grid::of((rows.count * tiles) as u64) };
+        launcher.launch(shortcut::FINISH, grid, finish, &[])?;
+        // These passes nearly always return at once, which few blocks do sooner.
+        let fallback = long::Step { choice: choice + size_of::<u32>() as u64, ..step };
+        self.launch_passes(launcher, fallback, blocks.min(all_tiles), at(buffers.carries))
+    }
+
+    /// Launches `first_step`, and the same for each higher byte.
+    fn launch_passes(&self, launcher: &impl Launcher, first_step: long::Step, blocks: u32, carries: u64) -> Result<()> {
+        let size = self.rows.dtype.size();
+        let sums = scan::Plan::new(self.table(first_step.table));
+        let [count, scatter] = long::kernels(size);
+        let grid = |shared_bytes| Grid { shared_bytes, ..Grid::of(blocks.into()) };
+        for byte in 0..size as u32 {
+            let step = long::Step { byte, ..first_step };
             launcher.launch(count, grid(DIGITS * 4), step, &[])?;
-            sums.launch(launcher, at(buffers.carries))?;
-            launcher.launch(scatter, grid(long::shared_bytes(size, step.indices_in != 0)), step, &[])?;
-            (step.input, step.indices_in, step.byte) = (step.output, step.indices_out, step.byte + 1);
+            sums.gated(step.choice, 1 << byte).launch(launcher, carries)?;
+            launcher.launch(scatter, grid(long::shared_bytes(size, self.indices && byte > 0)), step, &[])?;
         }
         Ok(())
     }
@@ -141,7 +193,8 @@ impl fmt::Display for Plan {
         if self.is_short() {
             write!(f, "in shared memory, {} rows to a block", self.block_len / self.rows.len)
         } else {
-            write!(f, "{} passes, {} tiles to a row", self.rows.dtype.size(), self.tiles())
+            let bound = if self.has_shortcut() { "up to " } else { "" };
+            write!(f, "{bound}{} passes, {} tiles to a row", self.rows.dtype.size(), self.tiles())
         }
     }
 }

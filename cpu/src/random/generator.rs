@@ -97,13 +97,22 @@ impl Generator {
         self.draw("integers", shape.as_ref(), dtype, sampler, interval)
     }
 
+    /// Declares the count of draws, and a new `output`, among the `operands`.
+    pub(super) fn next_draw<'a>(&'a self, operands: &mut Operands<'a>, output: &'a Tensor) -> Draw {
+        Draw {
+            output: operands.fresh(output).address,
+            len: output.len() as u64,
+            seed: self.seed,
+            stream: operands.write(&self.draws).address,
+            interval: Interval::default(),
+        }
+    }
+
     /// The sampler's values must have the size of `dtype`.
     fn draw(&self, name: &str, shape: &[usize], dtype: DType, sampler: Sampler, interval: Interval) -> Result<Tensor> {
         let tensor = Tensor::row_major(shape, dtype, &self.device).map_err(|error| error.during(name))?;
         let mut operands = Operands::default();
-        let output = operands.fresh(&tensor).address;
-        let stream = operands.write(&self.draws).address;
-        let draw = Draw { output, len: tensor.len() as u64, seed: self.seed, stream, interval };
+        let draw = Draw { interval, ..self.next_draw(&mut operands, &tensor) };
         // SAFETY: both tensors are on this device, and the sampler's values have the size of the dtype.
         unsafe { sampler(&operands, &self.device, draw) }?;
         Ok(tensor.clone())

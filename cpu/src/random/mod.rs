@@ -11,9 +11,13 @@
 //! # Ok::<(), ironwarp::Error>(())
 //! ```
 
+mod choice;
 mod generator;
+mod laws;
+mod multivariate;
 mod philox;
 mod scaled;
 
+pub use choice::Replacement;
 pub use generator::Generator;
 pub use philox::Philox;

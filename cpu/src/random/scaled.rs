@@ -86,7 +86,7 @@ impl Generator {
     }
 }
 
-fn check_parameters(name: &str, shape: &[usize], parameters: [&Expr; 2]) -> Result<()> {
+pub(super) fn check_parameters(name: &str, shape: &[usize], parameters: [&Expr; 2]) -> Result<()> {
     for parameter in parameters {
         let own = parameter.shape()?;
         if layout::broadcast(&own, shape).as_deref() != Some(shape) {

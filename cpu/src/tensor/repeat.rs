@@ -45,7 +45,7 @@ impl Tensor {
             return self.copy();
         }
 
-        let [lowest, highest] = counts.extremes()?.map(|end| end.to_integer().expect("they are integers"));
+        let [lowest, highest] = counts.integer_extremes()?;
         if lowest < 0 {
             return Err(invalid!("repeat: the count {lowest} is negative"));
         }

@@ -81,12 +81,13 @@ impl Tensor {
     fn argsort_complex(&self, axis: usize) -> Result<Self> {
         let [real, imaginary] = self.parts()?;
         let nans = (real.is_nan().cast(DType::U8) * 2 + imaginary.is_nan()).eval()?;
-        let mut order = imaginary.argsort(axis)?;
-        for key in [real, nans] {
-            let steps = self.filled_along(axis, key.taken_along(&order, axis)?)?.argsort(axis)?;
-            order = self.filled_along(axis, order.taken_along(&steps, axis)?)?;
-        }
-        Ok(order)
+        nans.refine_order(&real.refine_order(&imaginary.argsort(axis)?, axis)?, axis)
+    }
+
+    /// The indices that sort this tensor along `axis`, with equal elements in an earlier `order`.
+    pub(super) fn refine_order(&self, order: &Self, axis: usize) -> Result<Self> {
+        let steps = self.filled_along(axis, self.taken_along(order, axis)?)?.argsort(axis)?;
+        self.filled_along(axis, order.taken_along(&steps, axis)?)
     }
 
     /// The order in memory that has the other axes as they are here, and `axis` innermost.

@@ -71,6 +71,7 @@ pub mod scan;
 pub mod softmax;
 pub mod sort;
 pub mod stats;
+pub mod variates;
 
 pub use block::COMBINE_BYTES;
 

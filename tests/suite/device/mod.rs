@@ -27,6 +27,7 @@ mod matmul;
 mod model;
 mod networks;
 mod npy;
+mod ordering;
 mod outputs;
 mod printing;
 mod promotion;
@@ -38,6 +39,7 @@ mod split;
 pub mod statistics;
 mod streams;
 mod tensors;
+mod variates;
 
 pub const ALL: &[(&str, crate::DeviceTests)] = &[
     ("tensors", tensors::TESTS),
@@ -66,6 +68,8 @@ pub const ALL: &[(&str, crate::DeviceTests)] = &[
     ("random", random::TESTS),
     ("scan", scan::TESTS),
     ("sort", sort::TESTS),
+    ("ordering", ordering::TESTS),
+    ("variates", variates::TESTS),
     ("statistics", statistics::TESTS),
     ("images", images::TESTS),
     ("applied_dtypes", applied_dtypes::TESTS),

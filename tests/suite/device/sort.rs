@@ -14,6 +14,8 @@ pub const TESTS: DeviceTests = named![
     every_dtype_in_rows_past_a_tile,
     lengths_around_each_method,
     long_rows_in_every_order,
+    many_wide_keys_skip_passes,
+    many_wide_keys_in_close_runs,
     any_axis_of_any_view,
     zeros_and_nans_keep_their_order,
     empty_tensors_and_missing_axes,
@@ -141,6 +143,48 @@ fn long_rows_in_every_order(device: &Device) -> Result {
     check::<i64>(&rising, 0)?;
     check::<i32>(&(-rising).cast(DType::I32).eval()?, 0)?;
     check::<f64>(&Tensor::ones([len], DType::F64, device)?, 0)
+}
+
+/// Enough keys of 8 bytes for the device to choose its passes.
+fn many(device: &Device) -> usize {
+    scaled(device, [100_002, 100_002, 5_000_002])
+}
+
+fn many_wide_keys_skip_passes(device: &Device) -> Result {
+    let len = many(device);
+    let mut random = Random::new(2);
+    // Only the bytes 0 and 2 vary, but for one element that no sample is likely to see.
+    let mut sparse: Vec<i64> = (0..len).map(|_| random.0.random::<i64>() & 0xff_00ff).collect();
+    sparse[len - 1] = 1 << 40;
+    check::<i64>(&Tensor::from_slice(&sparse, [2, len / 2], device)?, 1)?;
+    check::<f64>(&Tensor::full([len], -0.0, DType::F64, device)?, 0)
+}
+
+fn many_wide_keys_in_close_runs(device: &Device) -> Result {
+    let len = many(device);
+    let mut random = Random::new(3);
+    // Each run shares all but its lowest bytes, and is too small a part of the whole for a sample to notice.
+    let mut with_runs = |lens: &[usize]| {
+        let mut keys: Vec<i64> = (0..len).map(|_| random.0.random()).collect();
+        let mut places = (0..len).step_by(37);
+        for &run in lens {
+            let shared = random.0.random::<i64>() << 16;
+            places.by_ref().take(run).for_each(|place| keys[place] = shared | random.0.random_range(0..600));
+        }
+        Tensor::from_slice(&keys, [len], device)
+    };
+    check::<i64>(&with_runs(&[2, 31, 33, 200])?, 0)?;
+    check::<i64>(&with_runs(&[257])?, 0)?;
+    if device.tier().is_some() {
+        check::<i64>(&with_runs(&[255, 256, 256, 256])?, 0)?;
+        check::<i64>(&with_runs(&[3000])?, 0)?;
+        check_rows::<f64>([1, len], device)?;
+        let uniform = Tensor::from_slice(&random.values(len, DType::F64), [len], device)?;
+        check::<f64>(&uniform.reshape([2, len / 2])?, 1)?;
+        check::<f64>(&((&uniform * 300).round() / 7).eval()?, 0)?;
+        check::<f64>(&(uniform * 1e-9 + 1).eval()?, 0)?;
+    }
+    Ok(())
 }
 
 fn any_axis_of_any_view(device: &Device) -> Result {

@@ -112,6 +112,9 @@ fn every_launch_fits() -> Result {
         for family in ["lu_panel", "qr_panel", "cholesky", "substitute", "jacobi", "tridiagonal", "secular"] {
             assert!(launches.iter().any(|launch| launch.kernel.starts_with(family)), "{} ran no {family}", card.name);
         }
+        for family in ["search", "select", "tally", "sort_finish"] {
+            assert!(launches.iter().any(|launch| launch.kernel.starts_with(family)), "{} ran no {family}", card.name);
+        }
         for launch in &launches {
             assert!(card.occupancy(launch, 1) > 0, "{} has no room for a block of {}", card.name, launch.kernel);
         }
@@ -167,6 +170,12 @@ fn do_varied_work() -> Result {
         let x = new(&[5000, 100])?;
         let indices = Tensor::zeros([5000], DType::I64, &gpu)?;
         x.assign_at(&ironwarp::key![&indices], x.take(&indices, 0)?)?;
+        let long = new(&[1 << 24])?;
+        long.median([0])?;
+        long.searchsorted(&long, ironwarp::Side::Left)?;
+        for bins in [10, 100, 20_000] {
+            long.to_dtype(DType::F64)?.histogram(&ironwarp::Bins::between(bins, 0, 1), None)?;
+        }
         for metric in [Metric::Euclidean, Metric::Manhattan, Metric::Canberra] {
             stats::distances(&x, None, metric)?;
         }

@@ -55,7 +55,7 @@ pub(super) use elementwise::elementwise;
 use ironwarp_gpu::kernels::PACKET;
 pub(super) use matmul::multiply;
 use parking_lot::Mutex;
-pub(super) use random::draw;
+pub(super) use random::{draw, draw_variates};
 use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 pub(super) use reduce::{cut, reduce};

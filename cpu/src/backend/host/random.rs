@@ -4,6 +4,7 @@ use std::slice;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use ironwarp_gpu::kernels::random::Draw;
+use ironwarp_gpu::kernels::variates::Variates;
 use ironwarp_gpu::math::distribution::Distribution;
 use ironwarp_gpu::math::philox;
 use rayon::prelude::*;
@@ -48,4 +49,23 @@ pub(in crate::backend) unsafe fn draw<D: Distribution>(draw: Draw) -> Result<()>
         }
     }
     Ok(())
+}
+
+/// # Safety
+/// As for [`draw`]. The parameters must be live host memory that no other thread writes to.
+pub(in crate::backend) unsafe fn draw_variates(Variates { draw, parameters, law }: Variates) -> Result<()> {
+    // SAFETY: the caller vouches for it, and a buffer is aligned to a packet.
+    let stream = unsafe { AtomicU64::from_ptr(draw.stream as *mut u64) }.fetch_add(1, Ordering::Relaxed);
+    let len = draw.len as usize;
+    let fill = |task: usize| {
+        for index in task * TASK..len.min((task + 1) * TASK) {
+            // SAFETY: each parameter has an element for this index, and no other task has the output's.
+            unsafe {
+                let own = parameters.map(|own| (own.address as *const f64).add(index * own.stride as usize).read());
+                let bits = with_simd!(law.sample(draw.seed, stream, index as u64, own));
+                (draw.output as *mut u64).add(index).write(bits);
+            }
+        }
+    };
+    super::each_task(len.div_ceil(TASK), fill)
 }

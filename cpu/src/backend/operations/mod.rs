@@ -38,6 +38,6 @@ mod sequences;
 pub(crate) use analysis::{Denoise, DiagonalProduct, EachItem, Merge, Resample, TiledDistances};
 pub(crate) use elementwise::Elementwise;
 pub(crate) use matmul::{launch_plan, plans};
-pub(crate) use ordering::{Locate, ProductsInOrder};
+pub(crate) use ordering::{Count, Locate, ProductsInOrder, Select};
 pub(crate) use reduce::Reduce;
 pub(crate) use sequences::{Cumsum, Nonzero, Sample, Sort};

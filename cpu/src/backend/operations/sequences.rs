@@ -4,6 +4,7 @@ use std::marker::PhantomData;
 
 use ironwarp_gpu::kernels::index::nonzero::Mask;
 use ironwarp_gpu::kernels::random::{Draw, Drawn};
+use ironwarp_gpu::kernels::variates::Variates;
 
 use crate::Result;
 use crate::backend::{Operation, Queue, host};
@@ -25,6 +26,11 @@ impl<D: Drawn> Operation for Sample<D> {
         move || unsafe { sample(draw) }
     }
 }
+
+operation!(
+    for Variates, |variates, queue| plan::random::launch_variates(&queue, variates),
+    host: host::draw_variates(variates)
+);
 
 /// The running sums of real rows. The output may be the input, if their dtypes agree.
 #[derive(Clone, Copy)]

@@ -1,9 +1,17 @@
 //! Functions that rest on the order of [`Tensor::sort`]: searches, sets, order statistics and histograms.
 
+mod histogram;
+mod interpolate;
+mod quantile;
 mod search;
+mod select;
+mod tally;
 mod unique;
 
+pub use histogram::{Bins, Histogram};
+pub use quantile::QuantileMethod;
 pub use search::Side;
+pub use select::Extreme;
 pub use unique::{Distinct, Unique};
 
 use super::Tensor;
@@ -25,11 +33,16 @@ impl Tensor {
     }
 
     /// The smallest and the largest element. It waits for the device.
-    pub(crate) fn extremes(&self) -> Result<[Number; 2]> {
+    fn extremes(&self) -> Result<[Number; 2]> {
         // Both are launched before either is read, so the device does not idle between them.
         let lowest = self.min(..)?;
         let highest = self.max(..)?;
         Ok([lowest.number()?, highest.number()?])
+    }
+
+    /// The same, of integers or bools.
+    pub(super) fn integer_extremes(&self) -> Result<[i128; 2]> {
+        Ok(self.extremes()?.map(|end| end.to_integer().expect("they are integers")))
     }
 
     /// Notes that this new tensor has indices below `len`, so that indexing with it waits for no check.

@@ -1,6 +1,7 @@
 //! The distinct elements of a tensor, or its distinct slices along an axis.
 
 use super::refuse_in_a_graph;
+use super::tally::Binned;
 use crate::{DType, Expr, Result, Tensor};
 
 /// What [`Tensor::unique_with`] compares, and what it gives besides the values.
@@ -97,6 +98,11 @@ impl Tensor {
                 counts: options.counts.then(none).transpose()?,
             });
         }
+        if !options.indices
+            && let Some((lowest, span)) = self.narrow_span()?
+        {
+            return self.unique_by_counting(lowest, span, options);
+        }
         let order = (options.indices || options.inverse).then(|| self.argsort(0)).transpose()?;
         let sorted = match &order {
             Some(order) => self.picked(order, 0)?,
@@ -114,6 +120,41 @@ impl Tensor {
         starts_a_run.slice(0, ..1)?.assign(true)?;
         starts_a_run.slice(0, 1..)?.assign(differs)?;
         runs_of(sorted, &starts_a_run, order.as_ref(), options)
+    }
+
+    /// The lowest of many integers, and how many values there are from it to the highest, if a count for each fits the cache.
+    fn narrow_span(&self) -> Result<Option<(i128, usize)>> {
+        const MANY: usize = 1 << 14;
+        const MAX_SPAN: usize = 1 << 21;
+        if self.dtype().is_inexact() || self.len() < MANY {
+            return Ok(None);
+        }
+        let span_of = |x: &Self| -> Result<_> {
+            let [lowest, highest] = x.integer_extremes()?;
+            let span = highest - lowest + 1;
+            Ok((span <= MAX_SPAN.min(self.len()) as i128).then_some((lowest, span as usize)))
+        };
+        // If a few of the elements are far apart, there is no need to read them all.
+        let few = self.slice_step(0, .., (self.len() / 64) as isize)?;
+        if span_of(&few)?.is_none() { Ok(None) } else { span_of(self) }
+    }
+
+    fn unique_by_counting(&self, lowest: i128, span: usize, options: Unique) -> Result<Distinct> {
+        // A u64 wraps to an i64, and back.
+        let lowest = lowest as i64;
+        let counts = Binned::by_index(self, lowest, span)?.counts()?;
+        let present = counts.flat_nonzero()?;
+        let values = (&present + lowest).cast(self.dtype()).eval()?;
+        let mut distinct = Distinct { values, indices: None, inverse: None, counts: None };
+        if options.inverse {
+            let through = counts.greater(0).cumsum(0)?;
+            let inverse = through.taken(self, 0, |value| value.cast(DType::I64) - lowest)? - 1;
+            distinct.inverse = Some(inverse.eval()?);
+        }
+        if options.counts {
+            distinct.counts = Some(counts.picked(&present, 0)?);
+        }
+        Ok(distinct)
     }
 
     fn unique_slices(&self, axis: usize, options: Unique) -> Result<Distinct> {

@@ -14,7 +14,7 @@ use self::sum::{Sum, Summed};
 use self::tile::Slab;
 use super::{Kernel, PACKET, THREADS};
 use crate::device::grid;
-use crate::device::memory::Shared;
+use crate::device::memory::{Global, Shared};
 use crate::math::{Bf16, DType, Divisor, F16, cast};
 use crate::{thread, warp};
 
@@ -42,6 +42,9 @@ pub struct Scan {
     pub levels: u32,
     /// The input's.
     pub dtype: DType,
+    /// Unless it is zero, the address of a u32. If that has none of the `gate_bits`, the launch does nothing.
+    pub gate: u64,
+    pub gate_bits: u32,
 }
 
 /// A thread's consecutive elements, as they lie among the rows.
@@ -129,6 +132,9 @@ unsafe fn scan<T: Summed>(p: &Scan) {
     let level_sums = warp_sums.offset(WARPS);
     let run = Run::new(first + u64::from(own * run_len), run_len, p.row_len);
     grid::wait_for_earlier_kernels();
+    if p.gate != 0 && Global::<u32>::at(p.gate).read() & p.gate_bits == 0 {
+        return;
+    }
     slab.load(p);
     warp::sync_warp();
 

@@ -30,20 +30,73 @@ pub const fn shared_bytes(size: usize, indices: bool) -> u32 {
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct Step {
+    /// The sort's own. Its output is the elements or, with `wants_indices`, their i64 indices.
     pub input: u64,
-    /// Zero if the elements are not needed again.
     pub output: u64,
-    /// Of u32 indices, or zero if each element's is its place.
-    pub indices_in: u64,
-    /// Zero if no indices are wanted. They are i64 for the last byte, and u32 before.
-    pub indices_out: u64,
+    /// Passes go back and forth between two buffers for the elements and two for the u32 indices. The output is one of them.
+    /// These are the others: for the elements after a pass that an even or an odd number follow, and for the indices after an odd.
+    pub even_elements: u64,
+    pub odd_elements: u64,
+    pub odd_indices: u64,
+    pub wants_indices: bool,
+    /// For elements of 8 bytes, the address of the [set of bytes](super::shortcut) to sort. With zero, all are sorted.
+    pub choice: u64,
     /// An i64 by row, then digit, then tile.
     pub table: u64,
     pub row_len: u64,
     pub order: Order,
     /// Per row.
     pub tiles: u32,
+    pub all_tiles: u32,
     pub byte: u32,
+}
+
+/// Where a pass reads and writes.
+struct Route {
+    input: u64,
+    /// Zero if the elements are not needed again.
+    output: u64,
+    /// Of u32 indices, or zero if each element's is its place.
+    indices_in: u64,
+    /// Zero if no indices are wanted. They are i64 after the last pass, and u32 before.
+    indices_out: u64,
+    is_last: bool,
+}
+
+impl Step {
+    /// Where the elements and the indices are when this many launches have yet to move them.
+    #[inline(always)]
+    fn buffers(&self, moves_left: u32) -> (u64, u64) {
+        match (self.wants_indices, moves_left % 2 == 1) {
+            (false, false) => (self.output, 0),
+            (false, true) => (self.odd_elements, 0),
+            (true, false) => (if moves_left == 0 { 0 } else { self.even_elements }, self.output),
+            (true, true) => (self.odd_elements, self.odd_indices),
+        }
+    }
+
+    /// It is `None` if the byte is not to be sorted.
+    ///
+    /// # Safety
+    /// Earlier kernels must have finished.
+    #[inline(always)]
+    unsafe fn route<K>(&self) -> Option<Route> {
+        let all_bytes = (1 << size_of::<K>()) - 1;
+        let has_choice = size_of::<K>() == 8 && self.choice != 0;
+        let bytes = if has_choice { Global::<u32>::at(self.choice).read() } else { all_bytes };
+        let moves_left = (bytes >> (self.byte + 1)).count_ones();
+        let is_first = bytes.trailing_zeros() == self.byte;
+        let (input, indices_in) = if is_first { (self.input, 0) } else { self.buffers(moves_left + 1) };
+        let (output, indices_out) = self.buffers(moves_left);
+        let route = Route { input, output, indices_in, indices_out, is_last: moves_left == 0 };
+        (size_of::<K>() < 8 || bytes >> self.byte & 1 != 0).then_some(route)
+    }
+
+    /// The block's tile after this one. Only the passes for 8 bytes may have fewer blocks than tiles: those that are rarely needed.
+    #[inline(always)]
+    fn next_tile<K>(&self, tile: u32) -> Option<u32> {
+        Some(tile + thread::grid_dim_x()).filter(|&next| size_of::<K>() == 8 && next < self.all_tiles)
+    }
 }
 
 /// A block's part of a row.
@@ -59,9 +112,10 @@ struct Tile {
 
 impl Tile {
     #[inline(always)]
-    fn new<K>(p: &Step) -> Self {
+    fn new<K>(p: &Step, number: u32) -> Self {
         let full = u64::from(tile_len(size_of::<K>()));
-        let (row, tile) = (u64::from(thread::block_idx_x() / p.tiles), u64::from(thread::block_idx_x() % p.tiles));
+        let row = u64::from(number / p.tiles);
+        let tile = u64::from(number % p.tiles);
         let start = tile * full;
         let entry = (row * u64::from(DIGITS) + u64::from(thread::thread_idx_x())) * u64::from(p.tiles) + tile;
         Self {
@@ -81,29 +135,49 @@ impl Tile {
 
 #[inline(always)]
 unsafe fn count<K: Bits>(p: &Step) {
-    let (tile, counters) = (Tile::new::<K>(p), Shared::<u32>::start());
+    let counters = Shared::<u32>::start();
     let own = counters.offset(thread::thread_idx_x());
-    own.write(0);
     grid::wait_for_earlier_kernels();
-    thread::sync_threads();
-    for_each::<K, 8>(Global::at(p.input).offset(tile.first()), tile.len, |_, element| {
-        counters.offset(element.key(p.order).digit(p.byte)).increment();
-    });
-    thread::sync_threads();
-    tile.entry.write(own.read().into());
+    let Some(route) = p.route::<K>() else { return };
+    let mut number = thread::block_idx_x();
+    loop {
+        let tile = Tile::new::<K>(p, number);
+        own.write(0);
+        thread::sync_threads();
+        for_each::<K, 8>(Global::at(route.input).offset(tile.first()), tile.len, |_, element| {
+            counters.offset(element.key(p.order).digit(p.byte)).increment();
+        });
+        thread::sync_threads();
+        tile.entry.write(own.read().into());
+        let Some(next) = p.next_tile::<K>(number) else { return };
+        number = next;
+    }
 }
 
 #[inline(always)]
 unsafe fn scatter<K: Bits>(p: &Step) {
-    let (tile, shared, tile_len) = (Tile::new::<K>(p), Shared::<u8>::start(), tile_len(size_of::<K>()));
+    grid::wait_for_earlier_kernels();
+    let Some(route) = p.route::<K>() else { return };
+    let mut number = thread::block_idx_x();
+    loop {
+        scatter_tile::<K>(p, &route, Tile::new::<K>(p, number));
+        let Some(next) = p.next_tile::<K>(number) else { return };
+        number = next;
+        thread::sync_threads();
+    }
+}
+
+#[inline(always)]
+unsafe fn scatter_tile<K: Bits>(p: &Step, route: &Route, tile: Tile) {
+    let shared = Shared::<u8>::start();
+    let tile_len = tile_len(size_of::<K>());
     let (offsets, order) = (shared.offset(OFFSETS).cast::<i64>(), shared.offset(ORDER).cast::<u16>());
     let elements = shared.offset(ELEMENTS).cast::<K>();
     let indices = elements.offset(tile_len).cast::<u32>();
     let digit = |element: K| element.key(p.order).digit(p.byte);
-    grid::wait_for_earlier_kernels();
-    stage(elements, Global::at(p.input).offset(tile.first()), tile.len);
-    if p.indices_in != 0 {
-        stage(indices, Global::at(p.indices_in).offset(tile.first()), tile.len);
+    stage(elements, Global::at(route.input).offset(tile.first()), tile.len);
+    if route.indices_in != 0 {
+        stage(indices, Global::at(route.indices_in).offset(tile.first()), tile.len);
     }
     // Where the tile's first element with this thread's digit goes.
     let is_first = thread::thread_idx_x() == 0 && tile.start == 0;
@@ -119,22 +193,31 @@ unsafe fn scatter<K: Bits>(p: &Step) {
         let source = u32::from(order.offset(place).read());
         let element = elements.offset(source).read();
         let to = offsets.offset(digit(element)).read() + i64::from(place);
-        Global::at(p.output).offset(to).write_if(p.output != 0, element);
-        if p.indices_out != 0 {
-            let index = if p.indices_in != 0 { indices.offset(source).read() } else { tile.start as u32 + source };
-            match p.byte + 1 == size_of::<K>() as u32 {
-                true => Global::<u64>::at(p.indices_out).offset(to).write(index.into()),
-                false => Global::<u32>::at(p.indices_out).offset(to).write(index),
+        Global::at(route.output).offset(to).write_if(route.output != 0, element);
+        if route.indices_out != 0 {
+            let index = if route.indices_in != 0 { indices.offset(source).read() } else { tile.start as u32 + source };
+            if route.is_last {
+                Global::<u64>::at(route.indices_out).offset(to).write(index.into());
+            } else {
+                Global::<u32>::at(route.indices_out).offset(to).write(index);
             }
         }
     }
 }
 
-/// The kernels that count and that move elements of `size` bytes, each of a block per tile.
+/// The kernels that count and that move elements of `size` bytes.
 pub fn kernels(size: usize) -> [Kernel<Step>; 2] {
+    /// On Hopper, registers must not allow fewer blocks than threads and shared memory do.
+    #[cfg(target_arch = "nvptx64")]
+    const fn resident(on_hopper: u32) -> u32 {
+        if cfg!(target_feature = "sm_90a") { on_hopper } else { 4 }
+    }
     macro_rules! pair {
         ($K:ty: $count:ident, $scatter:ident) => {
-            [entry!($count(Step) = count::<$K>, THREADS, 4), entry!($scatter(Step) = scatter::<$K>, THREADS, 4)]
+            [
+                entry!($count(Step) = count::<$K>, THREADS, resident(8)),
+                entry!($scatter(Step) = scatter::<$K>, THREADS, resident(if size_of::<$K>() == 8 { 5 } else { 6 })),
+            ]
         };
     }
     match size {

@@ -1,11 +1,13 @@
 //! Stable sorts of dense rows, a byte of the key at a time from the least significant one.
 //!
-//! Rows that fit a tile are sorted in shared memory by [`short`]. Longer ones take [`long`]'s launches for each byte.
+//! Rows that fit a tile are sorted in shared memory by [`short`]. Longer ones take [`long`]'s launches for each byte,
+//! or for each that [`shortcut`] chooses.
 //! Elements move as their own bits, and keys are computed from them, so that the zeros and NaNs keep theirs.
 
 pub mod long;
 mod rank;
 pub mod short;
+pub mod shortcut;
 
 use super::THREADS;
 use crate::device::memory::{Global, Shared};

@@ -2,6 +2,10 @@
 
 mod products;
 mod search;
+mod select;
+mod tally;
 
 pub(in crate::backend) use products::running_products;
 pub(in crate::backend) use search::search;
+pub(in crate::backend) use select::select;
+pub(in crate::backend) use tally::tally;
