@@ -151,6 +151,7 @@ np.ptp(x, 1)
 np.average(x, 1)
 np.nansum(holes, 0), np.nanprod(holes, 1), np.nancumsum(holes, 1)
 np.nanmean(holes), np.nanmean(holes, 0), np.nanmean(holes, 1, keepdims=True, where=flags)
+np.nanmedian(holes), np.nanmedian(holes, 0), np.nanmedian(holes, 1, keepdims=True), np.nanmedian(x, (0, 2))
 np.nanvar(holes, 0), np.nanstd(holes, 1, ddof=1), np.nanvar(holes, 0, ddof=2)
 np.nanmin(holes, 0), np.nanmax(holes, 0), np.nanmax(holes), np.nanmin(holes, 0, initial=1)
 np.cumsum(x), np.cumsum(x, 1), np.cumprod(m, 1), m.cumprod(0), np.nancumprod(holes, 1)
@@ -245,6 +246,11 @@ np.union1d(m, v), np.setdiff1d(m, w), np.setxor1d(m, v), np.intersect1d(v, m), n
 np.setdiff1d(i[:3], i[1:2], True), np.intersect1d(i[:3], i[2:4], True)
 np.unique(m), np.isin(m, w), np.searchsorted(np.sort(v), m), np.sort(v).searchsorted(w, "right"), np.digitize(m, i[1:3])
 np.repeat(m, i[:3], 0)
+np.median(m, 1), np.percentile(m, [10, 50]), np.quantile(x, 0.25, (0, 2))
+np.histogram(m.real, 4), np.histogram2d(w.real, v[:4].real, 2), np.bincount(i), np.interp(m.real, i[1:4], w[:3])
+np.partition(v, 3)[3], v[np.argpartition(v, 2)[2]], v[v.argpartition(2)[2]], np.lexsort(m)
+m.partition(1, 0); m[1]
+np.einsum("ijk,jk->i", x, m), np.pad(m, (1, 2), "reflect")
 np.add.at(m, i, w); m
 np.subtract.at(m, i, (i[:4] + 1).astype("uint8")); m
 np.multiply.at(m, i, w); m

@@ -231,10 +231,15 @@ def test_a_device_is_the_default_within_its_context_and_its_thread() -> None:
         thread = threading.Thread(target=lambda: seen.append(iw.Device()))
         thread.start()
         thread.join()
-        seen += [iw.exp(1.0).device, iw.random.default_rng(1).random(2).device, iw.cuda.Device()]
+        seen += [
+            iw.exp(1.0).device,
+            iw.random.default_rng(1).random(2).device,
+            iw.random.rand(2).device,
+            iw.cuda.Device(),
+        ]
         iw.Device("cpu").use()
         seen.append(iw.ones(1).device)
-    assert seen == ["cpu", outside, emulator, emulator, emulator, "cpu"] and iw.Device() == outside
+    assert seen == ["cpu", outside, *[emulator] * 4, "cpu"] and iw.Device() == outside
 
 
 def test_a_gpu_is_chosen_by_its_number(gpu: iw.Device) -> None:

@@ -30,24 +30,29 @@ from ._calculus import *
 from ._creation import *
 from ._device import Device
 from ._dtypes import *
+from ._einsum import einsum
 from ._elementwise import *
 from ._files import load, save, savez, savez_compressed
 from ._fusion import Graph, fuse
+from ._histograms import bincount, histogram, histogram2d, histogram_bin_edges, histogramdd
 from ._indexing import *
 from ._inspection import NamespaceInfo as __array_namespace_info__
 from ._interchange import *
 from ._joining import *
 from ._kernels import CompileError, Function, In, InOut, Out, SourceModule
 from ._matrices import *
+from ._padding import pad
+from ._partitioning import argpartition, lexsort, partition, top_k
 from ._polynomials import *
 from ._products import *
+from ._quantiles import median, percentile, quantile
 from ._ranges import *
 from ._rearranging import *
 from ._reductions import *
 from ._repeating import repeat
 from ._running import cumprod, cumulative_prod
 from ._scalar_types import *
-from ._searching import digitize, searchsorted
+from ._searching import digitize, interp, searchsorted
 from ._set_operations import *
 from ._sets import isin, unique, unique_all, unique_counts, unique_inverse, unique_values
 from ._settings import *
@@ -86,25 +91,39 @@ __all__ = [
     "Out",
     "SourceModule",
     "__array_namespace_info__",
+    "argpartition",
+    "bincount",
     "cuda",
     "cumprod",
     "cumulative_prod",
     "digitize",
     "e",
+    "einsum",
     "euler_gamma",
     "fft",
     "fuse",
+    "histogram",
+    "histogram2d",
+    "histogram_bin_edges",
+    "histogramdd",
     "image",
     "index_exp",
     "inf",
+    "interp",
     "isin",
+    "lexsort",
     "linalg",
     "load",
+    "median",
     "nan",
     "ndindex",
     "newaxis",
     "nn",
+    "pad",
+    "partition",
+    "percentile",
     "pi",
+    "quantile",
     "random",
     "repeat",
     "s_",
@@ -114,6 +133,7 @@ __all__ = [
     "searchsorted",
     "sparse",
     "stats",
+    "top_k",
     "unique",
     "unique_all",
     "unique_counts",

@@ -290,6 +290,16 @@ class Array(_native.Array):
         """Sorts the elements in place along an axis."""
         self[...] = iw.sort(self, operator.index(axis), kind, order)
 
+    def partition(self, kth: ArrayLike, axis: int = -1, kind: str = "introselect", order: None = None) -> None:
+        """As `ironwarp.partition`, in place."""
+        self[...] = iw.partition(self, kth, operator.index(axis), kind, order)
+
+    def argpartition(
+        self, kth: ArrayLike, axis: int | None = -1, kind: str = "introselect", order: None = None
+    ) -> Array:
+        """As `ironwarp.argpartition`."""
+        return iw.argpartition(self, kth, axis, kind, order)
+
     sum = _reductions.sum
     prod = _reductions.prod
     mean = _reductions.mean

@@ -14,7 +14,8 @@ from ._elementwise import clip
 from ._matrices import diagonal
 from ._methods import mask, stored
 from ._native import UFUNCS
-from ._shapes import atleast_2d, axes_of, broadcast_to, concatenate, moveaxis, together
+from ._ranges import arange
+from ._shapes import atleast_2d, axes_of, broadcast_to, concatenate, expand_dims, moveaxis, together
 from ._ufuncs import isnan, maximum, sqrt
 
 __all__ = [
@@ -27,6 +28,7 @@ __all__ = [
     "nancumsum",
     "nanmax",
     "nanmean",
+    "nanmedian",
     "nanmin",
     "nanprod",
     "nanstd",
@@ -217,6 +219,22 @@ def nanmean(
     """The `mean` of the values that are not NaN. It is NaN where there are none."""
     x = _in_floats(a, dtype, "nanmean")
     return x.mean(axis, None, out, keepdims, where=_counted(x, where))
+
+
+def nanmedian(
+    a: ArrayLike, axis: Axes = None, out: Array | None = None, overwrite_input: bool = False, keepdims: bool = False
+) -> Array:
+    """The `median` of the values that are not NaN. It is NaN where there are none."""
+    x = asarray(a)
+    axes = axes_of(x, axis)
+    moved = moveaxis(x, axes, range(-len(axes), 0))
+    length = math.prod(x.shape[place] for place in axes)
+    # NaN sorts last, so each line starts with its numbers.
+    lines = _reductions.sort(moved.reshape(*moved.shape[: x.ndim - len(axes)], length))
+    counts = (~isnan(lines)).sum(-1, keepdims=True)
+    positions = arange(length, device=x.device)
+    medians = lines.mean(-1, where=(positions == (counts - 1) // 2) | (positions == counts // 2))
+    return stored(expand_dims(medians, axes) if keepdims else medians, out)
 
 
 def nanvar(

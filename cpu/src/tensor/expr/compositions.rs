@@ -146,8 +146,8 @@ impl Expr {
             // A step down leaves room for every digit, so that only the last product is rounded.
             let down = rest.clone().less(LOWEST).where_(LOWEST + DIGITS, 0);
             let step = rest.clone().greater(HIGHEST).where_(HIGHEST, down);
-            value = value * power_of_two(step.clone());
-            rest = rest - step;
+            value *= power_of_two(step.clone());
+            rest -= step;
         }
         (value * power_of_two(rest.clip(LOWEST, HIGHEST))).cast(dtype)
     }
