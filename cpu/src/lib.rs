@@ -59,5 +59,6 @@ pub use plan::matmul::Precision;
 pub use stream::{Event, Stream};
 #[doc(hidden)]
 pub use tensor::deferral;
-pub use tensor::ordering::{Distinct, Side, Unique};
+pub use tensor::ordering::{Bins, Distinct, Extreme, Histogram, QuantileMethod, Side, Unique};
+pub use tensor::pad::Padding;
 pub use tensor::{Axes, Element, Expr, Function, Index, Number, Pinned, Position, Tensor, result_type};
