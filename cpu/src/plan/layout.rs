@@ -293,6 +293,31 @@ mod tests {
     use super::*;
 
     #[test]
+    fn views_that_do_not_meet_have_no_byte_in_common() {
+        let mut views = Vec::new();
+        for (dtype, first) in [(DType::F32, 0), (DType::F32, 1), (DType::F32, 7), (DType::F64, 0), (DType::F64, 3)] {
+            for strides in [[6, 1], [6, 2], [-6, 1], [1, 6], [4, 0], [5, -2], [12, 3]] {
+                for shape in [[3, 1], [1, 3], [2, 3], [4, 2]] {
+                    let address = 1024 + first * dtype.size() as u64;
+                    views.push(View { address, dtype, shape: shape[..].into(), strides: strides[..].into() });
+                }
+            }
+        }
+        let bytes = |view: &View| -> Vec<i64> {
+            let size = view.dtype.size() as isize;
+            let offset = |i: usize| (i / view.shape[1]) as isize * view.strides[0] + (i % view.shape[1]) as isize * view.strides[1];
+            (0..view.len()).flat_map(|i| (0..size).map(move |byte| view.address as i64 + (offset(i) * size + byte) as i64)).collect()
+        };
+        let mut told_apart = 0;
+        for (a, b) in views.iter().flat_map(|a| views.iter().map(move |b| (a, b))).filter(|(a, b)| !a.meets(b)) {
+            let others = bytes(b);
+            assert!(!bytes(a).iter().any(|byte| others.contains(byte)), "{a:?} {b:?}");
+            told_apart += usize::from(a.overlaps(b));
+        }
+        assert!(told_apart > 500, "{told_apart}");
+    }
+
+    #[test]
     fn loops_merge_only_where_every_operand_allows() {
         let strides = [[12, 4, 4, 1], [0, 0, 4, 1], [12, 4, 4, 1]];
         let nest =

@@ -8,6 +8,7 @@ mod complex;
 mod convolution;
 mod creation;
 mod csr;
+mod deferral;
 mod dia;
 mod expressions;
 mod fft;
@@ -47,6 +48,7 @@ pub const ALL: &[(&str, crate::DeviceTests)] = &[
     ("promotion", promotion::TESTS),
     ("functions", functions::TESTS),
     ("fusion", fusion::TESTS),
+    ("deferral", deferral::TESTS),
     ("creation", creation::TESTS),
     ("indexing", indexing::TESTS),
     ("outputs", outputs::TESTS),
