@@ -72,9 +72,7 @@ def alone(*values: Any) -> list[tuple[Any, dict[str, Any]]]:
 
 #: Values for the parameters that mean the same wherever they occur.
 SHARED = {
-    **each(
-        "assume_unique bias density equal_nan increasing invert overwrite_input return_counts return_index", alone(True)
-    ),
+    **each("assume_unique bias density equal_nan increasing invert return_counts return_index", alone(True)),
     **each("return_indices return_inverse returned right sorted wrap retstep full cov", alone(True)),
     **each("endpoint rowvar", alone(False)),
     **each("append atol base default dx left nan neginf posinf prepend rtol to_begin to_end", alone(0.5)),
@@ -83,6 +81,8 @@ SHARED = {
     **each("decimals k start", alone(1, -1)),
     **each("N edge_order num", alone(2)),
     "max_work": alone(5),
+    # NumPy would sort any other array in part.
+    "overwrite_input": [(True, {"a": EDGES})],
     "minlength": alone(6),
     "rcond": alone(0.9),
     "side": alone("right", "misspelt"),
@@ -97,7 +97,10 @@ _ORDERS = {"order": alone("F", "C", "misspelt")}
 OWN: dict[str, dict[str, Any]] = {
     **each("convolve correlate", {"mode": _SMALL_MODES}),
     **each("corrcoef cov", {"y": alone(WEIGHTS), "dtype": alone("complex128")}),
-    **each("percentile quantile", {"method": alone("lower", "hazen", "misspelt"), "weights": alone(WEIGHTS)}),
+    **each(
+        "percentile quantile",
+        {"method": alone("lower", "hazen", "misspelt"), "weights": [(WEIGHTS, {"axis": 1, "method": "inverted_cdf"})]},
+    ),
     **each("argpartition partition", {"kind": alone("introselect", "misspelt")}),
     **each("histogram histogram_bin_edges", {**_BINS, "weights": [(WEIGHTS, {"a": EDGES})]}),
     **each("histogram2d histogramdd", _BINS_OF_TWO),
