@@ -74,6 +74,17 @@ def sort(kind: str, shape: int | tuple[int, ...] = COUNT) -> Case:
     return Case(f"sort, {kind}{sized(shape)}", lambda: [values(kind, shape)], iw.sort, peers)
 
 
+def clustered_sort() -> Case:
+    """The worst case: a cluster that is too small for the sort's sample to see, and too large to finish by comparing."""
+
+    def inputs() -> list[Any]:
+        x = values("float64")
+        x[:1000] = 1.1 + x[:1000] * 1e-12
+        return [x]
+
+    return Case("sort, float64 with a small, tight cluster", inputs, iw.sort, sort("float64").peers)
+
+
 def argsort(kind: str) -> Case:
     peers = {"CuPy": cupy.argsort, "PyTorch": torch.argsort}
     return Case(f"argsort, {kind}", lambda: [values(kind)], iw.argsort, peers)
@@ -161,6 +172,7 @@ def targets() -> Iterator[Case]:
 def others() -> Iterator[Case]:
     yield from map(sort, ["int64", "int64, below 1000000", "float32", "int32"])
     yield from (sort("float64", 1 << 22), sort("float64", 1 << 18), sort("float64", (512, 1 << 16)), argsort("float64"))
+    yield clustered_sort()
     yield from (distinct("int32"), distinct("float64", 1 << 18), distinct("float64", return_inverse=True))
     yield distinct("int64, below 1000000", return_counts=True)
     yield from (counts("float32", 256, (-4, 4)), counts("float32", 10_000), counts("float64", 1_000_000))

@@ -70,7 +70,7 @@ pub(crate) fn select(
     workspace: u64,
 ) -> Result<()> {
     let size = rows.dtype.size();
-    let tiles = (rows.len as u64).div_ceil(select::TILE.into());
+    let tiles = (rows.len as u64).div_ceil(select::tile_len(size).into());
     let blocks_per_row = (looping_blocks(u64::MAX, target) / rows.count as u64).clamp(1, tiles);
     let grid = Grid { shared_bytes: select::SHARED_BYTES, ..Grid::of(blocks_per_row * rows.count as u64) };
     let bytes_of = |per_row: usize| (rows.count * per_row * size_of::<u64>()) as u64;

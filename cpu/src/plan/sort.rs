@@ -38,6 +38,23 @@ struct Workspace {
     bytes: usize,
 }
 
+/// The elements of a long row that a block moves at once.
+///
+/// The smaller tile fits Turing's 64 KiB with its indices. One of twice the size writes longer stretches and halves the table, which
+/// pays if two such blocks fit a multiprocessor, every multiprocessor has several, and few end short at the end of a row.
+fn tile_len(rows: Rows, target: &Target) -> usize {
+    const MIN_TILES_PER_MULTIPROCESSOR: usize = 4;
+    const MIN_TILES_PER_ROW: usize = 8;
+    let size = rows.dtype.size();
+    let small = if size == 8 { TILE / 4 * 3 } else { TILE };
+    let large = 2 * small;
+    let has_room = target.resident_blocks(2, THREADS, long::shared_bytes(large, size, true)) == 2;
+    let fills_the_device =
+        rows.total() / large as usize >= MIN_TILES_PER_MULTIPROCESSOR * target.multiprocessors as usize;
+    let has_long_rows = rows.len / large as usize >= MIN_TILES_PER_ROW;
+    (if has_room && fills_the_device && has_long_rows { large } else { small }) as usize
+}
+
 impl Plan {
     pub fn new(rows: Rows, indices: bool, target: &Target) -> Self {
         let size = rows.dtype.size();
@@ -48,7 +65,7 @@ impl Plan {
             let count = (TILE as usize / rows.len).min(rows.count.div_ceil(resident).max(DIGITS as usize / rows.len));
             rows.len * if count >= 8 * aligned { count / aligned * aligned } else { count }
         } else {
-            long::tile_len(size) as usize
+            tile_len(rows, target)
         };
         Self { rows, indices, block_len, target: *target }
     }
@@ -57,8 +74,8 @@ impl Plan {
         self.rows.dtype.size() == 8 && self.rows.total() >= SHORTCUT_FROM * self.target.multiprocessors as usize
     }
 
-    /// The blocks of a kernel that loops over the elements.
-    fn looping_blocks(&self) -> u32 {
+    /// The blocks of a survey, which loop over the elements.
+    fn survey_blocks(&self) -> u32 {
         (4 * self.target.multiprocessors).max(shortcut::SAMPLES / THREADS)
     }
 
@@ -92,7 +109,7 @@ impl Plan {
             elements: [self.indices && passes > 2, passes > 1].map(|wanted| take(wanted, total * passes)),
             indices: take(self.indices && passes > 1, total * size_of::<u32>()),
             samples: [(); 2].map(|()| take(self.has_shortcut(), shortcut::SAMPLES as usize * passes)),
-            differences: take(self.has_shortcut(), self.looping_blocks() as usize * size_of::<u64>()),
+            differences: take(self.has_shortcut(), self.survey_blocks() as usize * size_of::<u64>()),
             choice: take(self.has_shortcut(), size_of::<[u32; 2]>()),
             bytes,
         }
@@ -135,6 +152,7 @@ impl Plan {
             table: workspace,
             row_len,
             order,
+            tile_len: self.block_len as u32,
             tiles: self.tiles() as u32,
             all_tiles,
             byte: 0,
@@ -145,7 +163,7 @@ impl Plan {
 
         let choice = at(buffers.choice);
         let [drawn, sorted] = buffers.samples.map(at);
-        let blocks = self.looping_blocks();
+        let blocks = self.survey_blocks();
         let total = rows.total() as u64;
         let differences = at(buffers.differences);
         let survey = shortcut::Survey { input: rows.input, total, order, differences, samples: drawn, choice, blocks };
@@ -169,7 +187,10 @@ impl Plan {
         launcher.launch(shortcut::FINISH, grid, finish, &[])?;
         // These passes nearly always return at once, which few blocks do sooner.
         let fallback = long::Step { choice: choice + size_of::<u32>() as u64, ..step };
-        self.launch_passes(launcher, fallback, blocks.min(all_tiles), at(buffers.carries))
+        let resident =
+            self.target.resident_blocks(4, THREADS, long::shared_bytes(step.tile_len, size_of::<u64>(), indices));
+        let blocks = (resident.max(1) * self.target.multiprocessors).min(all_tiles);
+        self.launch_passes(launcher, fallback, blocks, at(buffers.carries))
     }
 
     /// Launches `first_step`, and the same for each higher byte.
@@ -182,7 +203,12 @@ impl Plan {
             let step = long::Step { byte, ..first_step };
             launcher.launch(count, grid(DIGITS * 4), step, &[])?;
             sums.gated(step.choice, 1 << byte).launch(launcher, carries)?;
-            launcher.launch(scatter, grid(long::shared_bytes(size, self.indices && byte > 0)), step, &[])?;
+            launcher.launch(
+                scatter,
+                grid(long::shared_bytes(self.block_len as u32, size, self.indices && byte > 0)),
+                step,
+                &[],
+            )?;
         }
         Ok(())
     }

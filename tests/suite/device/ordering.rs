@@ -68,7 +68,9 @@ fn totals(values: &[f64], weights: impl Iterator<Item = f64>, edges: &[f64]) -> 
 
 fn values_on_and_beside_edges_are_counted_right(device: &Device) -> Result {
     let mut random = Random::new(2);
-    let len = scaled(device, [20_001, 300_001, 12_000_001]);
+    let len = scaled(device, [20_001, 100_001, 300_001]);
+    // A GPU keeps many bins in shared memory only for many values.
+    let copies = scaled(device, [1, 3, 40]);
     for dtype in WIDTHS {
         let mut values = random.values(len, dtype);
         let uneven = vector(&sorted(&random.values(50, dtype)), dtype, device)?;
@@ -79,8 +81,8 @@ fn values_on_and_beside_edges_are_counted_right(device: &Device) -> Result {
                 *value = round(random.pick(&edges) * (1.0 + random.pick(&[-1.0, 0.0, 1.0]) * epsilon(dtype)), dtype);
             }
             values[1..4].copy_from_slice(&[f64::NAN, f64::INFINITY, edges[edges.len() - 1]]);
-            let counts = vector(&values, dtype, device)?.histogram(&bins, None)?.counts;
-            let expected = totals(&values, std::iter::repeat(1.0), &edges);
+            let counts = vector(&values, dtype, device)?.broadcast_to([copies, len])?.histogram(&bins, None)?.counts;
+            let expected = totals(&values, std::iter::repeat(copies as f64), &edges);
             assert_same(
                 &download(&counts.to_dtype(DType::F64)?)?,
                 &expected,

@@ -135,7 +135,7 @@ fn lengths_around_each_method(device: &Device) -> Result {
 }
 
 fn long_rows_in_every_order(device: &Device) -> Result {
-    let len = scaled(device, [530_001, 1_000_003, 3_000_001]);
+    let len = scaled(device, [530_001, 1_000_003, 5_000_001]);
     check_rows::<u8>([1, len], device)?;
     let len = scaled(device, [9001, len, len]);
     check_rows::<f32>([1, len], device)?;

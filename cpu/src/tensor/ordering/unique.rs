@@ -119,6 +119,11 @@ impl Tensor {
         let starts_a_run = Self::row_major(self.shape(), DType::Bool, &self.device)?;
         starts_a_run.slice(0, ..1)?.assign(true)?;
         starts_a_run.slice(0, 1..)?.assign(differs)?;
+        // Values of 8 bytes are often all distinct, and finding that out takes less time than listing their places does.
+        let wants_only_values = order.is_none() && !options.counts;
+        if wants_only_values && self.dtype().size() >= 8 && starts_a_run.all(..)?.item_as::<bool>()? {
+            return Ok(Distinct { values: sorted, indices: None, inverse: None, counts: None });
+        }
         runs_of(sorted, &starts_a_run, order.as_ref(), options)
     }
 

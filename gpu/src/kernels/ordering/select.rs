@@ -14,12 +14,15 @@ pub const RANKS: usize = 4;
 const DIGIT_BITS: u32 = 11;
 /// The values of a digit.
 pub const DIGITS: u32 = 1 << DIGIT_BITS;
-/// The elements that a thread loads at once.
-const BATCH: usize = 12;
-/// The elements that a block takes in one turn.
-pub const TILE: u32 = THREADS * BATCH as u32;
+/// The bytes that a thread loads at once.
+const BATCH_BYTES: usize = 64;
 /// What [`count_kernel`]'s blocks need.
 pub const SHARED_BYTES: u32 = RANKS as u32 * DIGITS * 4;
+
+/// The elements of `size` bytes that a block takes in one turn.
+pub const fn tile_len(size: usize) -> u32 {
+    THREADS * (BATCH_BYTES / size) as u32
+}
 
 /// The passes for elements of `size` bytes.
 pub const fn passes(size: usize) -> u32 {
@@ -87,7 +90,8 @@ fn first_with<K: Copy + Eq>(prefixes: &[K; RANKS], prefix: K) -> u32 {
 /// # Safety
 /// The addresses must be as [`Pass`] describes them, and the block must have fewer than 2³² elements.
 #[inline(always)]
-unsafe fn count<K: Bits>(p: &Pass) {
+unsafe fn count<K: Bits, const BATCH: usize>(p: &Pass) {
+    let tile = THREADS * BATCH as u32;
     let own = thread::thread_idx_x();
     let row = thread::block_idx_x() / p.blocks_per_row;
     let counters = Shared::<u32>::start();
@@ -103,9 +107,9 @@ unsafe fn count<K: Bits>(p: &Pass) {
     let known = if p.number == 0 { 0 } else { u64::MAX << p.unknown_bits() };
     let shift = p.shift();
     let elements = Global::<K>::at(p.input).offset((u64::from(row) * p.row_len) as i64);
-    let mut first = u64::from(thread::block_idx_x() % p.blocks_per_row * TILE + own);
+    let mut first = u64::from(thread::block_idx_x() % p.blocks_per_row * tile + own);
     while first < p.row_len {
-        let left = (p.row_len - first).min(TILE.into()) as u32;
+        let left = (p.row_len - first).min(tile.into()) as u32;
         let is_inside = |i: usize| i as u32 * THREADS < left;
         let from = elements.offset(first as i64);
         let batch: [K; BATCH] =
@@ -117,7 +121,7 @@ unsafe fn count<K: Bits>(p: &Pass) {
                 counters.offset(rank * DIGITS + (key >> shift) as u32 % DIGITS).increment();
             }
         });
-        first += u64::from(p.blocks_per_row * TILE);
+        first += u64::from(p.blocks_per_row * tile);
     }
     thread::sync_threads();
 
@@ -135,8 +139,8 @@ unsafe fn count<K: Bits>(p: &Pass) {
 /// The kernel that counts elements of 4 or 8 bytes.
 pub fn count_kernel(size: usize) -> Kernel<Pass> {
     match size {
-        4 => entry!(select_count_32(Pass) = count::<u32>, THREADS, 4),
-        _ => entry!(select_count_64(Pass) = count::<u64>, THREADS, 4),
+        4 => entry!(select_count_32(Pass) = count::<u32, { BATCH_BYTES / 4 }>, THREADS, 4),
+        _ => entry!(select_count_64(Pass) = count::<u64, { BATCH_BYTES / 8 }>, THREADS, 4),
     }
 }
 

@@ -5,7 +5,7 @@
 //! several tiles each would need a smaller table, but L2 would write those lines out half full.
 
 use super::rank::{self, Pass};
-use super::{DIGITS, TILE, for_each, own_indices, stage, wait_until_staged};
+use super::{DIGITS, for_each, own_indices, stage, wait_until_staged};
 use crate::device::grid;
 use crate::device::memory::{Global, Shared};
 use crate::kernels::{Kernel, THREADS};
@@ -15,15 +15,10 @@ use crate::thread;
 // Shared memory holds the counters, an offset per digit, the new order, the elements and their indices.
 const OFFSETS: u32 = rank::BYTES;
 const ORDER: u32 = OFFSETS + DIGITS * 8;
-const ELEMENTS: u32 = ORDER + TILE * 2;
 
-/// The elements that a block moves at once. With their indices, they must fit Turing's 64 KiB.
-pub const fn tile_len(size: usize) -> u32 {
-    if size == 8 { TILE / 4 * 3 } else { TILE }
-}
-
-pub const fn shared_bytes(size: usize, indices: bool) -> u32 {
-    ELEMENTS + tile_len(size) * (size as u32 + if indices { 4 } else { 0 })
+/// For a tile of `len` elements of `size` bytes.
+pub const fn shared_bytes(len: u32, size: usize, indices: bool) -> u32 {
+    ORDER + len * (2 + size as u32 + if indices { 4 } else { 0 })
 }
 
 /// The pass for one byte.
@@ -45,6 +40,8 @@ pub struct Step {
     pub table: u64,
     pub row_len: u64,
     pub order: Order,
+    /// The elements that a block moves at once: a multiple of its threads, and at most 2¹⁶.
+    pub tile_len: u32,
     /// Per row.
     pub tiles: u32,
     pub all_tiles: u32,
@@ -92,7 +89,7 @@ impl Step {
         (size_of::<K>() < 8 || bytes >> self.byte & 1 != 0).then_some(route)
     }
 
-    /// The block's tile after this one. Only the passes for 8 bytes may have fewer blocks than tiles: those that are rarely needed.
+    /// The block's tile after this one. Only the passes for 8 bytes may have fewer blocks than tiles, since they may not be needed.
     #[inline(always)]
     fn next_tile<K>(&self, tile: u32) -> Option<u32> {
         Some(tile + thread::grid_dim_x()).filter(|&next| size_of::<K>() == 8 && next < self.all_tiles)
@@ -112,8 +109,8 @@ struct Tile {
 
 impl Tile {
     #[inline(always)]
-    fn new<K>(p: &Step, number: u32) -> Self {
-        let full = u64::from(tile_len(size_of::<K>()));
+    fn new(p: &Step, number: u32) -> Self {
+        let full = u64::from(p.tile_len);
         let row = u64::from(number / p.tiles);
         let tile = u64::from(number % p.tiles);
         let start = tile * full;
@@ -141,7 +138,7 @@ unsafe fn count<K: Bits>(p: &Step) {
     let Some(route) = p.route::<K>() else { return };
     let mut number = thread::block_idx_x();
     loop {
-        let tile = Tile::new::<K>(p, number);
+        let tile = Tile::new(p, number);
         own.write(0);
         thread::sync_threads();
         for_each::<K, 8>(Global::at(route.input).offset(tile.first()), tile.len, |_, element| {
@@ -160,7 +157,7 @@ unsafe fn scatter<K: Bits>(p: &Step) {
     let Some(route) = p.route::<K>() else { return };
     let mut number = thread::block_idx_x();
     loop {
-        scatter_tile::<K>(p, &route, Tile::new::<K>(p, number));
+        scatter_tile::<K>(p, &route, Tile::new(p, number));
         let Some(next) = p.next_tile::<K>(number) else { return };
         number = next;
         thread::sync_threads();
@@ -170,10 +167,9 @@ unsafe fn scatter<K: Bits>(p: &Step) {
 #[inline(always)]
 unsafe fn scatter_tile<K: Bits>(p: &Step, route: &Route, tile: Tile) {
     let shared = Shared::<u8>::start();
-    let tile_len = tile_len(size_of::<K>());
     let (offsets, order) = (shared.offset(OFFSETS).cast::<i64>(), shared.offset(ORDER).cast::<u16>());
-    let elements = shared.offset(ELEMENTS).cast::<K>();
-    let indices = elements.offset(tile_len).cast::<u32>();
+    let elements = order.offset(p.tile_len).cast::<K>();
+    let indices = elements.offset(p.tile_len).cast::<u32>();
     let digit = |element: K| element.key(p.order).digit(p.byte);
     stage(elements, Global::at(route.input).offset(tile.first()), tile.len);
     if route.indices_in != 0 {
