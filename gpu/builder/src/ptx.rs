@@ -9,9 +9,11 @@ use std::path::PathBuf;
 const DIRECTIVE: &str = "// ironwarp directive: ";
 const PARAMETER: &str = "// ironwarp parameter: ";
 const VARIABLE: &str = "// ironwarp variable: ";
+/// A comment with an instruction that one of ironwarp's portable kernels gets on Hopper alone.
+pub(crate) const ON_HOPPER: &str = "// ironwarp on Hopper: ";
 
 /// Moves the requested directives and parameters into each kernel's header, and the variables into the module's. Drops
-/// comments and blank lines, and [avoids a fault of ptxas](shift_products).
+/// other comments and blank lines, and [avoids a fault of ptxas](shift_products).
 pub(crate) fn finish(assembly: &str) -> String {
     let mut lines: Vec<String> = Vec::new();
     let (mut body_start, mut header_end) = (0, 0);
@@ -34,6 +36,8 @@ pub(crate) fn finish(assembly: &str) -> String {
             if !lines[header_end].contains(variable) {
                 lines[header_end] += &format!("\n{variable}");
             }
+        } else if line.trim_start().starts_with(ON_HOPPER) {
+            lines.push(line.to_owned());
         } else if !code.is_empty() {
             lines.push(code.to_owned());
         }
@@ -80,8 +84,17 @@ fn shift_products(ptx: &str) -> String {
     result
 }
 
-/// The three operands of `mov.b64 {low, high}, whole;`.
+/// The operands of a move that takes the high half of a register, in the form that LLVM gives it before PTX 7.1.
+pub(crate) fn high_half_move(line: &str) -> Option<[&str; 2]> {
+    let operands = line.trim().strip_prefix("{ .reg .b32 tmp; mov.b64 {tmp, ")?.strip_suffix("; }")?;
+    operands.split_once("}, ").map(Into::into)
+}
+
+/// The three operands of `mov.b64 {low, high}, whole;`. A half that is dropped is `_`.
 fn unpacked(line: &str) -> Option<[&str; 3]> {
+    if let Some([high, whole]) = high_half_move(line) {
+        return Some(["_", high, whole]);
+    }
     let operands = line.trim().strip_prefix("mov.b64")?.trim_start().strip_prefix('{')?.strip_suffix(';')?;
     let (halves, whole) = operands.split_once("}, ")?;
     let (low, high) = halves.split_once(", ")?;
@@ -159,14 +172,15 @@ impl<'a> Module<'a> {
 
     /// The other items that `item` needs, directly or not, in the module's order.
     pub fn dependencies(&self, item: &Item<'a>) -> Vec<&Item<'a>> {
-        let mut needed: HashSet<&str> = HashSet::from([item.name]);
+        // A build script is not optimised, and there a search for each of a few names is far quicker than a look at every word.
+        let mut unmentioned: Vec<_> = self.items.iter().filter(|other| !other.is_entry()).collect();
+        let mut needed = HashSet::new();
         let mut unread = vec![item.text];
         while let Some(text) = unread.pop() {
-            let words: HashSet<&str> = words(text).collect();
-            let found: Vec<_> =
-                self.items.iter().filter(|other| words.contains(other.name) && !needed.contains(other.name)).collect();
-            needed.extend(found.iter().map(|other| other.name));
-            unread.extend(found.iter().map(|other| other.text));
+            for other in unmentioned.extract_if(.., |other| has_word(text, other.name)) {
+                needed.insert(other.name);
+                unread.push(other.text);
+            }
         }
         self.items.iter().filter(|other| other.name != item.name && needed.contains(other.name)).collect()
     }
@@ -175,6 +189,11 @@ impl<'a> Module<'a> {
 /// Whether a name, a number or an instruction may have this character.
 pub(crate) fn is_in_word(c: char) -> bool {
     c.is_ascii_alphanumeric() || matches!(c, '_' | '$' | '.' | '%')
+}
+
+fn has_word(text: &str, word: &str) -> bool {
+    let is_whole = |at: usize| !text[..at].ends_with(is_in_word) && !text[at + word.len()..].starts_with(is_in_word);
+    text.match_indices(word).any(|(at, _)| is_whole(at))
 }
 
 fn words(text: &str) -> impl Iterator<Item = &str> {
@@ -213,6 +232,13 @@ mod tests {
         let shift = |half| format!("\t{{ .reg .b64 top; shr.u64 top, %rd3, 32; cvt.u32.u64 {half}, top; }}\n");
         let expected = format!("{product}{}\tcvt.u32.u64 %r2, %rd3;\n{}}}\n{other}", shift("%r1"), shift("%r3"));
         assert_eq!(shift_products(&format!("{product}{moves}}}\n{other}")), expected);
+    }
+
+    #[test]
+    fn the_lower_tiers_products_are_unpacked_by_a_shift_too() {
+        let function = |line: &str| format!("{{\n\tmul.lo.s64 \t%rd3, %rd1, %rd2;\n\t{line}\n}}\n");
+        let moved = function("{ .reg .b32 tmp; mov.b64 {tmp, %r1}, %rd3; }");
+        assert_eq!(shift_products(&moved), function("{ .reg .b64 top; shr.u64 top, %rd3, 32; cvt.u32.u64 %r1, top; }"));
     }
 
     #[test]

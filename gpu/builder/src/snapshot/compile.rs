@@ -10,6 +10,7 @@ use std::{env, fs};
 
 use serde_json::Value;
 
+use super::portable::WITHOUT_PORTABLE;
 use super::sources::Sources;
 use super::{TIERS, builder, in_parallel};
 use crate::cargo::{self, COMMON_FLAGS, INLINE_EVERYTHING, TARGET};
@@ -84,6 +85,9 @@ fn one_tier(gpu: &Path, sources: &Sources, tier: Arch, arguments: &[String]) -> 
         rustc.args(["--target", TARGET, "--crate-type=staticlib", INLINE_EVERYTHING]);
         // This is the profile that `cargo::command` asks for.
         rustc.args(["-Copt-level=3", "-Clto=fat", "-Ccodegen-units=1"]);
+        if tier != TIERS[0] {
+            rustc.args(["--cfg", WITHOUT_PORTABLE]);
+        }
         rustc
     };
 

@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use super::compile::Compiled;
-use super::{SHARED, numbering};
+use super::{SHARED, numbering, portable};
 use crate::Arch;
 use crate::ptx::{Item, Module};
 
@@ -36,7 +36,7 @@ type SupportKey<'a> = (&'a str, bool);
 impl<'a> Family<'a> {
     fn add(&mut self, item: &Item<'a>, tier: Arch) {
         let variants = if item.is_entry() { self.kernels.entry(item.name).or_default() } else { self.support(item) };
-        let text = numbering::remove_function_number(item.text);
+        let text = numbering::remove_function_number(&portable::for_tier(item.text, tier));
         match variants.iter_mut().find(|variant| variant.text == text) {
             Some(variant) if variant.tiers.contains(&tier.name()) => {}
             Some(variant) => variant.tiers.push(tier.name()),
@@ -60,6 +60,8 @@ impl<'a> Family<'a> {
 }
 
 /// Returns a text for each of the `names`, which include [`SHARED`]. Drops what no kernel needs.
+///
+/// The first of the `tiers` is the lowest. A later one that lacks a family gets the lowest tier's kernels.
 pub(super) fn split<'a>(names: impl Iterator<Item = &'a str>, tiers: &[Compiled]) -> Families {
     let texts: Vec<String> = tiers.iter().map(|compiled| numbering::name_constants(&compiled.ptx)).collect();
     let mut families: BTreeMap<&str, Family> = names.map(|name| (name, Family::default())).collect();
@@ -73,12 +75,23 @@ pub(super) fn split<'a>(names: impl Iterator<Item = &'a str>, tiers: &[Compiled]
             let owner = compiled.owners.get(kernel.name).map(String::as_str);
             let owner = owner.filter(|name| families.contains_key(name)).unwrap_or(SHARED);
             let family = families.entry(owner).or_default();
-            for item in module.dependencies(kernel).into_iter().chain([kernel]) {
-                family.add(item, compiled.tier);
+            let needs = module.dependencies(kernel);
+            for receiver in receivers(compiled, owner, tiers) {
+                for item in needs.iter().chain([&kernel]) {
+                    family.add(item, receiver);
+                }
             }
         }
     }
     families.into_iter().map(|(name, family)| (name.to_owned(), family.text())).collect()
+}
+
+/// The tiers that get the kernels of `family` from `compiled`.
+fn receivers(compiled: &Compiled, family: &str, tiers: &[Compiled]) -> Vec<Arch> {
+    let is_lowest = compiled.tier == tiers[0].tier;
+    let lacks_it = |other: &Compiled| family != SHARED && !other.owners.values().any(|owner| owner == family);
+    let receives = |other: &&Compiled| other.tier == compiled.tier || (is_lowest && lacks_it(other));
+    tiers.iter().filter(receives).map(|other| other.tier).collect()
 }
 
 /// The whole module of one tier.
@@ -131,6 +144,16 @@ mod tests {
         let volta = join(&families, Arch::Sm70);
         assert!(volta.starts_with(".target sm_70\n") && volta.contains("add;") && volta.contains("mul;"), "{volta}");
         assert!(!volta.contains("mma;") && !volta.contains("scan_a"), "{volta}");
+    }
+
+    #[test]
+    fn a_tier_that_lacks_a_family_gets_the_lowest_tiers() {
+        let volta = compiled(Arch::Sm70, &[("scan_a", "ld table"), ("sort_a", "add"), ("sort_b", "sub")]);
+        let ampere = compiled(Arch::Sm80, &[("sort_a", "mma")]);
+        let ptx = join(&families(&[volta, ampere]), Arch::Sm80);
+        let names: Vec<_> = Module::parse(&ptx).items.iter().map(|item| item.name).collect();
+        assert_eq!(names, ["table", "scan_a", "sort_a"]);
+        assert!(ptx.contains("mma;") && !ptx.contains("add;"), "{ptx}");
     }
 
     #[test]

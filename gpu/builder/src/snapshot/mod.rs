@@ -7,6 +7,7 @@
 mod compile;
 mod family;
 mod numbering;
+mod portable;
 mod sources;
 
 use std::fs;
