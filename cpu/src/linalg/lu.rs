@@ -6,8 +6,8 @@ use ironwarp_gpu::kernels::linalg::lu::{Elimination, Exchanges};
 use ironwarp_gpu::kernels::linalg::panel::WIDTH;
 use ironwarp_gpu::kernels::matmul::Matrix;
 
-use super::Triangle;
 use super::stack::Stack;
+use super::{Triangle, small_lu};
 use crate::error::{Argument, invalid};
 use crate::factor::triangular::Triangular;
 use crate::factor::{block, for_each_matrix, mailboxes, matrix, middle, multiply, places, sides, workspace};
@@ -32,9 +32,14 @@ impl Factors {
         let factors = Self {
             packed: workspace(stack.sides(), stack.dtype, device)?,
             pivots: Tensor::row_major(&[count, 1, steps], DType::I32, device)?,
-            order: Tensor::full([count, 1, rows], Expr::positions([rows], device), DType::I32, device)?,
-            mailboxes: mailboxes(&stack.matrices)?,
+            order: Tensor::row_major(&[count, 1, rows], DType::I32, device)?,
+            mailboxes: mailboxes(&stack.matrices, panels::FEWEST_ROWS)?,
         };
+        if small_lu::takes(stack, 0) {
+            small_lu::factorise(stack, [&factors.packed, &factors.pivots, &factors.order])?;
+            return Ok(factors);
+        }
+        factors.order.assign(Expr::positions([rows], device).cast(DType::I32))?;
         if factors.packed.is_empty() {
             return Ok(factors);
         }

@@ -25,6 +25,7 @@ mod polar;
 mod products;
 mod qr;
 mod rank;
+mod small_lu;
 mod solvers;
 mod stack;
 mod svd;

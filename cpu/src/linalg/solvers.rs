@@ -2,11 +2,11 @@
 
 use super::lu::Factors;
 use super::stack::{RightSides, Stack};
-use super::{Lu, Triangle};
+use super::{Lu, Triangle, small_lu};
 use crate::factor::triangular::Triangular;
 use crate::factor::{filled, places, transposed};
 use crate::stats::named;
-use crate::{Result, Tensor};
+use crate::{Expr, Result, Tensor};
 
 /// What is on a triangular matrix's diagonal.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,13 +23,16 @@ fn substitute(packed: &Tensor, right: &Tensor) -> Result<()> {
     Triangular::new(packed, Triangle::Upper)?.solve(right)
 }
 
+const SINGULAR: &str = "is singular";
+
+/// Marks the zeros on each matrix's diagonal.
+fn zero_pivots(triangles: &Tensor) -> Result<Expr> {
+    Ok(triangles.diagonals(0)?.equal(0))
+}
+
 /// Fails for the first of the `triangles` that has a zero on its diagonal. They may be fewer than the solutions, which broadcast.
 fn check_regular(triangles: &Stack, solved: &Stack) -> Result<()> {
-    let is_singular = |stack: &Stack| Ok::<_, crate::Error>(stack.matrices.diagonals(0)?.equal(0));
-    if crate::backend::recording::is_open() {
-        return solved.check(is_singular(&triangles.broadcast(&solved.batch)?)?, "", &[&solved.matrices]);
-    }
-    triangles.check(is_singular(triangles)?, "is singular", &[])
+    triangles.check_broadcast(zero_pivots(&triangles.matrices)?, SINGULAR, &solved.batch, &[&solved.matrices])
 }
 
 /// `order` has a row of indices for each of the factors.
@@ -42,6 +45,19 @@ fn solve_factorised(factors: &Stack, order: &Tensor, right: &RightSides) -> Resu
     right.restored(&x)
 }
 
+/// Solves systems that [`small_lu`] takes. A matrix that several of them share is factorised for each.
+fn solve_small(stack: &Stack, right: &RightSides) -> Result<Tensor> {
+    let RightSides { stack: b, .. } = right;
+    let repeated = stack.with(stack.matrices.to_dtype(b.dtype)?).broadcast(&b.batch)?;
+    let (x, mut is_singular) = small_lu::solve(&repeated, Some(&b.matrices.to_dtype(b.dtype)?))?;
+    if repeated.sides() != stack.sides() {
+        // An error names one of the caller's matrices, so those are factorised once more.
+        is_singular = zero_pivots(&Factors::new(stack)?.packed)?.eval()?;
+    }
+    stack.check_broadcast(is_singular.into(), SINGULAR, &b.batch, &[&x])?;
+    right.restored(&x)
+}
+
 /// The x with `a` x = `b`, for square matrices. `b` is a vector or matrices, and the two stacks broadcast.
 ///
 /// A matrix whose elimination meets a pivot of exactly zero is singular, and an error.
@@ -50,6 +66,9 @@ pub fn solve(a: &Tensor, b: &Tensor) -> Result<Tensor> {
         let stack = Stack::square(a)?;
         let right = RightSides::new(&stack, b)?;
         let stack = Stack { dtype: right.stack.dtype, ..stack };
+        if !right.stack.matrices.is_empty() && small_lu::takes(&stack, right.stack.sides()[2]) {
+            return solve_small(&stack, &right);
+        }
         let factors = Factors::new(&stack)?;
         solve_factorised(&stack.with(factors.packed), &factors.order, &right)
     })
@@ -66,21 +85,25 @@ impl Lu {
     }
 }
 
-/// The inverses, and their factors. That of a singular matrix has infinities or NaN.
-pub(super) fn unchecked_inverse(stack: &Stack) -> Result<(Tensor, Tensor)> {
+/// The inverses, and marks for the matrices that are singular. The inverse of such a matrix has infinities or NaN.
+pub(super) fn unchecked_inverse(stack: &Stack) -> Result<(Tensor, Expr)> {
+    if small_lu::takes(stack, stack.sides()[2]) {
+        let (inverse, is_singular) = small_lu::solve(stack, None)?;
+        return Ok((inverse, is_singular.into()));
+    }
     let Factors { packed, order, .. } = Factors::new(stack)?;
     let [_, column] = places(&packed);
     let inverse = stack.filled(transposed(&order).equal(column))?;
     substitute(&packed, &inverse)?;
-    Ok((inverse, packed))
+    Ok((inverse, zero_pivots(&packed)?))
 }
 
 /// The inverses. A singular matrix is an error, as for [`solve`], which is faster and more accurate than multiplying by an inverse.
 pub fn inv(a: &Tensor) -> Result<Tensor> {
     named("inv", || {
         let stack = Stack::square(a)?;
-        let (inverse, packed) = unchecked_inverse(&stack)?;
-        check_regular(&stack.with(packed), &stack.with(inverse.clone()))?;
+        let (inverse, is_singular) = unchecked_inverse(&stack)?;
+        stack.check(is_singular, SINGULAR, &[&inverse])?;
         stack.restored(&inverse)
     })
 }

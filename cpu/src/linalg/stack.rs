@@ -79,9 +79,21 @@ impl Stack {
 
     /// Fails for the first matrix that has `failed`, and says that it has the `problem`. In a graph, its `results` become NaN.
     pub fn check(&self, failed: Expr, problem: &str, results: &[&Tensor]) -> Result<()> {
+        self.check_broadcast(failed, problem, &self.batch, results)
+    }
+
+    /// As [`Self::check`], for results with the axes `batch`, to which these matrices broadcast.
+    pub fn check_broadcast(&self, failed: Expr, problem: &str, batch: &[usize], results: &[&Tensor]) -> Result<()> {
+        let [count, ..] = self.sides();
+        let is_recording = recording::is_open();
+        // One flag is fetched first, since one for each of many small matrices takes longer than factorising them.
+        if !is_recording && failed.clone().any(..)?.item()? == 0.0 {
+            return Ok(());
+        }
         let rank = failed.shape()?.len();
         let failed = failed.any(crate::Axes::list(1..rank))?;
-        if recording::is_open() {
+        if is_recording {
+            let failed = self.with(failed.reshape([count, 1, 1])?).broadcast(batch)?.matrices;
             return results.iter().try_for_each(|result| {
                 let shape = [&[failed.len()], &vec![1; result.ndim() - 1][..]].concat();
                 result.assign_where(failed.reshape(shape)?, f64::NAN)

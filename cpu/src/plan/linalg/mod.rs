@@ -4,15 +4,15 @@
 pub(crate) mod panels;
 pub(crate) mod spectra;
 
+use ironwarp_gpu::kernels::WARP;
 use ironwarp_gpu::kernels::linalg::cholesky::{self, Cholesky};
+use ironwarp_gpu::kernels::linalg::small_lu::{self, SmallLu};
 use ironwarp_gpu::kernels::linalg::triangular::{self, Substitution};
 use ironwarp_gpu::kernels::matmul::Matrix;
 use ironwarp_gpu::math::DType;
 
 use super::{Grid, Launcher, Target};
 use crate::Result;
-
-const WARP: u32 = 32;
 
 /// Work on each matrix of a stack that is not empty.
 #[derive(Clone, Copy, Debug)]
@@ -60,6 +60,20 @@ pub(crate) fn substitute(launcher: &impl Launcher, target: &Target, stack: Stack
         let shared_bytes = triangular::shared_bytes(dtype, work.side);
         let grid = Grid { shared_bytes, ..Grid::of(u64::from(count) * u64::from(strips)) };
         launcher.launch(kernel, grid, Substitution { triangle, diagonal, right, strips, ..work }, &[])
+    })
+}
+
+/// It sets `first_batch` and `end_batch`.
+pub(crate) fn small_lu(launcher: &impl Launcher, target: &Target, stack: Stacked<SmallLu>) -> Result<()> {
+    let Stacked { work, dtype, .. } = stack;
+    let lanes = small_lu::lanes(work.side);
+    // In each step a lane finds a quotient, and updates its row and its right-hand sides.
+    let multiply_adds = f64::from(lanes * work.side * (32 + work.side + 8 * work.systems.columns));
+    stack.in_runs(target, multiply_adds, |first_batch, count| {
+        let blocks = count.div_ceil(small_lu::THREADS / lanes);
+        let grid = Grid { shared_bytes: small_lu::shared_bytes(dtype, work.side), ..Grid::of(blocks.into()) };
+        let work = SmallLu { first_batch, end_batch: first_batch + count, ..work };
+        launcher.launch(small_lu::kernel(dtype), grid, work, &[])
     })
 }
 

@@ -11,7 +11,7 @@ use crate::device::{afresh, grid};
 use crate::kernels::block::partners;
 use crate::kernels::matmul::Matrix;
 use crate::kernels::{Kernel, THREADS, WARP};
-use crate::math::{DType, Float, Real, select};
+use crate::math::{DType, Real, select};
 use crate::{thread, warp};
 
 pub const MAX_THREADS: u32 = 512;
@@ -44,9 +44,9 @@ entry_per_field!(kernel(Elimination) = eliminate, MAX_THREADS, [2, 2, 1]; lu_pan
 
 /// A row that may become the pivot.
 #[derive(Clone, Copy)]
-struct Candidate<R> {
+pub(super) struct Candidate<R> {
     size: R,
-    position: u32,
+    pub position: u32,
 }
 
 impl<R: Part> Candidate<R> {
@@ -58,18 +58,35 @@ impl<R: Part> Candidate<R> {
         fn beats(self, other: Self) -> bool {
             (self.size > other.size) | ((self.size == other.size) & (self.position < other.position))
         }
-
-        /// The best of each `lanes` neighbouring lanes. The whole warp must call it.
-        unsafe fn best_of(mut self, lanes: u32) -> Self {
-            let mut distance = 1;
-            while distance < lanes {
-                let other = Self { size: partners(self.size, distance), position: partners(self.position, distance) };
-                self = select(other.beats(self), other, self);
-                distance *= 2;
-            }
-            self
-        }
     }
+
+    /// The row that has `element` in the pivot's column, if it `is_open` to be chosen. NaN wins, so that it shows in the factors.
+    #[inline(always)]
+    pub fn of<T: Field<Part = R>>(element: T, position: u32, is_open: bool) -> Self {
+        let size = select(element.size().is_unordered(), R::INFINITY, element.size());
+        select(is_open, Self { size, position }, Self::none())
+    }
+
+    /// The best of each `lanes` neighbouring lanes.
+    ///
+    /// # Safety
+    /// The whole warp must call it.
+    #[inline(always)]
+    pub unsafe fn best_of(mut self, lanes: u32) -> Self {
+        let mut distance = 1;
+        while distance < lanes {
+            let other = Self { size: partners(self.size, distance), position: partners(self.position, distance) };
+            self = select(other.beats(self), other, self);
+            distance *= 2;
+        }
+        self
+    }
+}
+
+/// The multiple of the pivot's row that removes `element`. Under a pivot of zero there are only zeros.
+#[inline(always)]
+pub(super) fn multiplier<T: Field>(element: T, pivot: T) -> T {
+    select(pivot.size() == T::Part::ZERO, element, Pivot::new(pivot).divide(element))
 }
 
 /// One thread's view of its block's work.
@@ -95,11 +112,9 @@ impl<T: Field> Block<'_, T> {
         let lane = thread % WARP;
         let warps = thread::block_dim_x() / WARP;
 
-        // NaN wins, so that it shows in the factors.
-        let size = self.rows.offset(thread * STRIDE + column).read().size();
-        let own = Candidate { size: select(size.is_unordered(), T::Part::INFINITY, size), position };
+        let element = self.rows.offset(thread * STRIDE + column).read();
         let is_open = (column..self.panel.rows).contains(&position);
-        let best = select(is_open, own, Candidate::none()).best_of(WARP);
+        let best = Candidate::of(element, position, is_open).best_of(WARP);
         if lane == 0 {
             self.sizes.offset(thread / WARP).write(best.size);
             self.positions.offset(thread / WARP).write(best.position);
@@ -177,9 +192,7 @@ impl<T: Field> Block<'_, T> {
     unsafe fn subtract_pivot_row(&self, column: u32) {
         let row = self.rows.offset(thread::thread_idx_x() * STRIDE);
         let pivot = self.pivot_row.offset(column).read();
-        let element = row.offset(column).read();
-        // Under a pivot of zero there are only zeros.
-        let multiplier = select(pivot.size() == T::Part::ZERO, element, Pivot::new(pivot).divide(element));
+        let multiplier = multiplier(row.offset(column).read(), pivot);
         // The loads of a group are in flight together.
         const GROUP: u32 = 4;
         for first in ((column + 1) / GROUP * GROUP..self.panel.width).step_by(GROUP as usize) {
@@ -197,7 +210,7 @@ impl<T: Field> Block<'_, T> {
 
 /// The position of a row after positions `first` and `second` are exchanged.
 #[inline(always)]
-fn exchanged(position: u32, first: u32, second: u32) -> u32 {
+pub(super) fn exchanged(position: u32, first: u32, second: u32) -> u32 {
     select(position == first, second, select(position == second, first, position))
 }
 
@@ -325,7 +338,8 @@ unsafe fn exchange(p: &Exchanges) {
     let mut values = [0; ROWS_PER_WARP];
     let mut destinations = [None; ROWS_PER_WARP];
     unrolled!(ROWS_PER_WARP, |i| if slot(i) < 2 * p.width && word <= p.words_per_row {
-        let (from, to) = (sources.offset(slot(i)).read(), destination(slot(i)));
+        let from = sources.offset(slot(i)).read();
+        let to = destination(slot(i));
         values[i] = at(from).read_or_zero(from != to);
         destinations[i] = (from != to).then_some(to);
     });

@@ -32,6 +32,7 @@ pub mod merge;
 pub mod panel;
 pub mod qr;
 pub mod small_eigen;
+pub mod small_lu;
 pub mod triangular;
 pub mod tridiagonal;
 

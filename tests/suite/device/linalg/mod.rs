@@ -13,6 +13,7 @@ pub const TESTS: DeviceTests = named![
     lu_is_backward_stable,
     cholesky_is_backward_stable,
     systems_have_small_residuals,
+    stacks_of_small_systems_match_the_cpu,
     qr_is_backward_stable,
     tall_matrices_are_factorised_in_pieces,
     eigenvectors_are_orthonormal_and_fit,
@@ -102,6 +103,37 @@ fn systems_have_small_residuals(device: &Device) -> Result {
     })
 }
 
+/// Several of these matrices share a warp, and the last warp is not full.
+fn stacks_of_small_systems_match_the_cpu(device: &Device) -> Result {
+    let sides: &[usize] =
+        scaled(device, [&[2, 4, 5, 13, 17], &[2, 17], &[1, 2, 3, 4, 5, 8, 9, 13, 16, 17, 29, 31, 32]]);
+    for (dtype, &side) in DTYPES.into_iter().flat_map(|dtype| sides.iter().map(move |side| (dtype, side))) {
+        let count = scaled(device, [1 + 40 / side, 9, 1001]);
+        let judge = Judge { kinds: &vec![Kind::Random; count], dtype, shape: [side; 2] };
+        let maker = Maker::new(side as u64, dtype)?;
+        let row_major = maker.on(device, &maker.normal(&[count, side, side])?)?;
+        let b = maker.on(device, &maker.normal(&[count, 5, side])?)?.transpose(1, 2)?;
+        for a in [row_major.transpose(1, 2)?.flip(1)?, row_major.clone()] {
+            judge.solution("solve", [&a, &linalg::solve(&a, &b)?, &b])?;
+            let factors = linalg::lu(&a)?;
+            let expected = linalg::lu(&a.to_device(&Device::cpu())?)?;
+            assert_eq!(factors.pivots.to_vec::<i32>()?, expected.pivots.to_vec::<i32>()?);
+            assert_eq!(factors.order.to_vec::<i32>()?, expected.order.to_vec::<i32>()?);
+            assert_eq!(wide(&factors.packed)?.not_equal(wide(&expected.packed)?).count(..)?.item()?, 0.0);
+        }
+        judge.solution("inv", [&row_major, &linalg::inv(&row_major)?, &Tensor::eye(side, side, dtype, device)?])?;
+
+        // One matrix serves every system, and an error names it and not a system.
+        let shared = row_major.select(0, 1)?;
+        let repeated = shared.broadcast_to([count, side, side])?;
+        judge.solution("solve with one matrix", [&repeated, &linalg::solve(&shared, &b)?, &b])?;
+        shared.select(1, side - 1)?.assign(0)?;
+        assert_error(linalg::solve(&shared, &b), "the matrix is singular");
+        assert_error(linalg::solve(&row_major, &b), "matrix [1] of the stack is singular");
+    }
+    Ok(())
+}
+
 fn check_qr(a: &Tensor, judge: &Judge, extent: Extent) -> Result {
     let factors = linalg::qr(a, extent)?;
     let [rows, columns] = judge.shape;
@@ -117,7 +149,7 @@ fn qr_is_backward_stable(device: &Device) -> Result {
         [&[[1, 1], [7, 2], [2, 7], [18, 17]], &[[1, 1], [7, 2], [2, 7], [45, 37]], &[[1, 1], [7, 2], [2, 7], [45, 37]]],
     );
     let large: &[_] =
-        scaled(device, [&[[36, 40], [270, 5]], &[[330, 300], [270, 600]], &[[700, 600], [270, 600], [9000, 70]]]);
+        scaled(device, [&[[36, 40], [530, 10]], &[[330, 300], [270, 600]], &[[700, 600], [270, 600], [9000, 70]]]);
     for_each_case(device, [small, large], &Kind::ALL, false, |a, judge, _| {
         if judge.shape[0] > judge.shape[1] && judge.shape[0] < scaled(device, [100, 1000, 1000]) {
             check_qr(a, judge, Extent::Complete)?;
