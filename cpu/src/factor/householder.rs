@@ -15,7 +15,7 @@ use super::{
 };
 use crate::plan::linalg::panels;
 use crate::tensor::Operands;
-use crate::{DType, Result, Tensor};
+use crate::{DType, Device, Expr, Result, Tensor};
 
 /// The reflectors in a block. A product with so long a k runs near its full rate.
 const BLOCK: usize = 256;
@@ -74,24 +74,40 @@ impl Reflectors {
         multiply(target, -1.0, [&self.vectors(reflectors), weights], 1.0)
     }
 
-    /// Applies one block to `target` from column `first_column` on.
+    /// Applies one block to `target` from column `first_column` on. Below its first `filled_rows` rows, the target is zero.
     fn apply(
         &self,
         reflectors: &Range<usize>,
         direction: Direction,
         target: &Tensor,
         first_column: usize,
+        filled_rows: usize,
     ) -> Result<()> {
         let [_, rows, columns] = sides(target);
         let target = block(target, reflectors.start..rows, first_column..columns);
         let vectors = self.vectors(reflectors);
         let adjoint = adjoint(&vectors)?;
-        self.finish(reflectors, direction, [&product(&adjoint, &vectors)?, &product(&adjoint, &target)?, &target])
+        let filled = 0..filled_rows - reflectors.start;
+        let weights = product(&block(&adjoint, 0..reflectors.len(), filled.clone()), &rows_of(&target, filled))?;
+        self.finish(reflectors, direction, [&product(&adjoint, &vectors)?, &weights, &target])
+    }
+
+    fn rows(&self) -> usize {
+        sides(&self.vectors)[1]
     }
 
     /// Replaces `target` by Q times it.
     pub fn multiply(&self, target: &Tensor) -> Result<()> {
-        self.blocks().rev().try_for_each(|reflectors| self.apply(&reflectors, Direction::Forward, target, 0))
+        self.multiply_top(target, self.rows())
+    }
+
+    /// As [`Self::multiply`], for a target that is zero below its first `filled_rows` rows. Those are at least one for each reflector.
+    fn multiply_top(&self, target: &Tensor, mut filled_rows: usize) -> Result<()> {
+        for reflectors in self.blocks().rev() {
+            self.apply(&reflectors, Direction::Forward, target, 0, filled_rows)?;
+            filled_rows = self.rows();
+        }
+        Ok(())
     }
 }
 
@@ -105,10 +121,12 @@ struct Factoriser {
 impl Factoriser {
     fn run(work: Tensor) -> Result<Self> {
         let [count, rows, columns] = sides(&work);
-        let (dtype, device) = (work.dtype(), work.device().clone());
+        let dtype = work.dtype();
+        let device = work.device().clone();
         let r = filled([count, rows.min(columns), columns], 0, dtype, &device)?;
         let divisors = workspace([count, 1, rows.min(columns)], dtype, &device)?;
-        let this = Self { mailboxes: mailboxes(&work)?, reflectors: Reflectors { vectors: work, divisors }, r };
+        let mailboxes = mailboxes(&work, panels::rows_per_reflecting_block(dtype) as usize)?;
+        let this = Self { mailboxes, reflectors: Reflectors { vectors: work, divisors }, r };
         for reflectors in this.reflectors.blocks().filter(|_| count > 0) {
             this.factorise(reflectors.clone(), reflectors.start)?;
             if reflectors.end < columns {
@@ -183,21 +201,26 @@ pub(crate) struct Householder {
 impl Householder {
     /// Factorises a copy of `a` in `dtype`. Only if the `extent` is complete can Q's later columns be used.
     pub fn new(a: &Tensor, dtype: DType, extent: Extent) -> Result<Self> {
-        let [count, rows, columns] = sides(a);
-        let whole = |work| Self::of_workspace(work, rows, None);
         if a.is_empty() {
-            return whole(workspace(sides(a), dtype, a.device())?);
+            return Self::of_workspace(workspace(sides(a), dtype, a.device())?, sides(a)[1], None);
         }
         // Scaling a column leaves Q as it is, and keeps the column's squares in range.
         let scales = power_of_two_near(&largest_part(a.cast(dtype), 1)?)?;
-        let piece = (4 * columns).next_multiple_of(panels::rows_per_reflecting_block(dtype) as usize);
-        let piece = (extent == Extent::Reduced && rows > TALL.max(4 * piece)).then_some(piece);
-        let work = workspace([count, rows.next_multiple_of(piece.unwrap_or(1)), columns], dtype, a.device())?;
-        rows_of(&work, 0..rows).assign(a.cast(dtype) / &scales)?;
-        rows_of(&work, rows..sides(&work)[1]).assign(0)?;
-        let factors = Self::of_workspace(work, rows, piece)?;
+        let factors = Self::of_scaled(a.cast(dtype) / &scales, sides(a), a.device(), extent)?;
         factors.r.assign(&factors.r * &scales)?;
         Ok(factors)
+    }
+
+    /// The `values` have this `shape`, and the squares of their columns are in range.
+    fn of_scaled(values: Expr, shape: [usize; 3], device: &Device, extent: Extent) -> Result<Self> {
+        let [count, rows, columns] = shape;
+        let dtype = values.dtype();
+        let piece = (4 * columns).next_multiple_of(panels::rows_per_reflecting_block(dtype) as usize);
+        let piece = (extent == Extent::Reduced && rows > TALL.max(4 * piece)).then_some(piece);
+        let work = workspace([count, rows.next_multiple_of(piece.unwrap_or(1)), columns], dtype, device)?;
+        rows_of(&work, 0..rows).assign(values)?;
+        rows_of(&work, rows..sides(&work)[1]).assign(0)?;
+        Self::of_workspace(work, rows, piece)
     }
 
     /// `work` has A's `rows`, and then zeros up to a whole number of pieces.
@@ -208,7 +231,9 @@ impl Householder {
             return Ok(Self { reflectors, joined: None, count, rows, r });
         };
         let Factoriser { reflectors, r, .. } = Factoriser::run(regrouped(&work, count * padded_rows / piece))?;
-        let joined = Self::new(&regrouped(&r, count), r.dtype(), Extent::Reduced)?;
+        // The Rs' columns are as long as A's, so they need no new scales.
+        let stacked = regrouped(&r, count);
+        let joined = Self::of_scaled((&stacked).into(), sides(&stacked), r.device(), Extent::Reduced)?;
         Ok(Self { reflectors, r: joined.r.clone(), joined: Some(Box::new(joined)), count, rows })
     }
 
@@ -226,8 +251,10 @@ impl Householder {
         let q = self.zeros(columns)?;
         diagonal_of(&q)?.assign(1)?;
         // A block leaves the unit vectors before its own alone.
+        let mut filled_rows = columns;
         for reflectors in self.reflectors.blocks().rev() {
-            self.reflectors.apply(&reflectors, Direction::Forward, &q, reflectors.start)?;
+            self.reflectors.apply(&reflectors, Direction::Forward, &q, reflectors.start, filled_rows)?;
+            filled_rows = self.reflectors.rows();
         }
         Ok(q)
     }
@@ -245,7 +272,7 @@ impl Householder {
         let [_, rows, columns] = sides(tops);
         let result = self.zeros(columns)?;
         rows_of(&result, 0..rows).assign(tops)?;
-        self.reflectors.multiply(&result)?;
+        self.reflectors.multiply_top(&result, rows)?;
         Ok(result)
     }
 
@@ -262,7 +289,7 @@ impl Householder {
         let whole = if self.joined.is_some() { regrouped(&work, self.count) } else { work.clone() };
         rows_of(&whole, 0..self.rows).assign(right)?;
         for reflectors in self.reflectors.blocks() {
-            self.reflectors.apply(&reflectors, Direction::Adjoint, &work, 0)?;
+            self.reflectors.apply(&reflectors, Direction::Adjoint, &work, 0, self.reflectors.rows())?;
         }
         let tops = rows_of(&work, 0..sides(&self.r)[1]);
         let Some(joined) = &self.joined else { return Ok(tops) };

@@ -124,6 +124,11 @@ pub(crate) fn largest_part(values: Expr, axes: impl Into<Axes>) -> Result<Tensor
     sizes.max(axes.into().keep())
 }
 
+/// The distance from 1 to the next value, in the precision of a dtype that is factorised.
+pub(crate) fn epsilon(dtype: DType) -> f64 {
+    if dtype.part() == DType::F32 { f32::EPSILON.into() } else { f64::EPSILON }
+}
+
 /// A power of two near each of `sizes`, and never zero. Dividing by it is exact.
 pub(crate) fn power_of_two_near(sizes: &Tensor) -> Result<Tensor> {
     let (lowest, highest) = if sizes.dtype() == DType::F32 { (-149, 127) } else { (-1074, 1023) };
@@ -141,9 +146,10 @@ pub(crate) fn for_each_matrix<P>(stack: &Tensor, work: P) -> Stacked<P> {
     Stacked { work, dtype: stack.dtype(), count: sides(stack)[0] as u32 }
 }
 
-/// The mailboxes through which the blocks of these matrices' panels talk.
-pub(crate) fn mailboxes(stack: &Tensor) -> Result<Tensor> {
+/// The mailboxes through which the blocks of these matrices' panels talk. Up to `rows_alone` rows, one block has a whole panel.
+pub(crate) fn mailboxes(stack: &Tensor, rows_alone: usize) -> Result<Tensor> {
     let [count, rows, _] = sides(stack);
-    let bytes = if stack.device().kind() == DeviceKind::Cpu { 0 } else { panels::mailbox_bytes(rows) };
+    let is_alone = rows <= rows_alone || stack.device().kind() == DeviceKind::Cpu;
+    let bytes = if is_alone { 0 } else { panels::mailbox_bytes(rows) };
     Tensor::zeros([count, bytes / 4], DType::U32, stack.device())
 }

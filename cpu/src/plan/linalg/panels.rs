@@ -1,22 +1,22 @@
 //! The launches for a panel of LU or QR.
 
-use ironwarp_gpu::kernels::Kernel;
 use ironwarp_gpu::kernels::linalg::lu::{self, Elimination, Exchanges};
 use ironwarp_gpu::kernels::linalg::panel::{MAILBOX_BYTES, Panel, WIDTH};
 use ironwarp_gpu::kernels::linalg::qr::{self, Reflection};
 use ironwarp_gpu::kernels::matmul::Matrix;
+use ironwarp_gpu::kernels::{Kernel, WARP};
 use ironwarp_gpu::math::DType;
 
-use super::{Stacked, WARP};
+use super::Stacked;
 use crate::Result;
 use crate::plan::{self, Grid, Launcher, Parameters, Target};
 
 /// No block of a panel with several has fewer rows.
-const FEWEST_ROWS: usize = 64;
+pub(crate) const FEWEST_ROWS: usize = 64;
 
 /// The bytes of the mailboxes for the panels of a matrix with so many rows.
 pub(crate) fn mailbox_bytes(rows: usize) -> usize {
-    if rows <= FEWEST_ROWS { 0 } else { rows.div_ceil(FEWEST_ROWS) * MAILBOX_BYTES as usize }
+    rows.div_ceil(FEWEST_ROWS) * MAILBOX_BYTES as usize
 }
 
 /// A panel before the planner has cut it into blocks and launches.
@@ -105,15 +105,27 @@ fn elimination_threads(rows: u32, dtype: DType, target: &Target) -> u32 {
 
 /// The most rows that one block of [`reflect`] takes.
 pub(crate) fn rows_per_reflecting_block(dtype: DType) -> u32 {
-    qr::MAX_THREADS / WARP * qr::rows_per_warp(dtype.size()) as u32
+    qr::MAX_THREADS / WARP * qr::rows_per_warp(dtype.size())
 }
 
 pub(crate) fn reflect(launcher: &impl Launcher, target: &Target, stack: Stacked<Reflection>) -> Result<()> {
     let Stacked { work, dtype, count } = stack;
     let mut kernel = qr::kernel(dtype);
-    let warps = work.panel.rows.div_ceil(qr::rows_per_warp(dtype.size()) as u32);
-    kernel.threads = warps.min(qr::MAX_THREADS / WARP) * WARP;
-    let blocks = work.panel.rows.div_ceil(rows_per_reflecting_block(dtype));
-    let shape = Shape { kernel, shared_bytes: qr::shared_bytes(dtype, kernel.threads), blocks };
+    let threads = work.panel.rows.div_ceil(qr::rows_per_warp(dtype.size())) * WARP;
+    kernel.threads = reflection_threads(threads, count, target);
+    let blocks = threads.div_ceil(kernel.threads);
+    let shape = Shape { kernel, shared_bytes: qr::shared_bytes(dtype), blocks };
     shape.launch(launcher, target, Stacked { work: work.panel, dtype, count }, |panel| Reflection { panel, ..work })
+}
+
+/// The block size for `count` panels that need so many `threads` each. It is chosen as for an elimination.
+fn reflection_threads(threads: u32, count: u32, target: &Target) -> u32 {
+    let usual = qr::MAX_THREADS / 2;
+    if threads <= qr::MAX_THREADS {
+        threads
+    } else if threads.div_ceil(usual) <= target.cooperative_blocks / count {
+        usual
+    } else {
+        qr::MAX_THREADS
+    }
 }
