@@ -18,8 +18,10 @@ const PADDING: f64 = 8.0;
 
 /// The eigenvalues in rising order, and the eigenvectors, of the matrices whose diagonals and subdiagonals are these rows.
 pub(super) fn solve(diagonal: &Tensor, subdiagonal: &Tensor) -> Result<(Tensor, Expr)> {
-    let (count, side) = (diagonal.shape()[0], diagonal.shape()[1]);
-    let (dtype, device) = (diagonal.dtype(), diagonal.device());
+    let count = diagonal.shape()[0];
+    let side = diagonal.shape()[1];
+    let dtype = diagonal.dtype();
+    let device = diagonal.device();
     let leaves = side.div_ceil(MAX_SIDE as usize).next_power_of_two();
     let leaf = side.div_ceil(leaves);
     let padded = leaves * leaf;
@@ -63,9 +65,11 @@ fn solve_leaves(diagonal: &Tensor, couplings: &Tensor, leaf: usize) -> Result<(T
 
 /// Joins each two solved matrices, between which the element `torn` was. The values are in no order, before and after.
 fn merge(values: &Tensor, vectors: &Tensor, torn: &Tensor) -> Result<(Tensor, Tensor)> {
-    let (count, half) = (torn.len(), values.shape()[1]);
+    let count = torn.len();
+    let half = values.shape()[1];
     let size = 2 * half;
-    let (dtype, device) = (values.dtype(), values.device());
+    let dtype = values.dtype();
+    let device = values.device();
     let new = |shape: &[usize], dtype: DType| Tensor::row_major(shape, dtype, device);
     let poles = values.reshape([count, size])?;
     let halves = vectors.reshape([count, 2, half, half])?;

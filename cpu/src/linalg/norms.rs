@@ -89,7 +89,8 @@ pub fn cond(a: &Tensor, norm: MatrixNorm) -> Result<Tensor> {
         }
         let condition = if by_singular_values {
             let values = svd::values(&stack)?;
-            let (largest, smallest) = (values.select(1, 0)?, values.flip(1)?.select(1, 0)?);
+            let largest = values.select(1, 0)?;
+            let smallest = values.flip(1)?.select(1, 0)?;
             if norm == MatrixNorm::Spectral { largest / smallest } else { smallest / largest }
         } else {
             norms(&stack, norm)? * norms(&stack.with(unchecked_inverse(&stack)?.0), norm)?

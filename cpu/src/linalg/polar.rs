@@ -10,8 +10,8 @@
 use super::eigen::{Wanted, hermitian_part, solve_scaled};
 use super::{Triangle, cholesky};
 use crate::factor::triangular::Triangular;
-use crate::factor::{adjoint, filled_like, places, product, transposed};
-use crate::{Axes, DType, Norm, Result, Tensor};
+use crate::factor::{adjoint, epsilon, filled_like, places, product, transposed};
+use crate::{Axes, Norm, Result, Tensor};
 
 /// No step is tuned for singular values below this. Then c is under 50, and the small values still grow 13-fold in a step.
 const LOWEST_TUNING: f64 = 0.1;
@@ -42,7 +42,7 @@ fn adjoint_of_unitary_factor(matrices: &Tensor) -> Result<Tensor> {
     let iterate = filled_like(matrices, transposed(matrices).conj() / norms.maximum(1))?;
     let [row, column] = places(matrices);
     let identity = row.equal(column);
-    let epsilon = if matrices.dtype().part() == DType::F32 { f32::EPSILON.into() } else { f64::EPSILON };
+    let epsilon = epsilon(matrices.dtype());
     for [a, b, c] in steps(epsilon) {
         let factor = filled_like(matrices, identity.clone())?;
         cholesky::add_to_lower(&factor, c, &iterate)?;

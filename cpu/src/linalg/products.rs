@@ -41,7 +41,8 @@ pub fn cross(a: &Tensor, b: &Tensor, axis: impl Position) -> Result<Tensor> {
             }
             Ok([x.select(axis, 0)?, x.select(axis, 1)?, x.select(axis, 2)?].map(|part| part.cast(dtype)))
         };
-        let (a, b) = (components(a)?, components(b)?);
+        let a = components(a)?;
+        let b = components(b)?;
         let component = |i: usize, j: usize| (a[i].clone() * b[j].clone() - a[j].clone() * b[i].clone()).eval();
         let parts = [component(1, 2)?, component(2, 0)?, component(0, 1)?];
         Tensor::stack(&parts, parts[0].insert_axis(0)?.axis(axis)?)

@@ -4,9 +4,9 @@ use super::stack::{RightSides, Stack};
 use super::{Extent, Svd, svd};
 use crate::error::invalid;
 use crate::factor::householder::Householder;
-use crate::factor::{adjoint, filled_like, multiply, product};
+use crate::factor::{adjoint, epsilon, filled_like, multiply, product};
 use crate::stats::named;
-use crate::{DType, Expr, Norm, Result, Tensor};
+use crate::{Expr, Norm, Result, Tensor};
 
 /// The size up to which a singular value counts as zero. One that is given is a number, or has a value for each matrix.
 #[derive(Clone, Debug, Default)]
@@ -33,7 +33,7 @@ impl Tolerance {
             tolerances.map_err(|error| error.during("the tolerance"))?.reshape([count, 1])
         };
         let largest = values.slice(1, ..values.shape()[1].min(1))?;
-        let epsilon = if values.dtype() == DType::F32 { f32::EPSILON.into() } else { f64::EPSILON };
+        let epsilon = epsilon(values.dtype());
         Ok(values.greater(match self {
             Self::Rounding => largest * (rows.max(columns) as f64 * epsilon),
             Self::Relative(share) => largest * for_each_matrix(share)?,

@@ -21,7 +21,8 @@ use crate::{DeviceKind, Result, Tensor};
 /// The singular values of scaled square matrices, and their U and V if those are wanted.
 fn solve_square(matrices: &Tensor, wanted: Wanted) -> Result<(Tensor, Option<[Tensor; 2]>)> {
     let [count, side, _] = sides(matrices);
-    let (dtype, device) = (matrices.dtype(), matrices.device());
+    let dtype = matrices.dtype();
+    let device = matrices.device();
     let on_cpu = device.kind() == DeviceKind::Cpu;
     let with_u = |v: Tensor| Ok([orthonormalised(&product(matrices, &v)?)?, v]);
     if !on_cpu && count > 0 && side > largest_for_jacobi(dtype, &device.queue().target()) as usize {

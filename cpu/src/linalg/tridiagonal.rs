@@ -28,7 +28,8 @@ pub(super) struct Reduced {
 /// The matrices are scaled, have both triangles, and have two rows at least.
 pub(super) fn reduce(matrices: &Tensor) -> Result<Reduced> {
     let [count, side, _] = sides(matrices);
-    let (dtype, device) = (matrices.dtype(), matrices.device());
+    let dtype = matrices.dtype();
+    let device = matrices.device();
     let padded = side.next_multiple_of(8);
     let work = Tensor::zeros([count, side + 3 * PANEL, padded], dtype, device)?;
     block(&work, 0..side, 0..side).assign(matrices)?;

@@ -1,13 +1,12 @@
 //! The launches of products with a matrix that is stored by its rows.
 
 use ironwarp_gpu::kernels::csr::{self, Carries, FAN_IN_BITS, GRAIN, PADDING, Product, Shares, Spread, Tiling};
-use ironwarp_gpu::kernels::{PACKET, THREADS};
+use ironwarp_gpu::kernels::{PACKET, THREADS, WARP};
 use ironwarp_gpu::math::{DType, Divisor};
 
 use super::{Grid, Launcher, Target};
 use crate::Result;
 
-const WARP: u64 = 32;
 /// Shares are made smaller until their threads would fill the device this many times.
 const WAVES: u64 = 4;
 /// The largest share of a product with a vector. Larger ones leave fewer carries, and a longer wait for the last warps.
@@ -22,7 +21,7 @@ const MAX_RUN: u32 = 64;
 
 /// A power of two of neighbouring threads, at most a warp, for `columns` of work; and the blocks across that cover those.
 fn spread_over(columns: u64) -> Spread {
-    let width = columns.next_power_of_two().min(WARP);
+    let width = columns.next_power_of_two().min(WARP.into());
     Spread { width_bits: width.ilog2(), across: Divisor::new(columns.div_ceil(width)) }
 }
 
@@ -47,7 +46,7 @@ impl Plan {
         let in_packets = [row_bytes, product.x, product.y].iter().all(|bytes| bytes.is_multiple_of(PACKET.into()));
         let entries = u64::from(product.entries);
         let (threads_per_share, smallest, largest) = if product.depth == 1 {
-            (WARP, PADDING, MAX_VECTOR_SHARE)
+            (WARP.into(), PADDING, MAX_VECTOR_SHARE)
         } else {
             // Shares as long as the mean row keep the carries from taking more memory than the result.
             let mean_row = entries / u64::from(product.filled);

@@ -5,6 +5,7 @@
 
 use super::{check_finite, deciding, sides, working_dtype};
 use crate::error::invalid;
+use crate::factor::epsilon;
 use crate::factor::householder::{Extent, Householder, Reflectors};
 use crate::factor::triangular::{Triangle, Triangular};
 use crate::{Axes, DType, Expr, Norm, Result, Tensor, progress, room};
@@ -44,7 +45,8 @@ fn reflect_next(
     pivoting: Pivoting,
     [vector, divisor, choice]: [&Tensor; 3],
 ) -> Result<()> {
-    let (rows, len) = (tails.shape()[0], tails.shape()[1]);
+    let rows = tails.shape()[0];
+    let len = tails.shape()[1];
     let device = tails.device();
     // A row that has been taken has only zeros left, so it is not taken again.
     let norms = tails.slice(0, ..count)?.norm_over(Norm::L2, 1)?;
@@ -74,8 +76,10 @@ fn reflect_next(
 impl Reflected {
     /// Factorises the first `count` rows of `work`, which is dense and which nothing else has.
     pub fn new(work: Tensor, count: usize, pivoting: Pivoting) -> Result<Self> {
-        let (rows, len) = (work.shape()[0], work.shape()[1]);
-        let (dtype, device) = (work.dtype(), work.device());
+        let rows = work.shape()[0];
+        let len = work.shape()[1];
+        let dtype = work.dtype();
+        let device = work.device();
         let steps = count.min(len);
         let vectors = Tensor::zeros([steps, len], dtype, device)?;
         let divisors = Tensor::row_major(&[steps], dtype, device)?;
@@ -114,7 +118,7 @@ impl Reflected {
     fn rank(&self, rows: usize) -> Result<usize> {
         let diagonal =
             self.work.slice(0, ..self.pivots.len())?.diagonal()?.abs().cast(DType::F64).eval()?.to_vec::<f64>()?;
-        let epsilon = if self.work.dtype() == DType::F32 { f32::EPSILON.into() } else { f64::EPSILON };
+        let epsilon = epsilon(self.work.dtype());
         // Its sums are far more accurate than a plain loop's, and in f32 a long side would leave no rank at all.
         let noise = (self.pivots.len().max(rows) as f64 * epsilon).min(1e-5) * diagonal[0];
         Ok(diagonal.iter().take_while(|&&value| value > noise).count())
@@ -129,7 +133,8 @@ pub(super) fn solve(rows: &Tensor, matrix: &Tensor, triangle: Triangle) -> Resul
 
 /// The matrices' columns, one after the other, as the rows of a new one.
 fn as_rows(matrices: &[&Tensor]) -> Result<Tensor> {
-    let (len, count) = (matrices[0].shape()[0], matrices.iter().map(|matrix| matrix.shape()[1]).sum());
+    let len = matrices[0].shape()[0];
+    let count = matrices.iter().map(|matrix| matrix.shape()[1]).sum();
     let (rows, mut top) =
         (room::new_result([count, len], working_dtype(matrices.iter().copied()), 2.0, matrices[0].device())?, 0);
     for matrix in matrices {
@@ -158,7 +163,8 @@ pub fn qr(a: &Tensor) -> Result<Qr> {
     deciding("qr", || {
         let [rows, cols] = sides(a)?;
         check_finite("a", a)?;
-        let (factors, short) = (Reflected::new(as_rows(&[a])?, cols, Pivoting::Largest)?, rows.min(cols));
+        let factors = Reflected::new(as_rows(&[a])?, cols, Pivoting::Largest)?;
+        let short = rows.min(cols);
         let q = Tensor::eye(short, rows, factors.work.dtype(), a.device())?;
         factors.times_q(&q)?;
         Ok(Qr {
@@ -189,8 +195,10 @@ pub fn least_squares(a: &Tensor, b: &Tensor) -> Result<(Tensor, usize)> {
             work = as_rows(&[&tall.r.select(0, 0)?, &rotated.select(0, 0)?])?;
         }
         let factors = Reflected::new(work, cols, Pivoting::Largest)?;
-        let (rank, x) = (factors.rank(rows)?, Tensor::zeros([count, cols], factors.work.dtype(), a.device())?);
-        let (trapezium, known) = (factors.work.slice(0, ..cols)?.slice(1, ..rank)?, x.slice(1, ..rank)?);
+        let rank = factors.rank(rows)?;
+        let x = Tensor::zeros([count, cols], factors.work.dtype(), a.device())?;
+        let trapezium = factors.work.slice(0, ..cols)?.slice(1, ..rank)?;
+        let known = x.slice(1, ..rank)?;
         known.assign(factors.work.slice(0, cols..)?.slice(1, ..rank)?)?;
         if rank == cols {
             solve(&known, &trapezium, Triangle::Lower)?;

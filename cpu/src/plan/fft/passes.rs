@@ -7,11 +7,11 @@
 
 use std::fmt;
 
-use ironwarp_gpu::kernels::Kernel;
 use ironwarp_gpu::kernels::fft::{
     self, Algorithm, BatchAxis, Factor, MAX_BATCH_AXES, Pass, Place, Side, Sink, Source, Stage, Turn, Twiddles,
     is_large_prime,
 };
+use ironwarp_gpu::kernels::{Kernel, WARP};
 use ironwarp_gpu::math::{DType, Divisor};
 use smallvec::SmallVec;
 
@@ -289,7 +289,6 @@ impl fmt::Display for PlannedPass {
 /// A thread for each butterfly of the stage that has the fewest, or else for a few: a multiprocessor should hold two blocks
 /// if its shared memory allows. It has the registers for `resident_threads`.
 fn block_size(schedule: &Schedule, resident_threads: u32, target: &Target) -> u32 {
-    const WARP: u32 = 32;
     let tasks = schedule.stages.iter().map(|stage| stage.tasks).fold(u32::MAX, u32::min);
     let blocks = target.resident_blocks(2, WARP, schedule.shared_bytes).max(1);
     let rounds = tasks.div_ceil(resident_threads / blocks);

@@ -113,7 +113,9 @@ impl Schedule {
             steps: std::array::from_fn(|number| if number <= last { stages[number].step } else { 0 }),
         };
         let places = tables.add(places, elements, size_of::<u32>(), 1);
-        let (mut packing_roots, mut chirp, mut chirp_spectrum) = (0, 0, 0);
+        let mut packing_roots = 0;
+        let mut chirp = 0;
+        let mut chirp_spectrum = 0;
         if is_chirped {
             chirp = tables.add(Contents::Chirp, tile.len, size, 2 * tile.len);
             let spectrum = Contents::ChirpSpectrum { len: tile.len as u32, chirp: Turn::new(2 * tile.len as u64) };

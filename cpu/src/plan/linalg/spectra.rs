@@ -1,13 +1,13 @@
 //! The launches for eigenvalues and singular values.
 
-use ironwarp_gpu::kernels::THREADS;
 use ironwarp_gpu::kernels::linalg::jacobi::{self, SingularProblem};
 use ironwarp_gpu::kernels::linalg::merge::{self, Merges};
 use ironwarp_gpu::kernels::linalg::small_eigen::{self, Eigenproblem};
 use ironwarp_gpu::kernels::linalg::tridiagonal::{self, ROWS_PER_BLOCK, Reduction, WARPS};
+use ironwarp_gpu::kernels::{THREADS, WARP};
 use ironwarp_gpu::math::DType;
 
-use super::{Stacked, WARP, from_matrix};
+use super::{Stacked, from_matrix};
 use crate::Result;
 use crate::plan::{Grid, Launcher, Target};
 

@@ -84,7 +84,8 @@ pub(in crate::sparse) fn expanded(indptr: &Tensor, lines: usize, count: usize) -
     }
     let ends = starts.slice(0, 1..)?;
     if let Some(line) = first_where(ends.less(starts.slice(0, ..lines)?))? {
-        let (start, end) = (integer_at(&starts, line)?, integer_at(&ends, line)?);
+        let start = integer_at(&starts, line)?;
+        let end = integer_at(&ends, line)?;
         return Err(invalid!("`indptr` must not decrease, and after position {line} it goes from {start} to {end}"));
     }
     // An entry's line is the number of lines that end at or before it.
@@ -104,7 +105,8 @@ pub(in crate::sparse) fn diagonal_entries(shape: [usize; 2], offsets: &[i64], da
     let other = Expr::positions([data.shape()[0], 1], device) + &offsets;
     let is_inside = other.clone().greater_equal(0) & other.less(shape[1] as i64);
     let places = (is_inside & data.not_equal(0)).nonzero()?;
-    let (along, diagonal) = (&places[0], &places[1]);
+    let along = &places[0];
+    let diagonal = &places[1];
     Ok([along.clone(), (along + offsets.take(diagonal, 0)?).eval()?, data.index(&key![along, diagonal])?])
 }
 
@@ -136,7 +138,9 @@ impl Csr {
         values.check_device("making a CSR matrix", rows)?;
         values.check_device("making a CSR matrix", columns)?;
         if rows.len() != values.len() || columns.len() != values.len() {
-            let (count, rows, columns) = (values.len(), rows.len(), columns.len());
+            let count = values.len();
+            let rows = rows.len();
+            let columns = columns.len();
             return Err(invalid!("there are {count} values, with {rows} rows and {columns} columns for them"));
         }
         room::check_room("making a CSR matrix", BYTES_PER_ENTRY * values.len() as f64, values.device())?;

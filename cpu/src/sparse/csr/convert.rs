@@ -29,7 +29,8 @@ impl Csr {
 
     /// The row and the column of each of [`Self::values`], in new vectors of i32.
     pub fn coordinates(&self) -> Result<[Tensor; 2]> {
-        let (lines, indices) = (self.pattern.row_indices()?, self.pattern.column_indices()?);
+        let lines = self.pattern.row_indices()?;
+        let indices = self.pattern.column_indices()?;
         Ok(if self.transposed { [indices, lines] } else { [lines, indices] })
     }
 

@@ -63,7 +63,8 @@ fn opponents(pair: u32, round: u32, players: u32) -> [u32; 2] {
 fn rotation<T: Field>([first, second]: [T::Part; 2], product: T) -> (T::Part, T) {
     let half_gap = (second - first) * T::Part::of(0.5);
     let scale = normaliser(half_gap.magnitude().at_least(product.larger_part()));
-    let (half_gap, product) = (half_gap * scale, product.scaled(scale));
+    let half_gap = half_gap * scale;
+    let product = product.scaled(scale);
     let radius = product.square_added_to(half_gap * half_gap).root();
     let tangent = product.scaled(T::Part::ONE / (half_gap + radius.with_sign_of(half_gap)));
     let cosine = T::Part::ONE / tangent.square_added_to(T::Part::ONE).root();
@@ -86,7 +87,8 @@ unsafe fn solve<T: Field>(p: &SingularProblem) {
 
     grid::wait_for_earlier_kernels();
     for index in strided(thread..side * side, threads) {
-        let (row, column) = (index / side, index % side);
+        let row = index / side;
+        let column = index % side;
         column_of(column).offset(row).write(p.matrix.at(batch, row, column).read());
         vector_of(column).offset(row).write(select(row == column, T::one(), T::zero()));
     }
@@ -109,7 +111,8 @@ unsafe fn solve<T: Field>(p: &SingularProblem) {
             let mut squares = [T::Part::ZERO; 2];
             let mut product = T::zero();
             for row in own_rows.clone() {
-                let (x, y) = (column_of(first).offset(row).read(), column_of(second).offset(row).read());
+                let x = column_of(first).offset(row).read();
+                let y = column_of(second).offset(row).read();
                 squares = [x.square_added_to(squares[0]), y.square_added_to(squares[1])];
                 product = product.plus_product(x.conj(), y);
             }
@@ -120,7 +123,8 @@ unsafe fn solve<T: Field>(p: &SingularProblem) {
                 has_rotated = true;
                 let (cosine, sine) = rotation(squares, product);
                 let rotate = |first: Shared<T>, second: Shared<T>| {
-                    let (x, y) = (first.read(), second.read());
+                    let x = first.read();
+                    let y = second.read();
                     first.write(x.scaled(cosine).minus_product(sine.conj(), y));
                     second.write(y.scaled(cosine).plus_product(sine, x));
                 };

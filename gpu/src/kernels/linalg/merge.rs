@@ -86,7 +86,8 @@ unsafe fn deflate<R: Part>(p: &Merges) {
             let squares = weight.fma(weight, open_weight * open_weight);
             if (gap * weight * open_weight).magnitude() <= tolerance * squares {
                 let length = squares.root();
-                let (cosine, sine) = (weight / length, open_weight / length);
+                let cosine = weight / length;
+                let sine = open_weight / length;
                 let moved = sine * sine * gap;
                 finish(open_slot, open_pole + moved, R::ZERO);
                 (pole, weight) = ((pole - moved).at_least(open_pole), length);
@@ -202,7 +203,8 @@ unsafe fn rotate_back<R: Part>(p: &Merges) {
         let [cosine, sine] = p.slots::<[R; 2]>(p.rotations, merge).offset(rotation).read();
         let first = column.offset(i64::from(first) * size as i64);
         let second = column.offset(i64::from(second) * size as i64);
-        let (x, y) = (first.read(), second.read());
+        let x = first.read();
+        let y = second.read();
         first.write(cosine.fma(x, sine * y));
         second.write(cosine.fma(y, -(sine * x)));
     }

@@ -110,12 +110,14 @@ unsafe fn reduce<T: Field>(row: Shared<T>, vectors: Shared<T>, scratch: Shared<T
 #[inline(always)]
 fn rotation<R: Part>(x: R, y: R) -> (R, R, R) {
     let scale = normaliser(x.magnitude().at_least(y.magnitude()));
-    let (scaled_x, scaled_y) = (x * scale, y * scale);
+    let scaled_x = x * scale;
+    let scaled_y = y * scale;
     let length = scaled_x.fma(scaled_x, scaled_y * scaled_y).root();
     if length == R::ZERO {
         return (R::ONE, R::ZERO, R::ZERO);
     }
-    let (cosine, sine) = (scaled_x / length, scaled_y / length);
+    let cosine = scaled_x / length;
+    let sine = scaled_y / length;
     (cosine, sine, cosine.fma(x, sine * y))
 }
 

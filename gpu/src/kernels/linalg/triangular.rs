@@ -126,7 +126,8 @@ unsafe fn substitute<T: Field>(p: &Substitution) {
     // Neighbouring lanes fetch along the triangle's smaller stride.
     let is_row_major = p.triangle.col_stride.abs() <= p.triangle.row_stride.abs();
     let place_in_tile = |lane: u32, i: usize| {
-        let (line, along) = (i as u32 * (WARP / TILE) + lane / TILE, lane % TILE);
+        let line = i as u32 * (WARP / TILE) + lane / TILE;
+        let along = lane % TILE;
         (select(is_row_major, line, along), select(is_row_major, along, line))
     };
     let fetch = |stage: u32| {
@@ -134,7 +135,8 @@ unsafe fn substitute<T: Field>(p: &Substitution) {
         let mut values = [T::zero(); SHARE];
         unrolled!(SHARE, |i| {
             let (row, column) = place_in_tile(lane, i);
-            let (row, column) = (first_row + row, stage * TILE + column);
+            let row = first_row + row;
+            let column = stage * TILE + column;
             values[i] = p.triangle.at(batch, row, column).read_or_zero((column < row) & (row < p.side));
         });
         values

@@ -217,7 +217,8 @@ impl<T: FftNum> Composed<T> {
             return only.method.run(line, self.len, scratch);
         }
         // The steps go back and forth, and the last must end in the spare line.
-        let (mut from, mut to) = (&mut *line, &mut *spare);
+        let mut from = &mut *line;
+        let mut to = &mut *spare;
         if self.steps.len().is_multiple_of(2) {
             to.copy_from_slice(from);
             (from, to) = (to, from);

@@ -142,7 +142,8 @@ unsafe fn each_matrix<P: Sync>(
     [real, complex]: [unsafe fn(&P, Place) -> Result<()>; 2],
 ) -> Result<()> {
     let Stacked { ref work, dtype, count } = *stack;
-    let (side, count) = (side as usize, count as usize);
+    let side = side as usize;
+    let count = count as usize;
     let function = if dtype.is_complex() { complex } else { real };
     // SAFETY: the caller vouches for it.
     let run = |batch, threads| unsafe { function(work, Place { dtype, batch, side, threads }) };
