@@ -185,6 +185,7 @@ GROUPS = {
     "spectra": ((4096, 4096), SPECTRA),
     "tall": ((10**6, 64), {"QR, R alone": qr_factors, "QR": qr, "lstsq": lstsq}),
     "stacks": ((10_000, 32, 32), {"solve": solve, "inv": inv} | SPECTRA),
+    "tiny": ((200_000, 4, 4), {"solve": solve, "inv": inv}),
 }
 
 Row = tuple[str, str, int, Problem]
