@@ -9,7 +9,7 @@ use std::path::PathBuf;
 const DIRECTIVE: &str = "// ironwarp directive: ";
 const PARAMETER: &str = "// ironwarp parameter: ";
 const VARIABLE: &str = "// ironwarp variable: ";
-/// A comment with an instruction that one of ironwarp's portable kernels gets on Hopper alone.
+/// A comment with an instruction that one of ironwarp's kernels gets when Hopper inherits it from a lower tier.
 pub(crate) const ON_HOPPER: &str = "// ironwarp on Hopper: ";
 
 /// Moves the requested directives and parameters into each kernel's header, and the variables into the module's. Drops

@@ -10,9 +10,8 @@ use std::{env, fs};
 
 use serde_json::Value;
 
-use super::portable::WITHOUT_PORTABLE;
 use super::sources::Sources;
-use super::{TIERS, builder, in_parallel};
+use super::{TIERS, builder, in_parallel, inherit};
 use crate::cargo::{self, COMMON_FLAGS, INLINE_EVERYTHING, TARGET};
 use crate::{Arch, CudaBuilderError, digest, ptx, write_whole};
 
@@ -85,9 +84,7 @@ fn one_tier(gpu: &Path, sources: &Sources, tier: Arch, arguments: &[String]) -> 
         rustc.args(["--target", TARGET, "--crate-type=staticlib", INLINE_EVERYTHING]);
         // This is the profile that `cargo::command` asks for.
         rustc.args(["-Copt-level=3", "-Clto=fat", "-Ccodegen-units=1"]);
-        if tier != TIERS[0] {
-            rustc.args(["--cfg", WITHOUT_PORTABLE]);
-        }
+        rustc.args(inherit::arguments(tier));
         rustc
     };
 

@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use super::compile::Compiled;
-use super::{SHARED, numbering, portable};
+use super::{SHARED, inherit, numbering};
 use crate::Arch;
 use crate::ptx::{Item, Module};
 
@@ -36,7 +36,7 @@ type SupportKey<'a> = (&'a str, bool);
 impl<'a> Family<'a> {
     fn add(&mut self, item: &Item<'a>, tier: Arch) {
         let variants = if item.is_entry() { self.kernels.entry(item.name).or_default() } else { self.support(item) };
-        let text = numbering::remove_function_number(&portable::for_tier(item.text, tier));
+        let text = numbering::remove_function_number(&inherit::for_tier(item.text, tier));
         match variants.iter_mut().find(|variant| variant.text == text) {
             Some(variant) if variant.tiers.contains(&tier.name()) => {}
             Some(variant) => variant.tiers.push(tier.name()),
@@ -61,7 +61,7 @@ impl<'a> Family<'a> {
 
 /// Returns a text for each of the `names`, which include [`SHARED`]. Drops what no kernel needs.
 ///
-/// The first of the `tiers` is the lowest. A later one that lacks a family gets the lowest tier's kernels.
+/// The `tiers` rise. One that lacks a family gets the kernels of the nearest one below it.
 pub(super) fn split<'a>(names: impl Iterator<Item = &'a str>, tiers: &[Compiled]) -> Families {
     let texts: Vec<String> = tiers.iter().map(|compiled| numbering::name_constants(&compiled.ptx)).collect();
     let mut families: BTreeMap<&str, Family> = names.map(|name| (name, Family::default())).collect();
@@ -88,10 +88,9 @@ pub(super) fn split<'a>(names: impl Iterator<Item = &'a str>, tiers: &[Compiled]
 
 /// The tiers that get the kernels of `family` from `compiled`.
 fn receivers(compiled: &Compiled, family: &str, tiers: &[Compiled]) -> Vec<Arch> {
-    let is_lowest = compiled.tier == tiers[0].tier;
-    let lacks_it = |other: &Compiled| family != SHARED && !other.owners.values().any(|owner| owner == family);
-    let receives = |other: &&Compiled| other.tier == compiled.tier || (is_lowest && lacks_it(other));
-    tiers.iter().filter(receives).map(|other| other.tier).collect()
+    let lacks_it = |other: &&Compiled| family != SHARED && !other.owners.values().any(|owner| owner == family);
+    let higher = tiers.iter().skip_while(|other| other.tier != compiled.tier).skip(1);
+    [compiled].into_iter().chain(higher.take_while(lacks_it)).map(|receiver| receiver.tier).collect()
 }
 
 /// The whole module of one tier.
@@ -147,13 +146,16 @@ mod tests {
     }
 
     #[test]
-    fn a_tier_that_lacks_a_family_gets_the_lowest_tiers() {
+    fn a_tier_that_lacks_a_family_inherits_it() {
         let volta = compiled(Arch::Sm70, &[("scan_a", "ld table"), ("sort_a", "add"), ("sort_b", "sub")]);
         let ampere = compiled(Arch::Sm80, &[("sort_a", "mma")]);
-        let ptx = join(&families(&[volta, ampere]), Arch::Sm80);
-        let names: Vec<_> = Module::parse(&ptx).items.iter().map(|item| item.name).collect();
-        assert_eq!(names, ["table", "scan_a", "sort_a"]);
-        assert!(ptx.contains("mma;") && !ptx.contains("add;"), "{ptx}");
+        let families = families(&[volta, ampere, compiled(Arch::Sm90a, &[])]);
+        for tier in [Arch::Sm80, Arch::Sm90a] {
+            let ptx = join(&families, tier);
+            let names: Vec<_> = Module::parse(&ptx).items.iter().map(|item| item.name).collect();
+            assert_eq!(names, ["table", "scan_a", "sort_a"]);
+            assert!(ptx.contains("mma;") && !ptx.contains("add;"), "{ptx}");
+        }
     }
 
     #[test]

@@ -6,8 +6,8 @@
 
 mod compile;
 mod family;
+mod inherit;
 mod numbering;
-mod portable;
 mod sources;
 
 use std::fs;

@@ -1,13 +1,17 @@
-//! Gives the kernels of portable families to the tiers that were compiled without them.
+//! Gives a tier the kernels of the families that it was compiled without.
 //!
-//! Such a family has no code that depends on the tier, so it is compiled once, for the lowest. Two edits of that text give what
+//! Most families need nothing of the higher tiers, so those inherit them from a lower one. Two edits of that text give what
 //! rustc would have written for Hopper.
 
+use super::TIERS;
 use crate::Arch;
 use crate::ptx::{ON_HOPPER, high_half_move};
 
-/// The `cfg` with which `gpu/` leaves its portable families out.
-pub(super) const WITHOUT_PORTABLE: &str = "without_portable";
+/// The arguments with which `gpu/` leaves out the families that `tier` inherits.
+pub(super) fn arguments(tier: Arch) -> impl Iterator<Item = String> {
+    let lower_tiers = TIERS.into_iter().take_while(move |&lower| lower != tier);
+    lower_tiers.map(|lower| format!("--cfg=inherits=\"{}\"", lower.name()))
+}
 
 /// The text of a kernel for `tier`, from its text for that tier or a lower one.
 pub(super) fn for_tier(kernel: &str, tier: Arch) -> String {
