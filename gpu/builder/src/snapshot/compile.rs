@@ -11,7 +11,7 @@ use std::{env, fs};
 use serde_json::Value;
 
 use super::sources::Sources;
-use super::{TIERS, builder, in_parallel};
+use super::{TIERS, builder, in_parallel, inherit};
 use crate::cargo::{self, COMMON_FLAGS, INLINE_EVERYTHING, TARGET};
 use crate::{Arch, CudaBuilderError, digest, ptx, write_whole};
 
@@ -84,6 +84,7 @@ fn one_tier(gpu: &Path, sources: &Sources, tier: Arch, arguments: &[String]) -> 
         rustc.args(["--target", TARGET, "--crate-type=staticlib", INLINE_EVERYTHING]);
         // This is the profile that `cargo::command` asks for.
         rustc.args(["-Copt-level=3", "-Clto=fat", "-Ccodegen-units=1"]);
+        rustc.args(inherit::arguments(tier));
         rustc
     };
 

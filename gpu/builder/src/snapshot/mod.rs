@@ -6,6 +6,7 @@
 
 mod compile;
 mod family;
+mod inherit;
 mod numbering;
 mod sources;
 
