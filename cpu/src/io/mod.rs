@@ -7,6 +7,7 @@ mod encoding;
 #[cfg(feature = "formats")]
 mod jpeg;
 mod npy;
+mod npy_header;
 pub(crate) mod npz;
 #[cfg(feature = "formats")]
 mod picture;

@@ -4,9 +4,8 @@ use std::fs::File;
 use std::io::{Read, Write};
 use std::path::Path;
 
-use py_literal::Value;
-
 use super::encoding::{Description, LoadOptions};
+use super::npy_header::{self, Value};
 use super::{bad, io_error, loading, read_error, read_exact, saving, write_whole};
 use crate::{DType, Device, Error, Result, Tensor};
 
@@ -48,24 +47,22 @@ fn read_header(file: &mut impl Read) -> Result<(Contents, u64)> {
 
 fn parse_header(text: &str) -> Result<Contents> {
     let damaged = || bad(format!("its header is damaged: {:?}", text.trim_end().chars().take(100).collect::<String>()));
-    // A plain array's header has a brace, a parenthesis and, for dates, a bracket. The parser's time doubles with each level of nesting.
     if text.contains("[(") {
         let refusal = bad("it holds records, not plain numbers: save each field as an array of its own");
         return Ok(Contents::Unsupported(refusal));
     }
-    if text.matches(['(', '{', '[']).count() > 3 {
-        return Err(damaged());
-    }
+    let entries = npy_header::parse(text).ok_or_else(damaged)?;
+    let field = |name: &str| entries.iter().find(|(key, _)| *key == name).map(|(_, value)| value);
+    let Some(Value::Tuple(lens)) = field("shape") else { return Err(damaged()) };
     // Python 2 wrote large integers as `3L`.
-    let value: Value = text.trim().replace("L,", ",").replace("L)", ")").parse().map_err(|_| damaged())?;
-    let field = |name: &str| {
-        let entry = value.as_dict()?.iter().find(|(key, _)| key.as_string().is_some_and(|key| key == name));
-        entry.map(|(_, value)| value)
+    let shape = lens.iter().map(|len| len.strip_suffix('L').unwrap_or(len).parse().ok());
+    let shape = shape.collect::<Option<_>>().ok_or_else(damaged)?;
+    let fortran_order = match field("fortran_order") {
+        Some(Value::Word("True")) => true,
+        Some(Value::Word("False")) => false,
+        _ => return Err(damaged()),
     };
-    let lens = field("shape").and_then(Value::as_tuple).ok_or_else(damaged)?;
-    let shape = lens.iter().map(|len| len.as_integer()?.try_into().ok()).collect::<Option<_>>().ok_or_else(damaged)?;
-    let fortran_order = field("fortran_order").and_then(Value::as_boolean).ok_or_else(damaged)?;
-    let descr = field("descr").and_then(Value::as_string).ok_or_else(damaged)?;
+    let Some(Value::Text(descr)) = field("descr") else { return Err(damaged()) };
     let code = descr.trim_start_matches(['<', '>', '|', '=']);
     Ok(match DType::ALL.iter().find(|dtype| dtype.numpy_code() == code) {
         Some(&dtype) => {

@@ -11,4 +11,12 @@ pub(crate) fn wait_for_earlier_kernels() {
     unsafe {
         core::arch::asm!("griddepcontrol.wait;", "griddepcontrol.launch_dependents;");
     }
+    #[cfg(all(target_arch = "nvptx64", not(target_feature = "sm_90a")))]
+    // SAFETY: the assembly is comments. The builder turns them into instructions when Hopper inherits the kernel.
+    unsafe {
+        core::arch::asm!(
+            "// ironwarp on Hopper: griddepcontrol.wait;",
+            "// ironwarp on Hopper: griddepcontrol.launch_dependents;"
+        );
+    }
 }

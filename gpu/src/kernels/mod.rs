@@ -44,6 +44,7 @@ macro_rules! entry_per_dtype {
 
 /// Repeats `$body` for each index below `$count`, at most 16. An array stays in registers only if every index into it
 /// is a constant, and LLVM does not unroll a long loop by itself. Each level of nesting is 16 copies to compile.
+#[cfg(target_arch = "nvptx64")]
 macro_rules! unrolled {
     ($count:expr, |$index:ident| $body:expr) => { unrolled!($count, $index, $body, 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15) };
     ($count:expr, $index:ident, $body:expr, $($n:literal)*) => {{
@@ -54,22 +55,48 @@ macro_rules! unrolled {
     }};
 }
 
+/// The emulator needs no registers, and a loop is much quicker to compile.
+#[cfg(not(target_arch = "nvptx64"))]
+macro_rules! unrolled {
+    ($count:expr, |$index:ident| $body:expr) => {{
+        let mut next = 0;
+        while next < $count {
+            let $index: usize = next;
+            next += 1;
+            $body;
+        }
+    }};
+}
+
 mod block;
+
+// The builder sets `inherits` for each tier below the one that it compiles. A family that is left out gets the kernels of the
+// highest tier that has it, so it must need nothing newer. Conversions to bf16 need `sm_80` to be fast.
+#[cfg(not(inherits = "sm_70"))]
 pub mod csr;
+#[cfg(not(inherits = "sm_70"))]
 pub mod dia;
+#[cfg(not(inherits = "sm_80"))]
 pub mod elementwise;
+#[cfg(not(inherits = "sm_70"))]
 pub mod fft;
+#[cfg(not(inherits = "sm_70"))]
 pub mod image;
+#[cfg(not(inherits = "sm_70"))]
 pub mod index;
+#[cfg(not(inherits = "sm_70"))]
 pub mod linalg;
 pub mod matmul;
+#[cfg(not(inherits = "sm_80"))]
 pub mod nn;
 pub mod ordering;
 pub mod random;
+#[cfg(not(inherits = "sm_80"))]
 pub mod reduce;
 pub mod scan;
 pub mod softmax;
 pub mod sort;
+#[cfg(not(inherits = "sm_70"))]
 pub mod stats;
 pub mod variates;
 
@@ -81,7 +108,7 @@ pub use crate::device::memory::PACKET;
 pub const THREADS: u32 = 256;
 
 /// The threads of a warp.
-const WARP: u32 = 32;
+pub const WARP: u32 = 32;
 
 /// An entry point whose one parameter is a `P`.
 #[derive(Clone, Copy)]

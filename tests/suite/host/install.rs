@@ -15,7 +15,8 @@ const CRATES: [&str; 4] = ["ironwarp", "ironwarp-builder", "ironwarp-gpu", "iron
 /// optimise ironwarp, which takes longer than the programs run.
 pub(super) fn cargo(folder: &Path, arguments: &[&str]) -> Command {
     let mut cargo = Command::new(env::var_os("CARGO").unwrap());
-    let unoptimised = ["ironwarp", "ironwarp-gpu", "faer", "gemm-c32", "nano-gemm-c32", "nano-gemm-f32"];
+    let unoptimised =
+        ["ironwarp", "ironwarp-gpu", "faer", "gemm-c32", "nano-gemm-c32", "nano-gemm-f32", "clap_builder"];
     cargo
         .current_dir(folder)
         .arg(arguments[0])

@@ -89,6 +89,18 @@ unsafe fn run<T: Scalar, S: Sum, R: Scalar>(rows: &Rows, range: Range<usize>, mu
 unsafe fn typed<T: Scalar, S: Sum, R: Scalar>(rows: &Rows) -> Result<()> {
     // SAFETY: the caller vouches for the rows, and each range is given once.
     let run = |range, sum| unsafe { run::<T, S, R>(rows, range, sum) };
+    // SAFETY: the index is that of an element, and the row's sums are all taken before any result is written.
+    let add = |sum: S, index| sum.plus(cast(unsafe { (rows.input as *const T).add(index).read() }));
+    share_rows(rows, &run, &|range| range.fold(S::NOTHING, add))
+}
+
+/// Calls `run` for each part of each row, with the `total` of the parts before it. The two are not generic, so that rayon's
+/// machinery is compiled for each kind of sum, and not for each pair of dtypes.
+fn share_rows<S: Sum>(
+    rows: &Rows,
+    run: &(dyn Fn(Range<usize>, S) + Sync),
+    total: &(dyn Fn(Range<usize>) -> S + Sync),
+) -> Result<()> {
     let whole_row = |row: usize| run(row * rows.len..(row + 1) * rows.len, S::NOTHING);
     if rows.total() <= TASK {
         (0..rows.count).for_each(whole_row);
@@ -99,11 +111,9 @@ unsafe fn typed<T: Scalar, S: Sum, R: Scalar>(rows: &Rows) -> Result<()> {
             (0..rows.count).into_par_iter().with_min_len(TASK / rows.len).for_each(whole_row)
         });
     }
-    // SAFETY: the index is that of an element, and the row's sums are all taken before any result is written.
-    let add = |sum: S, index| sum.plus(cast(unsafe { (rows.input as *const T).add(index).read() }));
     let long_row = |row: usize| {
         let part = |task: usize| row * rows.len + task * TASK..row * rows.len + rows.len.min((task + 1) * TASK);
-        let total_before = |task| if task == 0 { S::NOTHING } else { part(task - 1).fold(S::NOTHING, add) };
+        let total_before = |task| if task == 0 { S::NOTHING } else { total(part(task - 1)) };
         let mut carries: Vec<S> = (0..rows.len.div_ceil(TASK)).into_par_iter().map(total_before).collect();
         (1..carries.len()).for_each(|task| carries[task] = carries[task - 1].plus(carries[task].value()));
         carries.into_par_iter().enumerate().for_each(|(task, carry)| run(part(task), carry));
