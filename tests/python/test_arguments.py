@@ -14,6 +14,7 @@ import re
 from pathlib import Path
 
 import numpy as np
+import numpy_parameters
 import pytest
 from support import check
 
@@ -27,6 +28,13 @@ BINDING = Path(__file__).parents[2] / "cpu/python/src"
 ALWAYS_HONOURED = {
     "stable": "every sort is stable",
     "subok": "no result is of a subclass",
+    "exception": "a context is left in the same way with one and without",
+    "assume_unique": "it promises something about the values, and the result is right without that",
+    "sorted": "distinct values may always come in order",
+    "overwrite_input": "it allows the input to be changed, and does not ask for that",
+    "optimize": "every order of an einsum's products gives its result",
+    "span": "it is passed to each rule for a histogram's bins, and only some rules need it",
+    "shuffle": "a sample may always come in a random order",
     "memo": "`copy.deepcopy` keeps it up to date by itself",
 }
 
@@ -40,7 +48,8 @@ def unread_parameters(tree):
         if not isinstance(function, ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda):
             continue
         body = function.body if isinstance(function.body, list) else [function.body]
-        if all(isinstance(statement, ast.Raise) for statement in body):
+        is_overload = "overload" in map(ast.unparse, getattr(function, "decorator_list", []))
+        if is_overload or all(isinstance(statement, ast.Raise) for statement in body):
             continue
         nodes = [node for statement in body for node in ast.walk(statement)]
         read = {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)}
@@ -136,7 +145,8 @@ SETTABLE = {"Array.real", "Array.imag", "Adam.rate", "In.array", "Out.array"}
 
 @pytest.mark.parametrize("kind", classes(), ids=lambda kind: kind.__name__)
 def test_a_misspelt_attribute_is_refused(kind):
-    blank = iw.zeros(1) if kind is iw.Array else tuple.__new__(kind) if issubclass(kind, tuple) else kind.__new__(kind)
+    is_array = kind in (iw.Array, iw.ndarray)
+    blank = iw.zeros(1) if is_array else tuple.__new__(kind) if issubclass(kind, tuple) else kind.__new__(kind)
     with pytest.raises(AttributeError):
         blank.misspelt = 1
 
@@ -147,7 +157,7 @@ def test_no_class_keeps_a_plain_public_attribute():
         kind.name
         for _, tree in sources()
         for kind in ast.walk(tree)
-        if isinstance(kind, ast.ClassDef)
+        if isinstance(kind, ast.ClassDef) and not kind.name.startswith("_")
         for node in ast.walk(kind)
         if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store) and not node.attr.startswith("_")
     }
@@ -284,7 +294,7 @@ def test_spare_items_of_an_argument_are_refused():
         lambda: nn.Optimizer(w, "misspelt", (0.1, 0.0, 0.0, 0.0)),
         lambda: w["w"].__ipow__(2, 5),
         lambda: w["w"].mean(0, None, None, False, 1),
-        lambda: iw.exp(w["w"], out=w["w"]),
+        lambda: iw.exp(w["w"], w["w"], w["w"]),
         lambda: iw.random.default_rng(0).permutation(5, axis=1),
     ]:
         with pytest.raises((TypeError, ValueError)):
@@ -302,6 +312,7 @@ SQUARE = np.array([[4.0, 0.5], [2.0, 10.0]])
 
 #: The arguments that a function needs, if they are more than the cube.
 REQUIRED = {
+    **numpy_parameters.REQUIRED,
     **{
         name: [SQUARE]
         for name in ["cholesky", "cond", "det", "eigh", "eigvalsh", "inv", "matrix_rank", "norm", "pinv", "slogdet"]
@@ -338,6 +349,7 @@ REQUIRED = {
 
 #: For each of NumPy's optional parameters: values other than its default, each with the arguments that make it matter.
 VALUES = {
+    **numpy_parameters.SHARED,
     "axis": [(1, {}), (None, {}), (0, {})],
     "axis1": [(2, {})],
     "axis2": [(2, {})],
@@ -387,11 +399,20 @@ LINALG_VALUES = {
     "upper": [(True, {})],
 }
 
+#: The same for the methods whose parameters have other names than the function's.
+METHOD_VALUES = {
+    "choose": {"mode": [("wrap", {"self": np.array([5, -1, 0, 1])})]},
+    "put": {"mode": [("wrap", {"indices": [13, -20]})]},
+    "searchsorted": {"sorter": [(np.arange(4), {})]},
+}
+
 #: The parameters that raise TypeError. All others must give what NumPy does.
-REFUSED = {"var": {"where", "mean"}, "std": {"where", "mean"}}
+REFUSED = {"var": {"where", "mean"}, "std": {"where", "mean"}, **numpy_parameters.REFUSED}
 
 #: NumPy's own leave `out` untouched, so they are no reference for it. `test_fft.py` checks that ours fill it.
 NUMPY_IGNORES_OUT = [np.fft.hfft, np.fft.ifft2, np.fft.irfft2]
+#: NumPy's own fill an `out` that has too many axes, which ours refuse.
+NUMPY_BROADCASTS_TO_OUT = [np.nanmedian, np.percentile, np.quantile]
 
 
 def uploaded(value):
@@ -453,11 +474,13 @@ def ways_to_pass(signature, arguments):
         yield args, {name: value for name, value in arguments.items() if name not in passed}
 
 
-def check_parameters(function, signature, required, refused):
+def check_parameters(function, signature, required, refused, own_values):
     names = [name for name, one in signature.parameters.items() if one.kind is not one.VAR_KEYWORD]
     if signature.parameters[names[0]].kind is inspect.Parameter.VAR_POSITIONAL:
-        assert assert_honoured(function, required, dict.fromkeys(names[1:], True), None)
+        options = {name: {"indexing": "ij"}.get(name, True) for name in names[1:]}
+        assert assert_honoured(function, required, options, None)
         return
+    names = [name for name in names if signature.parameters[name].kind is not inspect.Parameter.VAR_POSITIONAL]
     base = dict(zip(names[: len(required)], required, strict=True))
     for args, kwargs in ways_to_pass(signature, base):
         assert assert_honoured(function, args, kwargs, None)
@@ -468,8 +491,9 @@ def check_parameters(function, signature, required, refused):
         if name == "out":
             result = np.asarray(function(*map(fresh, required)))
             values = [(np.zeros_like(result), {}), (np.zeros((2, *result.shape), result.dtype), {})]
+            values = values[:1] if function in NUMPY_BROADCASTS_TO_OUT else values
         else:
-            values = (VALUES | LINALG_VALUES if function.__module__ == "numpy.linalg" else VALUES)[name]
+            values = (VALUES | LINALG_VALUES if function.__module__ == "numpy.linalg" else VALUES | own_values)[name]
         results = 0
         for value, others in values:
             for args, kwargs in ways_to_pass(signature, {**base, **others, name: value}):
@@ -493,9 +517,16 @@ def test_numpys_functions_honour_or_refuse_each_parameter(function):
     if function is np.empty_like:
         # Its values are not to be relied on, so they are set.
         function = lambda *args, **kwargs: zeroed(np.empty_like(*args, **kwargs))
+    if name in ("apply_along_axis", "einsum"):
+        pytest.skip("its arguments are not arrays alone, so it has tests of its own")
+    if name.startswith("unique_"):
+        # NumPy takes their argument only by position, whatever their signatures say.
+        signature = inspect.signature(lambda x, /: x)
     if name in ("eigh", "svd"):
         function = without_signs(function)
-    check_parameters(function, signature, REQUIRED.get(name, [CUBE]), REFUSED.get(name, set()))
+    check_parameters(
+        function, signature, REQUIRED.get(name, [CUBE]), REFUSED.get(name, set()), numpy_parameters.OWN.get(name, {})
+    )
 
 
 def without_signs(function):
@@ -526,12 +557,17 @@ def test_methods_have_numpys_parameters(name):
     # What the method takes, NumPy's must take in the same places. Python refuses the rest.
     first, *rest = inspect.signature(method).parameters.values()
     rest = [one.replace(kind=one.POSITIONAL_ONLY) if one.kind is one.VAR_POSITIONAL else one for one in rest]
+    # The standard's `descending` is not NumPy's.
+    rest = [one for one in rest if one.name != "descending"]
     rest = [one.replace(default=1) if one.name == "initial" else one for one in rest]
     signature = inspect.Signature([first.replace(kind=first.POSITIONAL_ONLY), *rest])
-    check_parameters(call, signature, [CUBE, (2, 0, 1)] if name == "transpose" else REQUIRED.get(name, [CUBE]), set())
+    required = {"transpose": [CUBE, (2, 0, 1)], "compress": [CUBE, [True, False]]}.get(name, REQUIRED.get(name, [CUBE]))
+    check_parameters(call, signature, required, set(), METHOD_VALUES.get(name, numpy_parameters.OWN.get(name, {})))
 
 
-UFUNCS = sorted({one for name in iw.__all__ if isinstance(one := getattr(np, name, None), np.ufunc)}, key=str)
+UFUNCS = sorted(
+    {one for name in iw.__all__ if isinstance(one := getattr(np, name, None), np.ufunc) and one.nout == 1}, key=str
+)
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning", "ignore::numpy.exceptions.ComplexWarning")
@@ -540,6 +576,8 @@ def test_ufuncs_honour_or_refuse_each_keyword(ufunc):
     takes_floats = ufunc.signature or any(kinds[0] == "d" for kinds in ufunc.types)
     square = np.array([[0.25, 0.5], [0.75, 2.0]]) if takes_floats else np.array([[1, 2], [3, 4]])
     inputs = [square, square.T.copy()][: ufunc.nin]
+    if ufunc is np.ldexp:
+        inputs[1] = np.array([[1, -2], [3, 0]])
     result = ufunc(*inputs)
     mask = np.ones(result.shape, bool)
     mask.flat[0] = False
@@ -581,14 +619,11 @@ def test_a_ufuncs_reduce_honours_or_refuses_each_keyword(ufunc):
     ]:
         assert assert_honoured(ufunc.reduce, [values], keywords, next(iter(keywords), None))
     assert assert_honoured(ufunc.reduce, [values, 1, None, None, True], {}, None)
-    if ufunc in (np.add, np.multiply):
-        assert assert_honoured(ufunc.reduce, [values], {"dtype": "float32"}, None)
-    else:
-        with pytest.raises(TypeError):
-            ufunc.reduce(uploaded(values), dtype="float32")
+    assert assert_honoured(ufunc.reduce, [values], {"dtype": "float32"}, None) != is_logical
 
 
-def test_like_is_refused():
-    for create in [np.zeros, np.ones, np.arange, np.asarray]:
-        with pytest.raises(TypeError):
-            create(3, like=iw.ones(2))
+def test_like_gives_the_device(device):
+    for create in [np.zeros, np.ones, np.arange, np.asarray, np.eye]:
+        made = create(3, like=iw.ones(2, device=device))
+        check(made, create(3))
+        assert made.device == device

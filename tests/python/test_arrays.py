@@ -209,7 +209,7 @@ def test_what_ironwarp_lacks_is_refused():
     for host in [np.ones(2, "datetime64[s]"), np.ones(2, object), ["a"], np.ma.masked_array([1.0], [True])]:
         with pytest.raises(TypeError):
             iw.asarray(host)
-    for call in [np.median, np.unwrap, np.cbrt, np.add.accumulate]:
+    for call in [np.unwrap, np.spacing, lambda x: np.add.reduceat(x, [0])]:
         with pytest.raises(TypeError):
             call(x)
     with pytest.raises(ValueError, match="devices differ"):

@@ -207,7 +207,7 @@ def test_a_value_that_does_not_fit_is_refused(fast_device: iw.Device, key: Any) 
     with pytest.raises(TypeError, match="add.at"):
         iw.add.at(x, key, 0.5)
     with pytest.raises(TypeError, match="only `add`"):
-        iw.multiply.at(x, key, 2)
+        iw.divide.at(x, key, 2)
     check(x, np.array([7, 8], "uint8"))
     x[key] = 2.9
     assert x[0].item() == 2
@@ -274,3 +274,15 @@ def test_many_arrays_are_joined(device: iw.Device) -> None:
     for join, axis in [(iw.concat, 2), (iw.concat, -3), (iw.stack, 3), (iw.stack, -4)]:
         with pytest.raises(np.exceptions.AxisError):
             join(own[::3], axis=axis)
+
+
+@pytest.mark.parametrize("name", ["multiply", "minimum", "maximum"])
+def test_other_functions_have_at(device, name):
+    key = ([0, 2, 0, -1, 0], slice(1, None))
+    for dtype in ("bool", "uint8", "int64", "float16", "float64", "complex64"):
+        host = (np.arange(9) % 4).reshape(3, 3).astype(dtype)
+        values = np.array([[2, 1], [1, 3], [3, 0], [2, 2], [1, 4]], dtype)
+        x = iw.asarray(host, device=device)
+        getattr(iw, name).at(x, key, values)
+        getattr(np, name).at(host, key, values)
+        check(x, host)

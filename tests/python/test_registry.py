@@ -54,6 +54,8 @@ def test_numpys_ufuncs_stay_on_the_device(device: iw.Device) -> None:
     for ufunc in ufuncs:
         host = np.array([1, 2, 3], "float64" if any(kinds[0] == "d" for kinds in ufunc.types) else "int64")
         arguments = [host, host[::-1]][: ufunc.nin]
+        if ufunc is np.ldexp:
+            arguments[1] = np.array([1, -2, 3])
         result = ufunc(*(iw.asarray(argument, device=device) for argument in arguments))
         check(result, ufunc(*arguments), 4)
         assert result.device == device

@@ -67,7 +67,7 @@ class Program:
         self.name = description.stem
         self.size = size
         self.about = json.loads(description.read_text(encoding="utf-8"))["benchmark"]
-        self.folder = root / "npbench/benchmarks" / self.about["relative_path"]
+        self.folder: Path = root / "npbench/benchmarks" / self.about["relative_path"]
         self.values: dict[str, Any] = dict(self.about["parameters"][size])
 
     def path(self, suffix: str) -> Path:
@@ -93,7 +93,9 @@ class Program:
         times: list[float] = []
         while len(times) < 2 or (len(times) < 4 and sum(times[1:]) < ENOUGH_SECONDS):
             results: list[Any] = []
-            given = {name: arrays[name].copy() if name in arrays else self.values[name] for name in self.about["input_args"]}
+            given = {
+                name: arrays[name].copy() if name in arrays else self.values[name] for name in self.about["input_args"]
+            }
             on.wait(given)
             start = time.perf_counter()
             result = function(*given.values())

@@ -33,7 +33,7 @@ from ._dtypes import *
 from ._einsum import einsum
 from ._elementwise import *
 from ._files import load, save, savez, savez_compressed
-from ._fusion import Graph, fuse
+from ._fusion import Graph, fuse, set_deferral
 from ._histograms import bincount, histogram, histogram2d, histogram_bin_edges, histogramdd
 from ._indexing import *
 from ._inspection import NamespaceInfo as __array_namespace_info__
@@ -131,6 +131,7 @@ __all__ = [
     "savez",
     "savez_compressed",
     "searchsorted",
+    "set_deferral",
     "sparse",
     "stats",
     "top_k",

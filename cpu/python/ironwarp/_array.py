@@ -65,25 +65,10 @@ def _merged(subclass: type[_T]) -> type[_T]:
 class Array(_native.Array):
     """An array on a device, with NumPy's semantics. `asarray` and the creation functions make one.
 
-    Operations run at once, and on a GPU the caller goes on meanwhile. Reading a value waits for it.
+    Elementwise work is put off and fused, and on a GPU the caller goes on while work runs. Reading a value waits for it.
     """
 
     __array_priority__ = 100.0
-
-    @property
-    def ndim(self) -> int:
-        """The number of axes."""
-        return len(self.shape)
-
-    @property
-    def size(self) -> int:
-        """The number of elements."""
-        return math.prod(self.shape)
-
-    @property
-    def dtype(self) -> DType:
-        """The type of the elements."""
-        return _dtypes.ALL[self._t.dtype]
 
     @property
     def itemsize(self) -> int:
@@ -114,11 +99,6 @@ class Array(_native.Array):
     def device(self) -> Device:
         """Where the elements are."""
         return Device(self._t.device)
-
-    @property
-    def T(self) -> Array:
-        """The view with the axes in reverse order."""
-        return self.transpose()
 
     @property
     def mT(self) -> Array:
@@ -336,35 +316,12 @@ class Array(_native.Array):
     def __rdivmod__(self, other: ArrayLike, /) -> tuple[Array, Array]:
         return iw.divmod(other, self) if isinstance(other, FOREIGN) else NotImplemented
 
-    def __neg__(self) -> Array:
-        return iw.negative(self)
-
-    def __pos__(self) -> Array:
-        return iw.positive(self)
-
-    def __abs__(self) -> Array:
-        return iw.abs(self)
-
-    def __invert__(self) -> Array:
-        return iw.bitwise_invert(self)
-
-    def __matmul__(self, other: ArrayLike, /) -> Array:
-        return iw.matmul(self, other) if isinstance(other, (Array, *FOREIGN)) else NotImplemented
-
-    def __rmatmul__(self, other: ArrayLike, /) -> Array:
-        return iw.matmul(other, self) if isinstance(other, FOREIGN) else NotImplemented
-
     def __imatmul__(self, other: ArrayLike, /) -> Array:  # noqa: PYI034
         product = iw.matmul(self, other)
         _dtypes.check_cast(product.dtype, self.dtype, "same_kind")
         if product.shape != self.shape:
             raise ValueError(f"a product of shape {product.shape} cannot replace an array of shape {self.shape}")
         return _methods.stored(product, self)
-
-    def __len__(self) -> int:
-        if not self.shape:
-            raise TypeError("len() of unsized object")
-        return self.shape[0]
 
     def __iter__(self) -> Iterator[Array]:
         return (self[index] for index in range(len(self)))
@@ -377,24 +334,8 @@ class Array(_native.Array):
             raise TypeError("only 0-dimensional arrays can be converted to Python scalars")
         return self.item()
 
-    def __bool__(self) -> bool:
-        if self.size != 1:
-            raise ValueError(f"the truth value of an array of {self.size} elements is ambiguous; use any() or all()")
-        return bool(self.item())
-
-    def __int__(self) -> int:
-        return int(self._scalar())
-
-    def __float__(self) -> float:
-        return float(self._scalar())
-
     def __complex__(self) -> complex:
         return complex(self._scalar())
-
-    def __index__(self) -> int:
-        if self.dtype.kind not in "iu":
-            raise TypeError("only integer scalar arrays can be converted to a scalar index")
-        return operator.index(self._scalar())
 
     def __str__(self) -> str:
         return self._t.text()
@@ -430,6 +371,10 @@ class Array(_native.Array):
         return np.asarray(self.numpy(), dtype)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+        # A NumPy scalar on the left of an operator comes this way, often in a loop.
+        own = _native.UFUNCS.get(ufunc.__name__)
+        if own is not None and method == "__call__" and not options and (result := own._of_plain(inputs)) is not None:
+            return result
         return iw._numpy_ufuncs.dispatch(ufunc, method, inputs, options)
 
     def __array_function__(self, function: Any, types: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:

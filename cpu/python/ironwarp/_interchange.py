@@ -83,7 +83,7 @@ def from_dlpack(x: Any, /, *, device: DeviceLike = None, copy: bool | None = Non
 def cuda_interface(x: Array) -> dict[str, Any]:
     if dlpack_device(x.device)[0] != CUDA or isinstance(x.dtype, _dtypes.BFloat16):
         raise AttributeError(f"an array of {x.dtype} on {x.device} has no __cuda_array_interface__")
-    address = x._t.layout()[0] if x.size else 0
+    address = x._t.share() if x.size else 0
     is_read_only = is_broadcast(x)
     return {
         "version": 3,

@@ -98,6 +98,8 @@ def size(a: ArrayLike, axis: Axes = None) -> int:
 def reshape(a: ArrayLike, shape: Shape, order: str | None = "C", *, copy: bool | None = None) -> Array:
     """The same elements in `order`, which is row-major by default, with another shape. One length may be -1."""
     x = a if type(a) is Array else asarray(a)
+    if order == "C" and not copy and (view := x._reshaped(shape)) is not None:
+        return view
     wanted = lengths(shape)
     if order != "C":
         if order in ("K", "k"):

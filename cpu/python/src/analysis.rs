@@ -1,16 +1,10 @@
 //! Statistics and images.
 
-use std::borrow::Cow;
-
 use ironwarp::{self as iw, image, stats};
 use pyo3::prelude::*;
 
 use crate::errors::run;
-use crate::tensor::Tensor;
-
-fn optional(tensor: Option<&Tensor>) -> iw::Result<Option<Cow<'_, iw::Tensor>>> {
-    tensor.map(Tensor::get).transpose()
-}
+use crate::tensor::{Tensor, optional};
 
 fn indices(indices: Vec<usize>, like: &iw::Tensor) -> iw::Result<Tensor> {
     let indices: Vec<_> = indices.into_iter().map(|index| index as i64).collect();
@@ -23,7 +17,7 @@ fn applied(
     x: &Tensor,
     work: impl FnOnce(&iw::Tensor) -> iw::Result<iw::Tensor> + Send,
 ) -> PyResult<Tensor> {
-    run(py, || work(&*x.get()?)).map(Tensor::from)
+    run(py, || work(&x.0)).map(Tensor::from)
 }
 
 #[pyclass(frozen)]
@@ -33,7 +27,7 @@ pub struct Correlation(stats::Correlation);
 impl Correlation {
     #[new]
     fn new(py: Python, x: &Tensor, y: Option<&Tensor>, method: &str) -> PyResult<Self> {
-        run(py, || stats::correlation(&*x.get()?, optional(y)?.as_deref(), method.parse()?)).map(Self)
+        run(py, || stats::correlation(&x.0, optional(y), method.parse()?)).map(Self)
     }
 
     /// The coefficients and the counts.
@@ -54,7 +48,7 @@ pub struct Stats;
 impl Stats {
     #[staticmethod]
     fn distances(py: Python, x: &Tensor, y: Option<&Tensor>, metric: &str) -> PyResult<Tensor> {
-        applied(py, x, |x| stats::distances(x, optional(y)?.as_deref(), metric.parse()?))
+        applied(py, x, |x| stats::distances(x, optional(y), metric.parse()?))
     }
 
     #[staticmethod]
@@ -67,17 +61,17 @@ impl Stats {
 
     #[staticmethod]
     fn looks_like_distances(py: Python, x: &Tensor) -> PyResult<bool> {
-        run(py, || stats::looks_like_distances(&*x.get()?))
+        run(py, || stats::looks_like_distances(&x.0))
     }
 
     #[staticmethod]
     fn leaves(py: Python, tree: &Tensor) -> PyResult<Tensor> {
-        run(py, || tree.get().and_then(|tree| indices(stats::leaves(&tree)?, &tree)))
+        run(py, || indices(stats::leaves(&tree.0)?, &tree.0))
     }
 
     #[staticmethod]
     fn cut(py: Python, tree: &Tensor, groups: usize) -> PyResult<Tensor> {
-        run(py, || tree.get().and_then(|tree| indices(stats::cut(&tree, groups)?, &tree)))
+        run(py, || indices(stats::cut(&tree.0, groups)?, &tree.0))
     }
 
     #[staticmethod]
@@ -91,23 +85,22 @@ impl Stats {
     ) -> PyResult<(Tensor, Tensor, f64, usize)> {
         run(py, || {
             let mut options = stats::KMeansOptions::default();
-            (options.start, options.seed, options.max_rounds) =
-                (optional(start)?.map(Cow::into_owned), seed, max_rounds);
-            let found = stats::kmeans(&*points.get()?, k, &options)?;
+            (options.start, options.seed, options.max_rounds) = (optional(start).cloned(), seed, max_rounds);
+            let found = stats::kmeans(&points.0, k, &options)?;
             Ok((found.centres.into(), found.labels.into(), found.inertia, found.rounds))
         })
     }
 
     #[staticmethod]
     fn nearest(py: Python, points: &Tensor, queries: &Tensor, k: usize, metric: &str) -> PyResult<(Tensor, Tensor)> {
-        run(py, || stats::nearest(&*points.get()?, &*queries.get()?, k, metric.parse()?))
+        run(py, || stats::nearest(&points.0, &queries.0, k, metric.parse()?))
             .map(|(distances, indices)| (distances.into(), indices.into()))
     }
 
     #[staticmethod]
     fn qr(py: Python, a: &Tensor) -> PyResult<(Tensor, Tensor, Tensor, usize)> {
         run(py, || {
-            let stats::Qr { q, r, pivots, rank, .. } = stats::qr(&*a.get()?)?;
+            let stats::Qr { q, r, pivots, rank, .. } = stats::qr(&a.0)?;
             let pivots = indices(pivots, &q)?;
             Ok((q.into(), r.into(), pivots, rank))
         })
@@ -115,7 +108,7 @@ impl Stats {
 
     #[staticmethod]
     fn least_squares(py: Python, a: &Tensor, b: &Tensor) -> PyResult<(Tensor, usize)> {
-        run(py, || stats::least_squares(&*a.get()?, &*b.get()?)).map(|(x, rank)| (x.into(), rank))
+        run(py, || stats::least_squares(&a.0, &b.0)).map(|(x, rank)| (x.into(), rank))
     }
 
     /// The model's fields, in their order.
@@ -130,7 +123,7 @@ impl Stats {
         run(py, || {
             let mut options = stats::ModelOptions::default();
             (options.intercept, options.tolerance) = (intercept, tolerance);
-            let model = stats::linear_model(&*x.get()?, &*y.get()?, &options)?;
+            let model = stats::linear_model(&x.0, &y.0, &options)?;
             let upload = |values: &[f64]| iw::Tensor::from_slice(values, [values.len()], model.residuals.device());
             let arrays = [upload(&model.coefficients)?, upload(&model.standard_errors)?, model.residuals];
             Ok((arrays.map(Tensor::from), [model.rank, model.observations], [model.sigma, model.r_squared]))
@@ -171,7 +164,7 @@ impl Images {
 
     #[staticmethod]
     fn pyramid(py: Python, x: &Tensor, levels: usize) -> PyResult<Vec<Tensor>> {
-        run(py, || image::pyramid(&*x.get()?, levels)).map(|levels| levels.into_iter().map(Tensor::from).collect())
+        run(py, || image::pyramid(&x.0, levels)).map(|levels| levels.into_iter().map(Tensor::from).collect())
     }
 
     #[staticmethod]
@@ -181,7 +174,7 @@ impl Images {
 
     #[staticmethod]
     fn noise_level(py: Python, x: &Tensor) -> PyResult<f64> {
-        run(py, || image::noise_level(&*x.get()?))
+        run(py, || image::noise_level(&x.0))
     }
 
     #[staticmethod]

@@ -6,7 +6,7 @@ use pyo3::prelude::*;
 
 use crate::dtype::Type;
 use crate::operand::Operand;
-use crate::tensor::{Tensor, computed, make};
+use crate::tensor::{Tensor, make, owned};
 
 /// Applies a function along an axis that may count from the end.
 fn along(
@@ -16,8 +16,8 @@ fn along(
     work: impl FnOnce(&iw::Tensor, usize) -> iw::Result<iw::Tensor> + Send,
 ) -> PyResult<Tensor> {
     make(py, || {
-        let x = x.get()?;
-        work(&x, x.axis(axis)?)
+        let x = &x.0;
+        work(x, x.axis(axis)?)
     })
 }
 
@@ -49,7 +49,7 @@ impl Arranging {
 
     #[staticmethod]
     fn repeat_each(py: Python, x: &Tensor, counts: &Tensor, axis: isize) -> PyResult<Tensor> {
-        along(py, x, axis, |x, axis| x.repeat_each(&*counts.get()?, axis))
+        along(py, x, axis, |x, axis| x.repeat_each(&counts.0, axis))
     }
 
     /// `mode` is NumPy's, or that of a reflection after `odd_`. It takes the `values`, the `counts`, or neither.
@@ -78,16 +78,16 @@ impl Arranging {
             "median" => Padding::Median(counts),
             _ => return Err(PyValueError::new_err(format!("pad: there is no mode {mode:?}"))),
         };
-        make(py, || x.get()?.pad(&widths, &padding))
+        make(py, || x.0.pad(&widths, &padding))
     }
 
     #[staticmethod]
     fn einsum(py: Python, subscripts: &str, operands: Vec<Py<Tensor>>) -> PyResult<Tensor> {
-        make(py, || iw::Tensor::einsum(subscripts, &computed(operands.iter())?))
+        make(py, || iw::Tensor::einsum(subscripts, &owned(operands.iter())))
     }
 
     #[staticmethod]
     fn view(py: Python, x: &Tensor, dtype: Type) -> PyResult<Tensor> {
-        make(py, || x.get()?.view(dtype.0))
+        make(py, || x.0.view(dtype.0))
     }
 }

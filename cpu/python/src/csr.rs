@@ -27,7 +27,7 @@ impl Matrix {
         Ok(match self {
             Self::Csr(matrix) => (&matrix.get().0).into(),
             Self::Dia(matrix) => (&matrix.get().0).into(),
-            Self::Dense(matrix) => (&*matrix.get().get()?).into(),
+            Self::Dense(matrix) => (&matrix.get().0).into(),
         })
     }
 }
@@ -42,7 +42,7 @@ impl Csr {
         columns: &Tensor,
         values: &Tensor,
     ) -> PyResult<Self> {
-        run(py, || sparse::Csr::from_triplets(shape, &*rows.get()?, &*columns.get()?, &*values.get()?)).map(Self)
+        run(py, || sparse::Csr::from_triplets(shape, &rows.0, &columns.0, &values.0)).map(Self)
     }
 
     #[staticmethod]
@@ -53,12 +53,12 @@ impl Csr {
         indices: &Tensor,
         values: &Tensor,
     ) -> PyResult<Self> {
-        run(py, || sparse::Csr::from_compressed(shape, &*indptr.get()?, &*indices.get()?, &*values.get()?)).map(Self)
+        run(py, || sparse::Csr::from_compressed(shape, &indptr.0, &indices.0, &values.0)).map(Self)
     }
 
     #[staticmethod]
     fn from_dense(py: Python, dense: &Tensor) -> PyResult<Self> {
-        run(py, || sparse::Csr::from_dense(&*dense.get()?)).map(Self)
+        run(py, || sparse::Csr::from_dense(&dense.0)).map(Self)
     }
 
     #[staticmethod]
@@ -97,7 +97,7 @@ impl Csr {
     }
 
     fn with_values(&self, py: Python, values: &Tensor) -> PyResult<Self> {
-        run(py, || self.0.with_values(&*values.get()?)).map(Self)
+        run(py, || self.0.with_values(&values.0)).map(Self)
     }
 
     fn conj(&self, py: Python) -> PyResult<Self> {
@@ -121,11 +121,11 @@ impl Csr {
     }
 
     fn matmul(&self, py: Python, x: &Tensor) -> PyResult<Tensor> {
-        run(py, || self.0.matmul(&*x.get()?)).map(Tensor::from)
+        run(py, || self.0.matmul(&x.0)).map(Tensor::from)
     }
 
     fn rmatmul(&self, py: Python, x: &Tensor) -> PyResult<Tensor> {
-        run(py, || self.0.rmatmul(&*x.get()?)).map(Tensor::from)
+        run(py, || self.0.rmatmul(&x.0)).map(Tensor::from)
     }
 
     /// The solution, and SciPy's `info`. The tolerances are the relative and the absolute one.
@@ -143,7 +143,7 @@ impl Csr {
             let mut solver =
                 ConjugateGradients::new().relative_tolerance(tolerances[0]).absolute_tolerance(tolerances[1]);
             if let Some(start) = start {
-                solver = solver.start(&*start.get()?);
+                solver = solver.start(&start.0);
             }
             if let Some(max_steps) = max_steps {
                 solver = solver.max_steps(max_steps);
@@ -151,7 +151,7 @@ impl Csr {
             if let Some(preconditioner) = preconditioner {
                 solver = solver.preconditioner(preconditioner.operator()?);
             }
-            let solution = solver.solve(matrix.operator()?, &*b.get()?)?;
+            let solution = solver.solve(matrix.operator()?, &b.0)?;
             let info = match solution.stop {
                 Stop::Converged => 0,
                 Stop::OutOfSteps => solution.steps as i64,

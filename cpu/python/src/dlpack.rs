@@ -185,7 +185,7 @@ pub fn to_capsule<'py>(
     flags: Option<(bool, bool)>,
 ) -> PyResult<Bound<'py, PyAny>> {
     let (loan, address) = run(py, || {
-        let tensor = tensor.get()?.into_owned();
+        let tensor = tensor.0.clone();
         let address = tensor.try_raw_address()?;
         let place = tensor.device();
         if let Some(stream) = stream.filter(|&stream| stream > 0) {

@@ -42,7 +42,7 @@ impl Fourier {
             "ihfft" => fft::ihfft,
             _ => return Err(unknown(name)),
         };
-        run(py, || transform(&*x.get()?, n, axis, scaling(norm)?)).map(Tensor::from)
+        run(py, || transform(&x.0, n, axis, scaling(norm)?)).map(Tensor::from)
     }
 
     /// The transform `name` over several axes.
@@ -62,7 +62,7 @@ impl Fourier {
             "irfftn" => fft::irfftn,
             _ => return Err(unknown(name)),
         };
-        run(py, || transform(&*x.get()?, s.as_deref(), axes.as_deref(), scaling(norm)?)).map(Tensor::from)
+        run(py, || transform(&x.0, s.as_deref(), axes.as_deref(), scaling(norm)?)).map(Tensor::from)
     }
 
     #[staticmethod]
@@ -77,11 +77,11 @@ impl Fourier {
 
     #[staticmethod]
     fn fftshift(py: Python, x: &Tensor, axes: Option<Vec<isize>>) -> PyResult<Tensor> {
-        run(py, || fft::fftshift(&*x.get()?, axes.as_deref())).map(Tensor::from)
+        run(py, || fft::fftshift(&x.0, axes.as_deref())).map(Tensor::from)
     }
 
     #[staticmethod]
     fn ifftshift(py: Python, x: &Tensor, axes: Option<Vec<isize>>) -> PyResult<Tensor> {
-        run(py, || fft::ifftshift(&*x.get()?, axes.as_deref())).map(Tensor::from)
+        run(py, || fft::ifftshift(&x.0, axes.as_deref())).map(Tensor::from)
     }
 }

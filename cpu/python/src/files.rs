@@ -8,7 +8,7 @@ use pyo3::prelude::*;
 
 use crate::device::Device;
 use crate::errors::run;
-use crate::tensor::{Tensor, computed, make};
+use crate::tensor::{Tensor, make, owned};
 
 /// A format that holds several tensors by name.
 #[pyclass(frozen, from_py_object, rename_all = "SCREAMING_SNAKE_CASE")]
@@ -51,13 +51,13 @@ pub fn load_archive(py: Python, path: PathBuf, own_dtype: bool, device: &Device)
 /// Writes an `.npy` file.
 #[pyfunction]
 pub fn save(py: Python, path: PathBuf, tensor: &Tensor) -> PyResult<()> {
-    run(py, || tensor.get()?.save_npy(path))
+    run(py, || tensor.0.save_npy(path))
 }
 
 #[pyfunction]
 pub fn save_archive(py: Python, path: PathBuf, format: Format, named: Vec<(String, Py<Tensor>)>) -> PyResult<()> {
     run(py, || {
-        let tensors = computed(named.iter().map(|(_, tensor)| tensor))?;
+        let tensors = owned(named.iter().map(|(_, tensor)| tensor));
         let entries = named.iter().map(|(name, _)| name).zip(&tensors);
         match format {
             Format::Npz => io::save_npz(path, entries),
@@ -76,5 +76,5 @@ pub fn load_picture(py: Python, path: PathBuf, own_dtype: bool, device: &Device)
 
 #[pyfunction]
 pub fn save_picture(py: Python, path: PathBuf, x: &Tensor) -> PyResult<()> {
-    run(py, || iw::image::save(path, &*x.get()?))
+    run(py, || iw::image::save(path, &x.0))
 }

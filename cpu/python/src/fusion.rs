@@ -18,7 +18,7 @@ pub fn array_of(py: Python, expr: Expr, device: &iw::Device) -> PyResult<Array> 
 }
 
 /// The values of an expression that has a tensor in it.
-pub fn evaluate(py: Python, expr: Expr, _device: &iw::Device) -> PyResult<Tensor> {
+pub fn evaluate(py: Python, expr: Expr) -> PyResult<Tensor> {
     make(py, move || deferral::defer(&expr))
 }
 

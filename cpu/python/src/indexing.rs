@@ -24,7 +24,8 @@ pub fn get(array: &Bound<Array>, key: &Bound<PyAny>) -> PyResult<Array> {
     let mut parts = Key::new();
     parse_key(key, tensor.device(), &mut parts)?;
     let has_arrays = parts.iter().any(|part| matches!(part, Index::Array(_)));
-    let result = if has_arrays { run(py, || deferral::index(&tensor, &parts))? } else { quick(|| tensor.index(&parts))? };
+    let result =
+        if has_arrays { run(py, || deferral::index(&tensor, &parts))? } else { quick(|| tensor.index(&parts))? };
     if result.ndim() > 0 || parts.iter().any(|part| matches!(part, Index::Ellipsis)) {
         return Ok(result.into());
     }
@@ -42,8 +43,14 @@ pub fn set(array: &Bound<Array>, key: &Bound<PyAny>, value: &Bound<PyAny>) -> Py
     write(array, key, value, "value_to_assign", iw::Tensor::assign_at)
 }
 
-pub fn add_at(array: &Bound<Array>, key: &Bound<PyAny>, value: &Bound<PyAny>) -> PyResult<()> {
-    write(array, key, value, "value_to_add", iw::Tensor::add_at)
+/// The `at` of a function, which `join` does.
+pub fn join_at(
+    array: &Bound<Array>,
+    key: &Bound<PyAny>,
+    value: &Bound<PyAny>,
+    join: fn(&iw::Tensor, &[Index], Expr) -> iw::Result<()>,
+) -> PyResult<()> {
+    write(array, key, value, "value_to_add", join)
 }
 
 #[pyfunction]
@@ -51,7 +58,7 @@ pub fn put_along_axis(array: &Bound<Array>, indices: &Tensor, value: &Bound<PyAn
     let py = array.py();
     let tensor = array.get().tensor(py)?;
     let value = parse_value(value, array, &tensor, "value_to_assign")?;
-    run(py, || tensor.put_along_axis(&*indices.get()?, value, axis))
+    run(py, || tensor.put_along_axis(&indices.0, value, axis))
 }
 
 /// `conversion` names the function of [`CONVERSIONS`] for a value that the library cannot take as it is.

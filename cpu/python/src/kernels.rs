@@ -92,18 +92,13 @@ impl Kernel {
                 Entry::Occupied(known) => known.get().clone(),
                 Entry::Vacant(new) => new.insert(iw::Module::new(&self.code.ptx, &device.0)?).clone(),
             };
-            let computed = arguments.iter().map(|argument| match argument {
-                Argument::Tensor(tensor) => tensor.get().get().map(Ok),
-                Argument::Bytes(bytes) => Ok(Err(bytes)),
-            });
-            let arguments = computed.collect::<iw::Result<Vec<_>>>()?;
             let mut call = module.grid(shape[0], shape[1]).shared(shared).begin(self.export.kernel);
             // SAFETY: each form is the kernel's own. What an `unsafe` kernel does with its arguments is its author's care.
             unsafe {
                 for ((kind, element), argument) in self.export.forms.iter().map(|form| form()).zip(&arguments) {
                     match argument {
-                        Ok(tensor) => call.tensor_for(kind, element, tensor),
-                        Err(bytes) => call.bytes_for(bytes),
+                        Argument::Tensor(tensor) => call.tensor_for(kind, element, &tensor.get().0),
+                        Argument::Bytes(bytes) => call.bytes_for(bytes),
                     }
                 }
                 call.launch()

@@ -9,7 +9,7 @@ use crate::tensor::Tensor;
 
 /// Applies a function that gives one tensor.
 fn one(py: Python, a: &Tensor, work: impl FnOnce(&iw::Tensor) -> iw::Result<iw::Tensor> + Send) -> PyResult<Tensor> {
-    run(py, || work(&*a.get()?)).map(Tensor::from)
+    run(py, || work(&a.0)).map(Tensor::from)
 }
 
 /// Applies a function that gives several.
@@ -18,7 +18,7 @@ fn several<const N: usize>(
     a: &Tensor,
     work: impl FnOnce(&iw::Tensor) -> iw::Result<[iw::Tensor; N]> + Send,
 ) -> PyResult<Vec<Tensor>> {
-    Ok(run(py, || work(&*a.get()?))?.map(Tensor::from).into())
+    Ok(run(py, || work(&a.0))?.map(Tensor::from).into())
 }
 
 fn triangle(upper: bool) -> Triangle {
@@ -30,7 +30,7 @@ fn extent(complete: bool) -> Extent {
 }
 
 fn tolerance_of(given: Option<&Tensor>, kind: fn(iw::Expr) -> Tolerance) -> iw::Result<Tolerance> {
-    given.map_or(Ok(Tolerance::Rounding), |given| Ok(kind((&*given.get()?).into())))
+    given.map_or(Ok(Tolerance::Rounding), |given| Ok(kind((&given.0).into())))
 }
 
 /// It only gathers functions.
@@ -57,7 +57,7 @@ impl Linalg {
 
     #[staticmethod]
     fn lu_solve(py: Python, packed: &Tensor, pivots: &Tensor, b: &Tensor) -> PyResult<Tensor> {
-        one(py, packed, |packed| Lu::new(packed, &*pivots.get()?)?.solve(&*b.get()?))
+        one(py, packed, |packed| Lu::new(packed, &pivots.0)?.solve(&b.0))
     }
 
     #[staticmethod]
@@ -72,13 +72,13 @@ impl Linalg {
 
     #[staticmethod]
     fn solve(py: Python, a: &Tensor, b: &Tensor) -> PyResult<Tensor> {
-        one(py, a, |a| linalg::solve(a, &*b.get()?))
+        one(py, a, |a| linalg::solve(a, &b.0))
     }
 
     #[staticmethod]
     fn solve_triangular(py: Python, a: &Tensor, b: &Tensor, upper: bool, unit_diagonal: bool) -> PyResult<Tensor> {
         let diagonal = if unit_diagonal { Diagonal::Ones } else { Diagonal::Stored };
-        one(py, a, |a| linalg::solve_triangular(a, &*b.get()?, triangle(upper), diagonal))
+        one(py, a, |a| linalg::solve_triangular(a, &b.0, triangle(upper), diagonal))
     }
 
     #[staticmethod]
@@ -130,7 +130,7 @@ impl Linalg {
     #[staticmethod]
     fn lstsq(py: Python, a: &Tensor, b: &Tensor, tolerance: Option<&Tensor>) -> PyResult<Vec<Tensor>> {
         several(py, a, |a| {
-            let found = linalg::lstsq(a, &*b.get()?, &tolerance_of(tolerance, Tolerance::Relative)?)?;
+            let found = linalg::lstsq(a, &b.0, &tolerance_of(tolerance, Tolerance::Relative)?)?;
             Ok([found.x, found.residuals, found.rank, found.singular_values])
         })
     }
@@ -152,6 +152,6 @@ impl Linalg {
 
     #[staticmethod]
     fn cross(py: Python, a: &Tensor, b: &Tensor, axis: isize) -> PyResult<Tensor> {
-        one(py, a, |a| linalg::cross(a, &*b.get()?, axis))
+        one(py, a, |a| linalg::cross(a, &b.0, axis))
     }
 }

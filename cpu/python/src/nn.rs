@@ -12,13 +12,13 @@ use crate::dtype::Type;
 use crate::errors::run;
 use crate::files::load_options;
 use crate::random::Generator;
-use crate::tensor::{Tensor, computed, make};
+use crate::tensor::{Tensor, make, optional, owned};
 
 type Pair = [usize; 2];
 type Given = Vec<(String, Py<Tensor>)>;
 
 fn taken(named: &Given) -> iw::Result<nn::Named> {
-    named.iter().map(|(name, tensor)| Ok((name.clone(), tensor.get().get()?.into_owned()))).collect()
+    named.iter().map(|(name, tensor)| Ok((name.clone(), tensor.get().0.clone()))).collect()
 }
 
 fn returned(named: nn::Named) -> Vec<(String, Tensor)> {
@@ -40,15 +40,15 @@ impl Conv2d {
     }
 
     fn forward(&self, py: Python, x: &Tensor, filters: &Tensor, bias: Option<&Tensor>) -> PyResult<Tensor> {
-        make(py, || self.0.forward(&*x.get()?, &*filters.get()?, bias.map(Tensor::get).transpose()?.as_deref()))
+        make(py, || self.0.forward(&x.0, &filters.0, optional(bias)))
     }
 
     fn input_gradient(&self, py: Python, size: Pair, filters: &Tensor, gradient: &Tensor) -> PyResult<Tensor> {
-        make(py, || self.0.input_gradient(size, &*filters.get()?, &*gradient.get()?))
+        make(py, || self.0.input_gradient(size, &filters.0, &gradient.0))
     }
 
     fn filter_gradient(&self, py: Python, x: &Tensor, window: Pair, gradient: &Tensor) -> PyResult<Tensor> {
-        make(py, || self.0.filter_gradient(&*x.get()?, window, &*gradient.get()?))
+        make(py, || self.0.filter_gradient(&x.0, window, &gradient.0))
     }
 }
 
@@ -94,11 +94,11 @@ impl Layer {
 
     /// The outputs of a pool or a normalisation or, given their gradient, that of `x`.
     fn apply(&self, py: Python, x: &Tensor, gradient: Option<&Tensor>) -> PyResult<Tensor> {
-        make(py, || match (self.0, &*x.get()?, gradient.map(Tensor::get).transpose()?) {
+        make(py, || match (self.0, &x.0, optional(gradient)) {
             (nn::Layer::Pool(pool), x, None) => pool.forward(x),
-            (nn::Layer::Pool(pool), x, Some(gradient)) => pool.gradient(x, &gradient),
+            (nn::Layer::Pool(pool), x, Some(gradient)) => pool.gradient(x, gradient),
             (nn::Layer::Norm(norm), x, None) => norm.forward(x),
-            (nn::Layer::Norm(norm), x, Some(gradient)) => norm.gradient(x, &gradient),
+            (nn::Layer::Norm(norm), x, Some(gradient)) => norm.gradient(x, gradient),
             _ => unreachable!("only those two can be called"),
         })
     }
@@ -107,7 +107,7 @@ impl Layer {
 #[pyfunction]
 pub fn cross_entropy(py: Python, logits: &Tensor, labels: &Tensor, gradient: bool) -> PyResult<Tensor> {
     let function = if gradient { nn::cross_entropy_gradient } else { nn::cross_entropy };
-    make(py, || function(&*logits.get()?, &*labels.get()?))
+    make(py, || function(&logits.0, &labels.0))
 }
 
 #[pyfunction]
@@ -156,7 +156,7 @@ impl Optimizer {
     }
 
     fn step(&self, py: Python, gradients: Vec<Py<Tensor>>) -> PyResult<()> {
-        run(py, || self.0.read().step(&computed(gradients.iter())?))
+        run(py, || self.0.read().step(&owned(gradients.iter())))
     }
 
     fn steps(&self, py: Python) -> PyResult<u64> {
@@ -205,7 +205,7 @@ impl Network {
     }
 
     fn forward(&self, py: Python, x: &Tensor) -> PyResult<Pass> {
-        run(py, || self.0.forward(&*x.get()?)).map(Pass)
+        run(py, || self.0.forward(&x.0)).map(Pass)
     }
 
     fn train(
@@ -218,11 +218,11 @@ impl Network {
         steps: u64,
     ) -> PyResult<f64> {
         let batches = nn::Batches::new(batches.0, batches.1);
-        run(py, || self.0.train(&*x.get()?, &*labels.get()?, &optimizer.0.read(), batches, steps))
+        run(py, || self.0.train(&x.0, &labels.0, &optimizer.0.read(), batches, steps))
     }
 
     fn accuracy(&self, py: Python, x: &Tensor, labels: &Tensor) -> PyResult<f64> {
-        run(py, || self.0.accuracy(&*x.get()?, &*labels.get()?))
+        run(py, || self.0.accuracy(&x.0, &labels.0))
     }
 }
 
@@ -236,7 +236,7 @@ impl Pass {
     }
 
     fn gradients(&self, py: Python, gradient: &Tensor) -> PyResult<Vec<Tensor>> {
-        all(py, || self.0.gradients(&*gradient.get()?))
+        all(py, || self.0.gradients(&gradient.0))
     }
 }
 
@@ -276,23 +276,23 @@ impl Rbm {
     }
 
     fn hidden(&self, py: Python, visible: &Tensor) -> PyResult<Tensor> {
-        make(py, || self.0.hidden(&*visible.get()?))
+        make(py, || self.0.hidden(&visible.0))
     }
 
     fn visible(&self, py: Python, hidden: &Tensor) -> PyResult<Tensor> {
-        make(py, || self.0.visible(&*hidden.get()?))
+        make(py, || self.0.visible(&hidden.0))
     }
 
     fn gibbs(&self, py: Python, visible: &Tensor, steps: usize, random: &Generator) -> PyResult<Tensor> {
-        make(py, || self.0.gibbs(&*visible.get()?, steps, &random.0))
+        make(py, || self.0.gibbs(&visible.0, steps, &random.0))
     }
 
     fn free_energy(&self, py: Python, visible: &Tensor) -> PyResult<Tensor> {
-        make(py, || self.0.free_energy(&*visible.get()?))
+        make(py, || self.0.free_energy(&visible.0))
     }
 
     fn free_energy_gradients(&self, py: Python, visible: &Tensor) -> PyResult<Vec<Tensor>> {
-        all(py, || self.0.free_energy_gradients(&*visible.get()?))
+        all(py, || self.0.free_energy_gradients(&visible.0))
     }
 
     fn train(
@@ -304,9 +304,7 @@ impl Rbm {
         batches: (usize, u64),
         steps: u64,
     ) -> PyResult<()> {
-        run(py, || {
-            self.0.train(&*data.get()?, k, &optimizer.0.read(), nn::Batches::new(batches.0, batches.1), steps)
-        })
+        run(py, || self.0.train(&data.0, k, &optimizer.0.read(), nn::Batches::new(batches.0, batches.1), steps))
     }
 
     fn log_partition(&self, py: Python) -> PyResult<f64> {
@@ -321,7 +319,7 @@ impl Rbm {
         temperatures: usize,
         seed: u64,
     ) -> PyResult<(f64, f64)> {
-        let estimate = run(py, || self.0.estimate_log_partition(&*data.get()?, runs, temperatures, seed))?;
+        let estimate = run(py, || self.0.estimate_log_partition(&data.0, runs, temperatures, seed))?;
         Ok((estimate.value, estimate.error))
     }
 }

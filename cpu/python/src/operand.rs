@@ -1,11 +1,11 @@
 //! Python's values as expressions, and the library's numbers as Python's.
 
 use ironwarp::{self as iw, Complex, DType, DTypeKind, Expr, Number};
-use pyo3::{IntoPyObjectExt, intern};
-use pyo3::sync::PyOnceLock;
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyBool, PyComplex, PyFloat, PyInt, PyTuple};
+use pyo3::{IntoPyObjectExt, intern};
 
 use crate::array::array_in;
 use crate::dtype::Type;
@@ -46,7 +46,7 @@ impl Operand {
 
     fn device(&self) -> Option<&iw::Device> {
         match self {
-            Self::Tensor(tensor) => Some(tensor.get().place()),
+            Self::Tensor(tensor) => Some(tensor.get().0.device()),
             Self::Number(_) => None,
         }
     }

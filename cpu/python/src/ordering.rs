@@ -5,7 +5,7 @@ use pyo3::prelude::*;
 
 use crate::errors::run;
 use crate::operand::Operand;
-use crate::tensor::{Tensor, computed, make};
+use crate::tensor::{Tensor, make, optional, owned};
 
 /// The bins of a histogram along one axis: their edges, or their number and perhaps their range.
 #[derive(FromPyObject)]
@@ -15,12 +15,12 @@ enum Bins {
 }
 
 impl Bins {
-    fn get(&self) -> iw::Result<iw::Bins> {
-        Ok(match self {
-            Self::Edges(edges) => iw::Bins::Edges(edges.get().get()?.into_owned()),
+    fn get(&self) -> iw::Bins {
+        match self {
+            Self::Edges(edges) => iw::Bins::Edges(edges.get().0.clone()),
             Self::Even(count, None) => iw::Bins::Spanning(*count),
             Self::Even(count, Some([low, high])) => iw::Bins::between(*count, low.expr(), high.expr()),
-        })
+        }
     }
 }
 
@@ -42,17 +42,17 @@ pub struct Ordering;
 impl Ordering {
     #[staticmethod]
     fn searchsorted(py: Python, sorted: &Tensor, values: &Tensor, right: bool) -> PyResult<Tensor> {
-        make(py, || sorted.get()?.searchsorted(&*values.get()?, side(right)))
+        make(py, || sorted.0.searchsorted(&values.0, side(right)))
     }
 
     #[staticmethod]
     fn digitize(py: Python, x: &Tensor, edges: &Tensor, right: bool) -> PyResult<Tensor> {
-        make(py, || x.get()?.digitize(&*edges.get()?, side(right)))
+        make(py, || x.0.digitize(&edges.0, side(right)))
     }
 
     #[staticmethod]
     fn is_in(py: Python, x: &Tensor, members: &Tensor) -> PyResult<Tensor> {
-        make(py, || x.get()?.is_in(&*members.get()?))
+        make(py, || x.0.is_in(&members.0))
     }
 
     #[staticmethod]
@@ -63,29 +63,23 @@ impl Ordering {
         ys: &Tensor,
         outside: [Option<Py<Tensor>>; 2],
     ) -> PyResult<Tensor> {
-        make(py, || {
-            let given =
-                |side: usize| outside[side].as_ref().map(|value| value.get().get().map(|value| (&*value).into()));
-            x.get()?.interpolate(&*xs.get()?, &*ys.get()?, [given(0).transpose()?, given(1).transpose()?])
-        })
+        let outside = outside.map(|value| Some(value?.get().expr()));
+        make(py, || x.0.interpolate(&xs.0, &ys.0, outside))
     }
 
     #[staticmethod]
     fn bincount(py: Python, x: &Tensor, weights: Option<&Tensor>, min_len: usize) -> PyResult<Tensor> {
-        make(py, || x.get()?.bincount(weights.map(Tensor::get).transpose()?.as_deref(), min_len))
+        make(py, || x.0.bincount(optional(weights), min_len))
     }
 
     #[staticmethod]
     fn histogram_edges(py: Python, x: &Tensor, bins: Bins) -> PyResult<Tensor> {
-        make(py, || x.get()?.histogram_edges(&bins.get()?))
+        make(py, || x.0.histogram_edges(&bins.get()))
     }
 
     #[staticmethod]
     fn histogram(py: Python, x: &Tensor, bins: Bins, weights: Option<&Tensor>, density: bool) -> PyResult<Vec<Tensor>> {
-        run(py, || {
-            let weights = weights.map(Tensor::get).transpose()?;
-            flattened(x.get()?.histogram(&bins.get()?, weights.as_deref())?, density)
-        })
+        run(py, || flattened(x.0.histogram(&bins.get(), optional(weights))?, density))
     }
 
     #[staticmethod]
@@ -97,25 +91,24 @@ impl Ordering {
         density: bool,
     ) -> PyResult<Vec<Tensor>> {
         run(py, || {
-            let weights = weights.map(Tensor::get).transpose()?;
-            let bins = bins.iter().map(Bins::get).collect::<iw::Result<Vec<_>>>()?;
-            flattened(iw::Tensor::joint_histogram(&computed(coordinates.iter())?, &bins, weights.as_deref())?, density)
+            let bins: Vec<_> = bins.iter().map(Bins::get).collect();
+            flattened(iw::Tensor::joint_histogram(&owned(coordinates.iter()), &bins, optional(weights))?, density)
         })
     }
 
     #[staticmethod]
     fn median(py: Python, x: &Tensor, axes: Vec<usize>) -> PyResult<Tensor> {
-        make(py, || x.get()?.median(axes))
+        make(py, || x.0.median(axes))
     }
 
     #[staticmethod]
     fn quantile(py: Python, x: &Tensor, q: f64, axes: Vec<usize>, method: &str) -> PyResult<Tensor> {
-        make(py, || x.get()?.quantile(q, axes, method.parse()?))
+        make(py, || x.0.quantile(q, axes, method.parse()?))
     }
 
     #[staticmethod]
     fn quantiles(py: Python, x: &Tensor, q: Vec<f64>, axes: Vec<usize>, method: &str) -> PyResult<Tensor> {
-        make(py, || x.get()?.quantiles(&q, axes, method.parse()?))
+        make(py, || x.0.quantiles(&q, axes, method.parse()?))
     }
 
     /// The elements or, with `indices`, their places.
@@ -123,15 +116,15 @@ impl Ordering {
     fn partition(py: Python, x: &Tensor, places: Vec<isize>, axis: isize, indices: bool) -> PyResult<Tensor> {
         let partition = if indices { iw::Tensor::argpartition } else { iw::Tensor::partition };
         make(py, || {
-            let x = x.get()?;
-            partition(&x, &places, x.axis(axis)?)
+            let x = &x.0;
+            partition(x, &places, x.axis(axis)?)
         })
     }
 
     #[staticmethod]
     fn top_k(py: Python, x: &Tensor, k: usize, axis: isize, largest: bool) -> PyResult<(Tensor, Tensor)> {
         let (values, indices) = run(py, || {
-            let x = x.get()?;
+            let x = &x.0;
             x.top_k(k, x.axis(axis)?, if largest { Extreme::Largest } else { Extreme::Smallest })
         })?;
         Ok((values.into(), indices.into()))
@@ -140,7 +133,7 @@ impl Ordering {
     #[staticmethod]
     fn lexsort(py: Python, keys: Vec<Py<Tensor>>, axis: isize) -> PyResult<Tensor> {
         make(py, || {
-            let keys = computed(keys.iter())?;
+            let keys = owned(keys.iter());
             iw::Tensor::lexsort(&keys, keys.first().map_or(Ok(0), |key| key.axis(axis))?)
         })
     }
@@ -155,7 +148,7 @@ impl Ordering {
         equal_nan: bool,
     ) -> PyResult<Vec<Tensor>> {
         let distinct = run(py, || {
-            let x = x.get()?;
+            let x = &x.0;
             let extras = [Unique::with_indices, Unique::with_inverse, Unique::with_counts];
             let mut options = if equal_nan { Unique::default() } else { Unique::default().with_separate_nans() };
             for (with_extra, is_wanted) in extras.into_iter().zip(wanted) {

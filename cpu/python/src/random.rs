@@ -9,7 +9,7 @@ use crate::dtype::Type;
 use crate::errors::run;
 use crate::fusion;
 use crate::operand::Operand;
-use crate::tensor::{Tensor, make};
+use crate::tensor::{Tensor, make, optional};
 
 #[pyclass(frozen)]
 pub struct Generator(pub iw::random::Generator);
@@ -42,7 +42,7 @@ impl Generator {
         dtype: Type,
     ) -> PyResult<Tensor> {
         let values = run(py, || self.0.uniform_between(shape, low.expr(), high.expr(), dtype.0))?;
-        fusion::evaluate(py, values, self.0.device())
+        fusion::evaluate(py, values)
     }
 
     fn normal_around(
@@ -54,7 +54,7 @@ impl Generator {
         dtype: Type,
     ) -> PyResult<Tensor> {
         let values = run(py, || self.0.normal_around(shape, mean.expr(), deviation.expr(), dtype.0))?;
-        fusion::evaluate(py, values, self.0.device())
+        fusion::evaluate(py, values)
     }
 
     fn exponential(&self, py: Python, shape: Vec<usize>, dtype: Type) -> PyResult<Tensor> {
@@ -84,7 +84,7 @@ impl Generator {
         mean: &Tensor,
         covariance: &Tensor,
     ) -> PyResult<Tensor> {
-        make(py, || self.0.multivariate_normal(shape, &*mean.get()?, &*covariance.get()?))
+        make(py, || self.0.multivariate_normal(shape, &mean.0, &covariance.0))
     }
 
     fn permutation(&self, py: Python, len: usize) -> PyResult<Tensor> {
@@ -101,8 +101,8 @@ impl Generator {
     ) -> PyResult<Tensor> {
         let replacement = if replace { Replacement::With } else { Replacement::Without };
         make(py, || {
-            let probabilities = probabilities.map(Tensor::get).transpose()?;
-            self.0.choice(shape, population, probabilities.as_deref(), replacement)
+            let probabilities = optional(probabilities);
+            self.0.choice(shape, population, probabilities, replacement)
         })
     }
 

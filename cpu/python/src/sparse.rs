@@ -22,7 +22,7 @@ impl Dia {
 
     #[staticmethod]
     fn from_dense(py: Python, dense: &Tensor) -> PyResult<Self> {
-        run(py, || sparse::Dia::from_dense(&*dense.get()?)).map(Self)
+        run(py, || sparse::Dia::from_dense(&dense.0)).map(Self)
     }
 
     /// The rows and the columns as i64, and the values as f64.
@@ -35,8 +35,8 @@ impl Dia {
         device: &Device,
     ) -> PyResult<Self> {
         run(py, || {
-            let indices = |list: usize| iw::Result::Ok(lists[list].get().get()?.to_vec::<i64>()?.into_iter());
-            let entries = indices(0)?.zip(indices(1)?).zip(lists[2].get().get()?.to_vec::<f64>()?);
+            let indices = |list: usize| iw::Result::Ok(lists[list].get().0.to_vec::<i64>()?.into_iter());
+            let entries = indices(0)?.zip(indices(1)?).zip(lists[2].get().0.to_vec::<f64>()?);
             let entries: Vec<_> = entries.map(|((row, col), value)| (row as usize, col as usize, value)).collect();
             sparse::Dia::from_entries(shape, &entries, dtype.0, &device.0).map(Self)
         })
@@ -73,14 +73,14 @@ impl Dia {
     }
 
     fn matmul(&self, py: Python, x: &Tensor) -> PyResult<Tensor> {
-        run(py, || self.0.matmul(&*x.get()?)).map(Tensor::from)
+        run(py, || self.0.matmul(&x.0)).map(Tensor::from)
     }
 
     fn gemm_into(&self, py: Python, y: &Tensor, alpha: f64, x: &Tensor, beta: f64) -> PyResult<()> {
-        run(py, || self.0.gemm_into(&*y.get()?, alpha, &*x.get()?, beta))
+        run(py, || self.0.gemm_into(&y.0, alpha, &x.0, beta))
     }
 
     fn sampled_gemm(&self, py: Python, alpha: f64, a: &Tensor, b: &Tensor, beta: f64) -> PyResult<()> {
-        run(py, || self.0.sampled_gemm(alpha, &*a.get()?, &*b.get()?, beta))
+        run(py, || self.0.sampled_gemm(alpha, &a.0, &b.0, beta))
     }
 }

@@ -56,7 +56,7 @@ pub fn load_table(py: Python, path: PathBuf, given: Reading, device: &Device) ->
 #[pyfunction]
 pub fn save_table(py: Python, path: PathBuf, values: &Tensor, rows: Names, columns: Names) -> PyResult<()> {
     run(py, || {
-        let mut table = Table::new(values.get()?.into_owned())?;
+        let mut table = Table::new(values.0.clone())?;
         (table.row_names, table.column_names) = (rows, columns);
         table.save(path)
     })

@@ -1,6 +1,5 @@
 //! The library's tensor, for the package's functions. An axis that a method takes may count from the end.
 
-use std::borrow::Cow;
 use std::slice;
 
 use ironwarp::{self as iw, Expr};
@@ -28,39 +27,30 @@ pub fn make(py: Python, work: impl FnOnce() -> iw::Result<iw::Tensor> + Send) ->
     run(py, work).map(Tensor::from)
 }
 
-/// The library's tensor for each, as [`Tensor::get`] gives it.
-pub fn computed<'a>(tensors: impl Iterator<Item = &'a Py<Tensor>>) -> iw::Result<Vec<iw::Tensor>> {
-    tensors.map(|tensor| Ok(tensor.get().get()?.into_owned())).collect()
+/// The library's tensor for each.
+pub fn owned<'a>(tensors: impl Iterator<Item = &'a Py<Tensor>>) -> Vec<iw::Tensor> {
+    tensors.map(|tensor| tensor.get().0.clone()).collect()
+}
+
+/// The library's tensor, if there is one.
+pub fn optional(tensor: Option<&Tensor>) -> Option<&iw::Tensor> {
+    tensor.map(|tensor| &tensor.0)
 }
 
 impl Tensor {
-    pub fn get(&self) -> iw::Result<Cow<'_, iw::Tensor>> {
-        Ok(Cow::Borrowed(&self.0))
-    }
-
-    pub fn ready(&self, _: Python) -> PyResult<Cow<'_, iw::Tensor>> {
-        Ok(Cow::Borrowed(&self.0))
-    }
-
     #[inline]
     pub fn expr(&self) -> Expr {
         (&self.0).into()
     }
 
-    #[inline]
-    pub fn place(&self) -> &iw::Device {
-        self.0.device()
-    }
-
     /// The result of work on its elements, which runs without the GIL.
     fn compute(&self, py: Python, work: impl FnOnce(&iw::Tensor) -> iw::Result<iw::Tensor> + Send) -> PyResult<Self> {
-        make(py, || work(&*self.get()?))
+        make(py, || work(&self.0))
     }
 
     /// Another view of its elements, which takes too little time to release the GIL for.
-    fn view(&self, py: Python, view: impl FnOnce(&iw::Tensor) -> iw::Result<iw::Tensor>) -> PyResult<Self> {
-        let tensor = self.ready(py)?;
-        quick(|| view(&tensor)).map(Self::from)
+    fn view(&self, view: impl FnOnce(&iw::Tensor) -> iw::Result<iw::Tensor>) -> PyResult<Self> {
+        quick(|| view(&self.0)).map(Self::from)
     }
 }
 
@@ -80,7 +70,7 @@ impl Tensor {
         graph::note_reading(py)?;
         // SAFETY: the package passes its array's own address and size, and nothing else has that array yet.
         let bytes = unsafe { slice::from_raw_parts_mut(address as *mut u8, len) };
-        run(py, || self.get()?.copy_to_bytes(bytes))
+        run(py, || self.0.copy_to_bytes(bytes))
     }
 
     #[getter]
@@ -95,7 +85,7 @@ impl Tensor {
 
     #[getter]
     fn device(&self) -> String {
-        self.place().to_string()
+        self.0.device().to_string()
     }
 
     /// The address of the first element, which is only to compare, and the strides.
@@ -109,11 +99,11 @@ impl Tensor {
     }
 
     fn text(&self, py: Python) -> PyResult<String> {
-        run(py, || self.get()?.to_text())
+        run(py, || self.0.to_text())
     }
 
     fn cast(&self, py: Python, dtype: Type) -> PyResult<Self> {
-        fusion::evaluate(py, self.expr().cast(dtype.0), self.place())
+        fusion::evaluate(py, self.expr().cast(dtype.0))
     }
 
     fn to_device(&self, py: Python, device: &Device) -> PyResult<Self> {
@@ -128,38 +118,37 @@ impl Tensor {
         self.compute(py, |x| x.reshape(shape))
     }
 
-    fn permute(&self, py: Python, axes: Vec<isize>) -> PyResult<Self> {
-        self.view(py, |x| x.permute(axes.iter().map(|&axis| x.axis(axis)).collect::<iw::Result<Vec<_>>>()?))
+    fn permute(&self, axes: Vec<isize>) -> PyResult<Self> {
+        self.view(|x| x.permute(axes.iter().map(|&axis| x.axis(axis)).collect::<iw::Result<Vec<_>>>()?))
     }
 
-    fn broadcast_to(&self, py: Python, shape: Vec<usize>) -> PyResult<Self> {
-        self.view(py, |x| x.broadcast_to(shape))
+    fn broadcast_to(&self, shape: Vec<usize>) -> PyResult<Self> {
+        self.view(|x| x.broadcast_to(shape))
     }
 
-    fn insert_axis(&self, py: Python, place: usize) -> PyResult<Self> {
-        self.view(py, |x| x.insert_axis(place))
+    fn insert_axis(&self, place: usize) -> PyResult<Self> {
+        self.view(|x| x.insert_axis(place))
     }
 
-    fn diagonals(&self, py: Python, offset: isize) -> PyResult<Self> {
-        self.view(py, |x| x.diagonals(offset))
+    fn diagonals(&self, offset: isize) -> PyResult<Self> {
+        self.view(|x| x.diagonals(offset))
     }
 
     /// Views of the real and the imaginary parts of complex numbers.
-    fn parts(&self, py: Python) -> PyResult<[Self; 2]> {
-        let tensor = self.ready(py)?;
-        Ok(quick(|| tensor.parts())?.map(Self::from))
+    fn parts(&self) -> PyResult<[Self; 2]> {
+        Ok(quick(|| self.0.parts())?.map(Self::from))
     }
 
     fn take(&self, py: Python, indices: &Self, axis: isize) -> PyResult<Self> {
-        self.compute(py, |x| x.take(&*indices.get()?, x.axis(axis)?))
+        self.compute(py, |x| x.take(&indices.0, x.axis(axis)?))
     }
 
     fn take_along_axis(&self, py: Python, indices: &Self, axis: isize) -> PyResult<Self> {
-        self.compute(py, |x| x.take_along_axis(&*indices.get()?, axis))
+        self.compute(py, |x| x.take_along_axis(&indices.0, axis))
     }
 
     fn nonzero(&self, py: Python) -> PyResult<Vec<Self>> {
-        let indices = run(py, || self.get()?.nonzero())?;
+        let indices = run(py, || self.0.nonzero())?;
         Ok(indices.into_iter().map(Self::from).collect())
     }
 

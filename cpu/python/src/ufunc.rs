@@ -31,15 +31,11 @@ impl Ufunc {
 
     #[inline]
     fn new_result(&self, arguments: &Bound<PyTuple>) -> PyResult<Array> {
-        let py = arguments.py();
-        let device = arguments.iter_borrowed().find_map(|argument| Some(array_in(&argument)?.device.clone()));
-        if let Some(device) = device
-            && let Some(expr) = self.of_plain(arguments, &device)?
-        {
-            return fusion::array_of(py, expr, &device);
+        if let Some(result) = self._of_plain(arguments)? {
+            return Ok(result);
         }
         let (exprs, device) = converted(arguments)?;
-        fusion::array_of(py, self.0.call(exprs), &device)
+        fusion::array_of(arguments.py(), self.0.call(exprs), &device)
     }
 
     /// Writes the result to `out` with one kernel. It returns false, and does nothing, if the package must convert an argument
@@ -101,6 +97,15 @@ impl Ufunc {
         py.import("ironwarp._ufunc_calls")?.call_method("with_keywords", (this, arguments), keywords)
     }
 
+    /// The result, if the arguments are arrays and numbers, and at least one is an array.
+    #[inline]
+    fn _of_plain(&self, arguments: &Bound<PyTuple>) -> PyResult<Option<Array>> {
+        let device = arguments.iter_borrowed().find_map(|argument| Some(array_in(&argument)?.device.clone()));
+        let Some(device) = device else { return Ok(None) };
+        let expr = self.of_plain(arguments, &device)?;
+        expr.map(|expr| fusion::array_of(arguments.py(), expr, &device)).transpose()
+    }
+
     /// The number of inputs.
     #[getter]
     fn nin(&self) -> usize {
@@ -117,8 +122,13 @@ impl Ufunc {
     #[pyo3(signature = (x, key, value, /))]
     fn at(&self, x: &Bound<Array>, key: &Bound<PyAny>, value: &Bound<PyAny>) -> PyResult<()> {
         match self.0.name() {
-            "add" => indexing::add_at(x, key, value),
-            name => Err(PyTypeError::new_err(format!("`{name}` has no `at`; only `add` has"))),
+            "add" => indexing::join_at(x, key, value, ironwarp::Tensor::add_at),
+            "multiply" => indexing::join_at(x, key, value, ironwarp::Tensor::multiply_at),
+            "minimum" => indexing::join_at(x, key, value, ironwarp::Tensor::minimum_at),
+            "maximum" => indexing::join_at(x, key, value, ironwarp::Tensor::maximum_at),
+            name => Err(PyTypeError::new_err(format!(
+                "`{name}` has no `at`; only `add`, `multiply`, `minimum` and `maximum` have"
+            ))),
         }
     }
 

@@ -96,7 +96,13 @@ impl Drop for Buffer {
         }
         match home {
             _ if self.usage.has_foreign_work() => {
-                backend.set_aside.add(Self { backend, block, usage: Usage::new(users), deferral: Deferral::new(), home });
+                backend.set_aside.add(Self {
+                    backend,
+                    block,
+                    usage: Usage::new(users),
+                    deferral: Deferral::new(),
+                    home,
+                });
             }
             Home::Owner(owner) => {
                 if let Some(gpu) = backend.gpu() {
@@ -138,7 +144,13 @@ impl Backend {
             // SAFETY: the block is host memory of at least this size, and nothing else has it.
             unsafe { emulator.adopt(block.address, bytes) };
         }
-        Ok(Buffer { backend: self, block, usage: Usage::new(stream), deferral: Deferral::new(), home: Home::Pool(arena) })
+        Ok(Buffer {
+            backend: self,
+            block,
+            usage: Usage::new(stream),
+            deferral: Deferral::new(),
+            home: Home::Pool(arena),
+        })
     }
 
     /// Host memory with unspecified contents that the device can address.
@@ -154,7 +166,8 @@ impl Backend {
     pub fn borrow(&'static self, address: u64, owner: impl Send + Sync + 'static) -> Buffer {
         let block = Block { address, bytes: 0, stream: self.stream() };
         let usage = Usage::new(block.stream);
-        let buffer = Buffer { backend: self, block, usage, deferral: Deferral::new(), home: Home::Owner(Box::new(owner)) };
+        let buffer =
+            Buffer { backend: self, block, usage, deferral: Deferral::new(), home: Home::Owner(Box::new(owner)) };
         buffer.share();
         buffer
     }

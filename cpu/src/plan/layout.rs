@@ -305,8 +305,12 @@ mod tests {
         }
         let bytes = |view: &View| -> Vec<i64> {
             let size = view.dtype.size() as isize;
-            let offset = |i: usize| (i / view.shape[1]) as isize * view.strides[0] + (i % view.shape[1]) as isize * view.strides[1];
-            (0..view.len()).flat_map(|i| (0..size).map(move |byte| view.address as i64 + (offset(i) * size + byte) as i64)).collect()
+            let offset = |i: usize| {
+                (i / view.shape[1]) as isize * view.strides[0] + (i % view.shape[1]) as isize * view.strides[1]
+            };
+            (0..view.len())
+                .flat_map(|i| (0..size).map(move |byte| view.address as i64 + (offset(i) * size + byte) as i64))
+                .collect()
         };
         let mut told_apart = 0;
         for (a, b) in views.iter().flat_map(|a| views.iter().map(move |b| (a, b))).filter(|(a, b)| !a.meets(b)) {

@@ -84,7 +84,11 @@ impl Tensor {
             return self.assign(value);
         }
         // A kernel's result would end the host's copy, and the next read would have to wait for another.
-        if value.0.rank == 0 && !self.is_on_host() && self.has_pages() && value.shape_for("assign", Some(&self.device)).is_ok() {
+        if value.0.rank == 0
+            && !self.is_on_host()
+            && self.has_pages()
+            && value.shape_for("assign", Some(&self.device)).is_ok()
+        {
             value = value.worked_out(0)?.unwrap_or(value);
         }
         let value = value.fitting(self.dtype());

@@ -19,9 +19,9 @@ mod matmul;
 mod ndarray;
 mod number;
 mod operands;
-mod pages;
 pub(crate) mod ordering;
 pub(crate) mod pad;
+mod pages;
 mod pinned;
 mod reduce;
 mod reinterpret;
@@ -163,9 +163,10 @@ impl Tensor {
         Ok(self.view.address)
     }
 
-    /// What stays the same until its storage is written to. There is none if a write could go unseen.
+    /// What stays the same until its storage is written to. There is none if a write could go unseen, as one does that
+    /// only replaces a recipe.
     pub(crate) fn version(&self) -> Option<Version> {
-        self.storage.usage().known_range.trusted_version()
+        if self.is_pending() { None } else { self.storage.usage().known_range.trusted_version() }
     }
 
     /// Where its elements lie, for planning. Work must also declare the tensor among its [`Operands`].

@@ -52,13 +52,16 @@ impl Tensor {
     #[inline]
     pub(super) fn copied_element(&self) -> Option<Bits> {
         let version = self.version()?;
-        PAGES.with_borrow(|pages| pages.iter().filter(|page| page.is_of(self, version)).find_map(|page| page.element(self)))
+        PAGES.with_borrow(|pages| {
+            pages.iter().filter(|page| page.is_of(self, version)).find_map(|page| page.element(self))
+        })
     }
 
     /// Whether the host has a copy of any of its buffer.
     #[inline]
     pub(super) fn has_pages(&self) -> bool {
-        self.version().is_some_and(|version| PAGES.with_borrow(|pages| pages.iter().any(|page| page.is_of(self, version))))
+        self.version()
+            .is_some_and(|version| PAGES.with_borrow(|pages| pages.iter().any(|page| page.is_of(self, version))))
     }
 
     /// The element, which is copied with its neighbours unless it has been.

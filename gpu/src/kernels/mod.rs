@@ -89,6 +89,7 @@ pub mod linalg;
 pub mod matmul;
 #[cfg(not(inherits = "sm_80"))]
 pub mod nn;
+#[cfg(not(inherits = "sm_70"))]
 pub mod ordering;
 pub mod random;
 #[cfg(not(inherits = "sm_80"))]
@@ -98,6 +99,7 @@ pub mod softmax;
 pub mod sort;
 #[cfg(not(inherits = "sm_70"))]
 pub mod stats;
+#[cfg(not(inherits = "sm_80"))]
 pub mod variates;
 
 pub use block::COMBINE_BYTES;

@@ -31,7 +31,8 @@ fn views_see_a_pending_result_as_if_it_were_stored(device: &Device) -> Result {
             let pending = defer(&(matrix.view(&storage)? + row))?;
             let got = defer(&(view(&pending)? * 2))?;
 
-            let doubled: Vec<f64> = values.iter().enumerate().map(|(i, x)| 2.0 * (x + (i % shape[1] % 5) as f64)).collect();
+            let doubled: Vec<f64> =
+                values.iter().enumerate().map(|(i, x)| 2.0 * (x + (i % shape[1] % 5) as f64)).collect();
             let expected = view(&Tensor::from_slice(&doubled, shape, &Device::cpu())?)?;
             assert_same(&download(&got)?, &download(&expected)?, &format!("{dtype} {shape:?}"));
         }

@@ -10,10 +10,13 @@ use crate::Result;
 /// The length of the logarithmic axis.
 const SPAN: f64 = 540.0;
 const BAR: f64 = 9.0;
-const SIDES: [(&str, &str); 2] = [("ironwarp, the CuPy program unchanged", "#2b7bba"), ("its jax.jit version", "#b0b0b0")];
+const SIDES: [(&str, &str); 2] =
+    [("ironwarp, the CuPy program unchanged", "#2b7bba"), ("its jax.jit version", "#b0b0b0")];
 
-/// Each program's name, and the ratio of each side that has run it.
-fn ratios(report: &Value) -> Option<Vec<(&str, [Option<f64>; 2])>> {
+/// A program's name, and the ratio of each side that has run it.
+type Program<'a> = (&'a str, [Option<f64>; 2]);
+
+fn ratios(report: &Value) -> Option<Vec<Program<'_>>> {
     let rows = report["rows"].as_array()?;
     let of_group = |group: &'static str| rows.iter().filter(move |row| row["group"] == group);
     let program = |row: &Value| {

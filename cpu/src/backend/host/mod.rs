@@ -35,6 +35,7 @@ pub(super) mod dia;
 mod elementwise;
 #[cfg(feature = "fft")]
 pub(super) mod fft;
+mod gemv;
 pub(super) mod image;
 pub(super) mod linalg;
 mod matmul;

@@ -175,7 +175,9 @@ impl List {
         for (position, storage) in &inlined.sources {
             // A kernel that is running may overwrite the recipe's inputs. One of a fused function may read shared memory.
             let fusing_thread = self.recipes[*position].maker.fusing_thread;
-            if storage.deferral().recipe_lock.is_locked() || fusing_thread.is_some_and(|own| Some(own) != maker.fusing_thread) {
+            if storage.deferral().recipe_lock.is_locked()
+                || fusing_thread.is_some_and(|own| Some(own) != maker.fusing_thread)
+            {
                 return Err(Obstacle::Pending(storage.clone()));
             }
         }

@@ -21,7 +21,8 @@ fn max_kept_bytes(device: &Device) -> usize {
 #[inline]
 pub(super) fn keep(list: Locked, device: &Device) -> Result<()> {
     let too_old = list.recipes.len().checked_sub(MAX_RECIPES + 1).map(|position| list.recipes[position].serial);
-    let most_bytes = list.recipes.iter().fold(0usize, |bytes, recipe| bytes.saturating_add(recipe.value.most_input_bytes()));
+    let most_bytes =
+        list.recipes.iter().fold(0usize, |bytes, recipe| bytes.saturating_add(recipe.value.most_input_bytes()));
     drop(list);
     if let Some(too_old) = too_old {
         let maker = Maker::this_thread();

@@ -157,7 +157,9 @@ pub(crate) fn recorded<T, E: From<Error>>(work: impl FnOnce() -> Result<T, E>) -
     let result = result?;
     computed?;
     if recorder.has_lost_a_step.load(Relaxed) {
-        return Err(invalid!("record: another thread used the graph's arrays meanwhile; let it wait for the end").into());
+        return Err(
+            invalid!("record: another thread used the graph's arrays meanwhile; let it wait for the end").into()
+        );
     }
     Ok(result)
 }

@@ -168,7 +168,10 @@ impl Tensor {
             let mut list = pending::lock();
             let Some(position) = list.position(&self.storage) else { return Ok(false) };
             let old = &list.recipes[position];
-            if old.layout != self.view || !old.maker.records_with(&maker) || self.storage.deferral().recipe_lock.is_locked() {
+            if old.layout != self.view
+                || !old.maker.records_with(&maker)
+                || self.storage.deferral().recipe_lock.is_locked()
+            {
                 return Ok(false);
             }
             match list.recipe_for(&value, self.shape(), &maker) {

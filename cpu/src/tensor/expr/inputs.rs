@@ -131,7 +131,9 @@ impl Expr {
             let hazard = match &node.kind {
                 Kind::Tensor(tensor) if tensor.view == written.view => Hazard::SameElements,
                 Kind::Tensor(tensor) if tensor.view.meets(&written.view) => Hazard::OtherElements,
-                Kind::Gather(source, _) if layout::spans_overlap(&source.span, &written.span()) => Hazard::OtherElements,
+                Kind::Gather(source, _) if layout::spans_overlap(&source.span, &written.span()) => {
+                    Hazard::OtherElements
+                }
                 _ => Hazard::None,
             };
             worst = worst.max(hazard);

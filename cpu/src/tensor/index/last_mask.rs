@@ -34,8 +34,9 @@ impl Tensor {
         let Some(version) = self.version().filter(|_| may_keep) else {
             return self.flat_nonzero();
         };
-        let is_this =
-            |last: &LastMask| last.storage.as_ptr() == Arc::as_ptr(&self.storage) && last.view == self.view && last.version == version;
+        let is_this = |last: &LastMask| {
+            last.storage.as_ptr() == Arc::as_ptr(&self.storage) && last.view == self.view && last.version == version
+        };
         let positions = match LAST.take().filter(is_this) {
             Some(last) => last.positions,
             None => self.flat_nonzero()?,

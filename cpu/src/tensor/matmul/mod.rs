@@ -204,7 +204,8 @@ impl Tensor {
         }
         let mut bits = Bits::default();
         let mut operands = Operands::default();
-        let row = |address, stride: isize| Matrix { address, row_stride: 0, col_stride: stride as i64, batch_stride: 0 };
+        let row =
+            |address, stride: isize| Matrix { address, row_stride: 0, col_stride: stride as i64, batch_stride: 0 };
         let product = Product {
             dtype,
             batch: 1,
