@@ -42,52 +42,57 @@ def _bins(bins: ArrayLike, ends: Sequence[ArrayLike] | None, values: Array) -> _
     return count, (_end(low), _end(high))
 
 
-def _sturges(x: Array, span: float) -> float:
-    return span / (math.log2(x.size) + 1)
+def _span(x: Array) -> float:
+    return float(x.max().item() - x.min().item())
 
 
-def _square_root(x: Array, span: float) -> float:
-    return span / math.sqrt(x.size)
+def _sturges(x: Array) -> float:
+    return _span(x) / (math.log2(x.size) + 1)
 
 
-def _freedman_diaconis(x: Array, span: float) -> float:
+def _square_root(x: Array) -> float:
+    return _span(x) / math.sqrt(x.size)
+
+
+def _freedman_diaconis(x: Array) -> float:
     lower, upper = percentile(x, [25, 75]).tolist()
     return float(2 * (upper - lower) * x.size ** (-1 / 3))
 
 
-def _doane(x: Array, span: float) -> float:
+def _doane(x: Array) -> float:
     deviation = float(x.std())
     if x.size <= 2 or deviation == 0:
         return 0.0
     skewness = float((((x - x.mean()) / deviation) ** 3).mean())
     its_error = math.sqrt(6 * (x.size - 2) / ((x.size + 1) * (x.size + 3)))
-    return span / (1 + math.log2(x.size) + math.log2(1 + abs(skewness) / its_error))
+    return _span(x) / (1 + math.log2(x.size) + math.log2(1 + abs(skewness) / its_error))
 
 
-def _automatic(x: Array, span: float) -> float:
-    return min(max(_freedman_diaconis(x, span), _square_root(x, span) / 2), _sturges(x, span))
+def _automatic(x: Array) -> float:
+    return min(max(_freedman_diaconis(x), _square_root(x) / 2), _sturges(x))
 
 
-#: Each rule gives the width of a bin, from the values and the distance between their extremes.
-_WIDTHS: dict[str, Callable[[Array, float], float]] = {
+#: Each rule gives the width of a bin for some values.
+_WIDTHS: dict[str, Callable[[Array], float]] = {
     "auto": _automatic,
     "doane": _doane,
     "fd": _freedman_diaconis,
-    "rice": lambda x, span: span / (2 * x.size ** (1 / 3)),
-    "scott": lambda x, span: (24 * math.sqrt(math.pi) / x.size) ** (1 / 3) * float(x.std()),
+    "rice": lambda x: _span(x) / (2 * x.size ** (1 / 3)),
+    "scott": lambda x: (24 * math.sqrt(math.pi) / x.size) ** (1 / 3) * float(x.std()),
     "sqrt": _square_root,
     "sturges": _sturges,
 }
 
 
-def _stone(x: Array, span: float, ends: Sequence[ArrayLike] | None) -> float:
+def _stone(x: Array, ends: Sequence[ArrayLike] | None) -> float:
     """The width with the least squared error by cross-validation. It takes a histogram for each number of bins that it tries."""
 
     def risk(count: int) -> float:
         shares = histogram(x, count, ends)[0] / x.size
         return (2 - (x.size + 1) * float((shares * shares).sum())) * count / span
 
-    if x.size <= 1 or span == 0:
+    span = _span(x)
+    if span == 0:
         return 0.0
     return span / min(range(1, max(100, math.isqrt(x.size)) + 1), key=risk)
 
@@ -99,8 +104,7 @@ def _count_by_rule(rule: str, values: Array, ends: Sequence[ArrayLike] | None) -
     x = values if ends is None else values[(values >= ends[0]) & (values <= ends[1])]
     if x.size == 0:
         return 1
-    span = x.max().item() - x.min().item()
-    width = _stone(x, span, ends) if rule == "stone" else _WIDTHS[rule](x, span)
+    width = _stone(x, ends) if rule == "stone" else _WIDTHS[rule](x)
     if width == 0:
         return 1
     return math.ceil(float(high - low) / (max(width, 1) if x.dtype.kind in "iu" else width))

@@ -245,12 +245,12 @@ class _Shared:
     """The generators of the module's own functions: one for each device, all from one seed."""
 
     def __init__(self, seed: int | None) -> None:
-        self.seed = seed
-        self.generators: dict[Device, Generator] = {}
+        self._seed = seed
+        self._generators: dict[Device, Generator] = {}
 
     def on(self, device: DeviceLike) -> Generator:
         own = Device(device)
-        return self.generators.get(own) or self.generators.setdefault(own, Generator(self.seed, device=own))
+        return self._generators.get(own) or self._generators.setdefault(own, Generator(self._seed, device=own))
 
 
 _shared = _Shared(None)
