@@ -9,9 +9,11 @@ the best of three more counts. Inputs are on the device, and the clock waits for
 
 import argparse
 import importlib
+import itertools
 import json
 import multiprocessing
 import os
+import signal
 import sys
 import time
 from collections.abc import Callable
@@ -28,6 +30,8 @@ from results import Results, add_json_option
 SAMPLE = 200_003
 #: After runs that have taken this long together, there is no further one.
 ENOUGH_SECONDS = 1.5
+#: A worker that takes longer ends, and its program fails.
+LIMIT_SECONDS = 40
 PEERS = {"cuda": "CuPy", "cpu": "NumPy"}
 
 
@@ -63,12 +67,14 @@ def library(name: str, device: str) -> Library:
 
 
 class Program:
-    def __init__(self, root: Path, description: Path, size: str) -> None:
+    def __init__(self, root: Path, description: Path, size: str, is_small: bool) -> None:
         self.name = description.stem
-        self.size = size
+        self.label = f"{self.name}, size S" if is_small and size != "S" else self.name
+        #: Its time on ironwarp, once that is known.
+        self.seconds: float | None = None
         self.about = json.loads(description.read_text(encoding="utf-8"))["benchmark"]
         self.folder: Path = root / "npbench/benchmarks" / self.about["relative_path"]
-        self.values: dict[str, Any] = dict(self.about["parameters"][size])
+        self.values: dict[str, Any] = dict(self.about["parameters"]["S" if is_small else size])
 
     def path(self, suffix: str) -> Path:
         return self.folder / f"{self.about['module_name']}{suffix}.py"
@@ -114,6 +120,7 @@ PROGRAMS: dict[str, Program] = {}
 
 
 def in_worker(name: str, side: str, device: str) -> Timing:
+    signal.alarm(LIMIT_SECONDS)
     return PROGRAMS[name].time(library(side, device))
 
 
@@ -144,18 +151,21 @@ def name_of(device: str) -> str:
     return str(importlib.import_module("ironwarp").Device(device).name)
 
 
-def race(program: Program, options: argparse.Namespace, results: Results) -> None:
-    peer = PEERS[options.device]
-    ours = timed_alone(program.name, "ironwarp", options.device)
-    theirs = timed_alone(program.name, peer, options.device)
+def race(program: Program, device: str, results: Results) -> None:
+    peer = PEERS[device]
+    ours = timed_alone(program.name, "ironwarp", device)
+    theirs = timed_alone(program.name, peer, device)
     note = checked(program, ours, theirs)
-    label = program.name if program.size == options.size else f"{program.name}, size {program.size}"
-    results.add(f"NPBench beside {peer}", label, ours.best, {peer: theirs.best}, note=note)
-    if options.device == "cuda":
-        results.add("first runs", label, ours.first, {peer: theirs.first})
-    if options.jax:
-        jitted = timed_alone(program.name, "JAX", options.device)
-        results.add("NPBench beside JAX", label, ours.best, {"JAX": jitted.best})
+    program.seconds = ours.best
+    results.add(f"NPBench beside {peer}", program.label, ours.best, {peer: theirs.best}, note=note)
+    if device == "cuda":
+        results.add("first runs", program.label, ours.first, {peer: theirs.first})
+
+
+def add_jax(program: Program, device: str, results: Results) -> None:
+    if program.seconds is not None:
+        jitted = timed_alone(program.name, "JAX", device)
+        results.add("NPBench beside JAX", program.label, program.seconds, {"JAX": jitted.best})
 
 
 def main() -> None:
@@ -172,7 +182,7 @@ def main() -> None:
     list_of_small = options.root / "small.txt"
     small = list_of_small.read_text(encoding="utf-8").split() if list_of_small.exists() else []
     for path in sorted((options.root / "bench_info").glob("*.json")):
-        program = Program(options.root, path, "S" if path.stem in small else options.size)
+        program = Program(options.root, path, options.size, path.stem in small)
         if program.path("_cupy").exists() and (not options.names or program.name in options.names):
             PROGRAMS[program.name] = program
     with ThreadPoolExecutor() as threads:
@@ -184,12 +194,12 @@ def main() -> None:
     with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as worker:
         results = Results(options.json, worker.submit(name_of, options.device).result())
     failed = []
-    for name, program in PROGRAMS.items():
+    for step, program in itertools.product([race, add_jax] if options.jax else [race], PROGRAMS.values()):
         try:
-            race(program, options, results)
+            step(program, options.device, results)
         except Exception as error:  # noqa: BLE001
-            print(f"{name}: {type(error).__name__}: {error}", file=sys.stderr, flush=True)
-            failed.append(name)
+            print(f"{program.name}: {type(error).__name__}: {error}", file=sys.stderr, flush=True)
+            failed.append(program.name)
     sys.exit(f"these failed: {', '.join(failed)}" if failed else 0)
 
 

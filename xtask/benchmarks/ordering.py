@@ -17,15 +17,10 @@ from typing import Any
 
 import numpy as np
 from results import Results, add_json_option
-from timing import in_turns
+from timing import in_turns, run_each_operation_at_once
 
 import ironwarp as iw
-from ironwarp._histograms import bincount, histogram
-from ironwarp._partitioning import top_k
-from ironwarp._quantiles import median, quantile
-from ironwarp._running import cumprod
-from ironwarp._searching import searchsorted
-from ironwarp._sets import unique
+from ironwarp import bincount, cumprod, histogram, median, quantile, searchsorted, top_k, unique
 
 torch = importlib.import_module("torch")
 cupy = importlib.import_module("cupy")
@@ -253,6 +248,7 @@ def main() -> None:
     parser.add_argument("mode", choices=["all", "targets"], nargs="?", default="all")
     add_json_option(parser)
     options = parser.parse_args()
+    run_each_operation_at_once()
     torch.manual_seed(0)
     results = Results(options.json, iw.Device("cuda").name)
     verdicts = [measure(case, "ordering", results) for case in targets()]

@@ -18,6 +18,7 @@ from typing import Any
 
 import numpy as np
 from results import Results, add_json_option
+from timing import run_each_operation_at_once
 
 import ironwarp as iw
 
@@ -229,6 +230,7 @@ def main() -> int:
     parser.add_argument("groups", nargs="*", help=f"some of {', '.join(GROUPS)}, by default all; or CPU")
     add_json_option(parser)
     options = parser.parse_args()
+    run_each_operation_at_once()
     if options.groups == ["CPU"]:
         rows, wait, budget = cpu_rows(), iw.Device("cpu").synchronize, 50 * SECONDS
         results = Results(options.json, iw.Device("cpu").name)

@@ -16,14 +16,14 @@ const END: &str = "<!-- end -->";
 
 /// The work and its conditions, the peer, and where the rows are.
 const HEADLINE: [(&str, &str, &str); 9] = [
+    ("29 CuPy programs of NPBench, unchanged, after a first run", "CuPy", "npbench: NPBench beside CuPy"),
     ("f32 products, 4096³ and 8192³, sustained, with a smaller error", "cuBLAS", "sustained: f32 squares"),
     ("bf16 and f16 products, 8192³, sustained", "cuBLAS", "sustained: bf16 and f16 squares"),
     ("odd, small, skinny and batched products, f32 and bf16, in bursts", "cuBLAS", "products: f32 mixed; bf16 mixed"),
     ("elementwise work and reductions on 1 GiB", "PyTorch or CuPy", "peers: memory; reductions"),
     ("Cholesky, LU and QR in f32 and f64, 1024² to 16384²", "cuSOLVER", "solvers: 1024; 4096; 16384"),
     ("FFTs in single precision: nine shapes of 2²⁴ or 2²⁶ values", "cuFFT", "transforms: Fourier transforms"),
-    ("f32 convolution: five layers, forward and both gradients", "cuDNN", "networks: f32 convolution"),
-    ("the same in bf16", "cuDNN", "networks: bf16 convolution"),
+    ("convolution in f32 and bf16: five layers, forward and both gradients", "cuDNN", "networks: f32 convolution; bf16 convolution"),
     ("an epoch of three small networks, each side replaying a graph", "PyTorch", "networks: training"),
 ];
 
