@@ -23,7 +23,11 @@ const HEADLINE: [(&str, &str, &str); 9] = [
     ("elementwise work and reductions on 1 GiB", "PyTorch or CuPy", "peers: memory; reductions"),
     ("Cholesky, LU and QR in f32 and f64, 1024² to 16384²", "cuSOLVER", "solvers: 1024; 4096; 16384"),
     ("FFTs in single precision: nine shapes of 2²⁴ or 2²⁶ values", "cuFFT", "transforms: Fourier transforms"),
-    ("convolution in f32 and bf16: five layers, forward and both gradients", "cuDNN", "networks: f32 convolution; bf16 convolution"),
+    (
+        "convolution in f32 and bf16: five layers, forward and both gradients",
+        "cuDNN",
+        "networks: f32 convolution; bf16 convolution",
+    ),
     ("an epoch of three small networks, each side replaying a graph", "PyTorch", "networks: training"),
 ];
 

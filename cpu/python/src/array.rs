@@ -74,6 +74,12 @@ impl Array {
         })
     }
 
+    /// The same, as an [element](Self::is_element).
+    #[inline]
+    pub fn into_element(self) -> Self {
+        Self { is_element: true, ..self }
+    }
+
     /// Lends its value to `look`, which must not call Python.
     #[inline]
     pub fn with<T>(&self, _: Python, look: impl FnOnce(&Expr) -> T) -> T {

@@ -21,6 +21,12 @@ type Key = SmallVec<[Index; 4]>;
 pub fn get(array: &Bound<Array>, key: &Bound<PyAny>) -> PyResult<Array> {
     let py = array.py();
     let tensor = array.get().tensor(py)?;
+    if let Some(indices) = integers(key)
+        && let Some(number) = quick(|| tensor.constant_at(&indices))?
+    {
+        return Ok(Array::new(number, tensor.device()).into_element());
+    }
+
     let mut parts = Key::new();
     parse_key(key, tensor.device(), &mut parts)?;
     let has_arrays = parts.iter().any(|part| matches!(part, Index::Array(_)));
@@ -31,12 +37,11 @@ pub fn get(array: &Bound<Array>, key: &Bound<PyAny>) -> PyResult<Array> {
     }
 
     // A single element is a value, which later writes to the array leave alone.
-    let mut element = match quick(|| result.constant())? {
+    let element: Array = match quick(|| result.constant())? {
         Some(number) => Array::new(number, result.device()),
         None => run(py, || deferral::defer(&result.into()))?.into(),
     };
-    element.is_element = true;
-    Ok(element)
+    Ok(element.into_element())
 }
 
 pub fn set(array: &Bound<Array>, key: &Bound<PyAny>, value: &Bound<PyAny>) -> PyResult<()> {
@@ -143,9 +148,20 @@ fn parse_array(py: Python, array: &Array, device: &iw::Device) -> PyResult<Index
     }
 }
 
+/// A [small integer](small_integer), or a tuple of them.
+#[inline]
+pub fn integers(value: &Bound<PyAny>) -> Option<SmallVec<[isize; 4]>> {
+    let mut integers = SmallVec::new();
+    match value.cast_exact::<PyTuple>() {
+        Ok(tuple) => tuple.iter_borrowed().try_for_each(|item| small_integer(&item).map(|one| integers.push(one)))?,
+        Err(_) => integers.push(small_integer(value)?),
+    }
+    Some(integers)
+}
+
 /// An `int` that an `isize` holds. A bool is a mask, so a subclass does not count.
 #[inline]
-pub fn small_integer(value: &Bound<PyAny>) -> Option<isize> {
+fn small_integer(value: &Bound<PyAny>) -> Option<isize> {
     if value.is_exact_instance_of::<PyInt>() { value.extract().ok() } else { None }
 }
 

@@ -9,10 +9,9 @@ use pyo3::exceptions::{PyAttributeError, PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::pyclass::CompareOp;
 use pyo3::types::{IntoPyDict, PyFloat, PyInt, PyTuple};
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use crate::array::Array;
-use crate::indexing::small_integer;
 use crate::operand::to_python;
 use crate::operators::{Side, binary, compare, matmul, power, unary, update};
 use crate::tensor::Tensor;
@@ -34,10 +33,7 @@ impl Array {
 
 /// The lengths that an integer or a tuple of them gives to `len` elements. One of them may be −1.
 fn lengths(shape: &Bound<PyAny>, len: usize) -> Option<SmallVec<[usize; 4]>> {
-    let given: SmallVec<[isize; 4]> = match shape.cast_exact::<PyTuple>() {
-        Ok(tuple) => tuple.iter_borrowed().map(|one| small_integer(&one)).collect::<Option<_>>()?,
-        Err(_) => smallvec![small_integer(shape)?],
-    };
+    let given = indexing::integers(shape)?;
     let mut known = given.iter().filter(|&&one| one != -1);
     if known.clone().count() + 1 < given.len() {
         return None;

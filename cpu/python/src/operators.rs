@@ -86,9 +86,9 @@ pub fn update(op: Binary, name: &str, array: &Bound<Array>, other: &Bound<PyAny>
     let other = other_operand(array, other)?;
     let value = op(own.expr(py)?, other);
     if own.is_element {
-        let mut result = array_of(py, value, &own.device)?;
-        result.is_element = result.with_shape(py, <[usize]>::is_empty);
-        return result.into_py_any(py);
+        let result = array_of(py, value, &own.device)?;
+        let has_axes = !result.with_shape(py, <[usize]>::is_empty);
+        return if has_axes { result } else { result.into_element() }.into_py_any(py);
     }
     if value.is_number() && own.with(py, Expr::dtype) == value.dtype() {
         own.replace(py, value);

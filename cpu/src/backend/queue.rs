@@ -21,6 +21,16 @@ pub(crate) trait Operation {
     /// Whenever the function is called, the addresses must be live host memory that no other thread writes to, and no
     /// other thread may read what it writes.
     unsafe fn on_host(&self) -> impl Fn() -> Result<()> + Send + Sync + 'static;
+
+    /// Does that work once. An operation may spare itself the copies that a graph would need.
+    ///
+    /// # Safety
+    /// As for [`Self::on_host`].
+    #[inline]
+    unsafe fn once_on_host(&self) -> Result<()> {
+        // SAFETY: passed on.
+        unsafe { self.on_host()() }
+    }
 }
 
 /// An operation that only launches kernels, because the CPU gets the result in another way.
@@ -62,7 +72,9 @@ impl Queue {
     #[inline]
     pub unsafe fn run(self, claims: &Claims, operation: &impl Operation) -> Result<()> {
         claims.hold(self.backend, || match self.backend.engine {
-            // SAFETY: the caller vouches for the memory. The claims keep other threads off it now, and a graph's in a replay.
+            // SAFETY: the caller vouches for the memory, and the claims keep other threads off it.
+            Engine::Host if !recording::is_open() => unsafe { operation.once_on_host() },
+            // SAFETY: as above. In a replay, the graph's claims do that.
             Engine::Host => recording::repeatable(self.backend, unsafe { operation.on_host() }),
             Engine::Cuda(_) | Engine::Emulator(_) => operation.launch(self),
         })

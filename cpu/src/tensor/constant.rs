@@ -1,5 +1,6 @@
 //! Single elements as numbers in expressions, on which the host computes at once. The Python package holds `x[i]` so.
 
+use super::axis::from_start;
 use super::expr::{Arguments, Bits, Expr, Kind, converted, folded};
 use super::{Number, Tensor, deferral};
 use crate::backend::recording;
@@ -65,6 +66,27 @@ impl Tensor {
         }
         let bits = if self.is_on_host() { Some(self.element_bits()?) } else { self.copied_element() };
         Ok(bits.map(|bits| Expr::constant(bits, self.dtype())))
+    }
+
+    /// As [`Self::constant`], for the element at `indices`. It is also `None` unless there is one within each axis.
+    #[inline]
+    pub fn constant_at(&self, indices: &[isize]) -> Result<Option<Expr>> {
+        if !self.is_on_host() || indices.len() != self.ndim() || recording::is_open() || self.is_pending() {
+            return Ok(None);
+        }
+        let mut offset = 0;
+        for ((&index, &len), &stride) in indices.iter().zip(self.shape()).zip(self.strides()) {
+            let Some(index) = from_start(index, len) else { return Ok(None) };
+            offset += index as isize * stride;
+        }
+        let size = self.dtype().size();
+        let address = self.view.address.wrapping_add_signed((offset * size as isize) as i64);
+        let mut bits = Bits::default();
+        // SAFETY: each index is within its axis.
+        unsafe {
+            self.device.backend.download(&self.storage, address, &mut bytemuck::bytes_of_mut(&mut bits)[..size])
+        }?;
+        Ok(Some(Expr::constant(bits, self.dtype())))
     }
 
     /// As [`Tensor::number`], for a program that reads many single elements. If this one is pending, and follows from a few

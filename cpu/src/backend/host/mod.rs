@@ -102,8 +102,23 @@ pub(super) fn description() -> String {
 pub(super) fn allocate(bytes: usize) -> Option<u64> {
     // SAFETY: the pool never asks for zero bytes.
     let address = unsafe { alloc::alloc_zeroed(Layout::from_size_align(bytes, PACKET as usize).ok()?) };
-    (!address.is_null()).then_some(address as u64)
+    (!address.is_null()).then_some(address as u64).inspect(|&address| ask_for_huge_pages(address, bytes))
 }
+
+/// With huge pages a large block takes fewer faults, and fewer misses in the TLB. Linux by default gives them only on request.
+#[cfg(target_os = "linux")]
+fn ask_for_huge_pages(address: u64, bytes: usize) {
+    const HUGE_PAGE: u64 = 2 << 20;
+    let start = address.next_multiple_of(HUGE_PAGE);
+    let end = (address + bytes as u64) / HUGE_PAGE * HUGE_PAGE;
+    if start < end {
+        // SAFETY: the range lies within the block, and this advice changes none of its contents.
+        unsafe { libc::madvise(start as *mut _, (end - start) as usize, libc::MADV_HUGEPAGE) };
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+fn ask_for_huge_pages(_: u64, _: usize) {}
 
 /// # Safety
 /// The block must come from [`allocate`].

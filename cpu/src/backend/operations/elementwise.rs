@@ -35,6 +35,11 @@ impl Operation for Elementwise<'_> {
         // SAFETY: the caller vouches for the operands.
         move || dataflow.with(|dataflow| unsafe { host::elementwise(&Loops { dataflow, nest: nest.clone() }) })
     }
+
+    unsafe fn once_on_host(&self) -> Result<()> {
+        // SAFETY: the caller vouches for the operands.
+        unsafe { host::elementwise(&Loops::following(self.dataflow, self.output)) }
+    }
 }
 
 impl Elementwise<'_> {
