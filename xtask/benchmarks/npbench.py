@@ -164,6 +164,7 @@ def race(program: Program, device: str, results: Results) -> None:
 
 def add_jax(program: Program, device: str, results: Results) -> None:
     if program.seconds is not None:
+        importlib.import_module("jax")
         jitted = timed_alone(program.name, "JAX", device)
         results.add("NPBench beside JAX", program.label, program.seconds, {"JAX": jitted.best})
 
@@ -189,7 +190,7 @@ def main() -> None:
         list(threads.map(Program.make_inputs, PROGRAMS.values()))
 
     # No import opens the GPU, so the workers need not repeat them.
-    for module in ["ironwarp", PEERS[options.device].lower(), *["jax"] * options.jax]:
+    for module in ["ironwarp", PEERS[options.device].lower()]:
         importlib.import_module(module)
     with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as worker:
         results = Results(options.json, worker.submit(name_of, options.device).result())
