@@ -5,7 +5,7 @@ use std::sync::Arc;
 use parking_lot::lock_api::RawMutex as _;
 use smallvec::SmallVec;
 
-use super::pending::{self, Held, List, Recipe};
+use super::pending::{self, Age, Draft, Held, List, Recipe};
 use super::{Maker, is_allowed_on, limits};
 use crate::backend::Buffer;
 use crate::tensor::expr::{Kind, max_nodes};
@@ -13,6 +13,9 @@ use crate::{Device, DeviceKind, Expr, Result, Tensor};
 
 /// After this many expressions have taken a recipe in, it is computed.
 const MAX_USES: u32 = 8;
+/// A loop such as `x = f(x); history[i] = x` runs its chain in each turn, each time a longer one, which is another kernel to
+/// compile. So a chain is computed once it has outlasted kernels this often.
+const MAX_TURNS: u32 = 3;
 /// The nodes of a kernel that are left for what a reduction or an assignment adds to a recipe.
 const SPARE_NODES: u32 = 8;
 /// A CPU stores so many elements at almost no cost.
@@ -72,14 +75,17 @@ impl Obstacle {
         match self {
             Self::Pending(storage) => pending::compute(&storage),
             // Chains that feed each other, as positions and velocities do, all start again. What follows a cut then does not
-            // depend on what came before it.
+            // depend on what came before it. They are about as long as each other, and a much shorter one is only a part.
             Self::Chain(storage, value) => {
                 let maker = Maker::this_thread();
                 let end = pending::lock().next_serial;
-                pending::compute_where(|recipe| {
-                    let is_related = || recipe.maker.records_with(&maker) && recipe.value.shares_an_input_with(&value);
-                    recipe.is_for(&storage) || recipe.serial < end && is_related()
-                })
+                let half = value.cost() / 2;
+                let is_related = |recipe: &Recipe| {
+                    recipe.maker.records_with(&maker)
+                        && recipe.value.costs_more_than(half)
+                        && recipe.value.shares_an_input_with(&value)
+                };
+                pending::compute_where(|recipe| recipe.is_for(&storage) || recipe.serial < end && is_related(recipe))
             }
         }
     }
@@ -152,15 +158,16 @@ impl List {
     }
 
     /// Locks the recipes that a kernel is about to run.
-    pub fn hold(&self, inlined: &Inlined, held: &mut Held) -> Result<(), Obstacle> {
+    pub fn hold(&mut self, inlined: &Inlined, held: &mut Held) -> Result<(), Obstacle> {
         for (position, storage) in &inlined.sources {
             held.try_lock(&self.recipes[*position]).ok_or_else(|| Obstacle::Pending(storage.clone()))?;
         }
+        self.kernels += u64::from(!inlined.sources.is_empty());
         Ok(())
     }
 
     /// The recipe for `expr`, or `None` if it must be computed now.
-    pub fn recipe_for(&mut self, expr: &Expr, shape: &[usize], maker: &Maker) -> Result<Option<Expr>, Obstacle> {
+    pub fn recipe_for(&mut self, expr: &Expr, shape: &[usize], maker: &Maker) -> Result<Option<Draft>, Obstacle> {
         let mut can_wait = self.replays == 0;
         expr.for_each_tensor(&mut |tensor| {
             let deferral = tensor.storage.deferral();
@@ -172,17 +179,23 @@ impl List {
             return Ok(None);
         }
         let inlined = self.inline(expr, shape, maker)?;
+        let mut turns = 0;
         for (position, storage) in &inlined.sources {
+            let source = &self.recipes[*position];
+            let own_turns = source.age.turns + u32::from(source.age.kernels < self.kernels);
+            if own_turns >= MAX_TURNS {
+                return Err(Obstacle::Chain(storage.clone(), source.value.clone()));
+            }
+            turns = turns.max(own_turns);
             // A kernel that is running may overwrite the recipe's inputs. One of a fused function may read shared memory.
-            let fusing_thread = self.recipes[*position].maker.fusing_thread;
             if storage.deferral().recipe_lock.is_locked()
-                || fusing_thread.is_some_and(|own| Some(own) != maker.fusing_thread)
+                || source.maker.fusing_thread.is_some_and(|own| Some(own) != maker.fusing_thread)
             {
                 return Err(Obstacle::Pending(storage.clone()));
             }
         }
         self.charge(&inlined);
-        Ok(Some(inlined.value))
+        Ok(Some(Draft { value: inlined.value, age: Age { turns, kernels: self.kernels } }))
     }
 }
 

@@ -36,6 +36,21 @@ pub(super) struct Recipe {
     /// The expressions that have taken it in, and the elements that they have.
     pub uses: u32,
     pub evaluations: usize,
+    pub age: Age,
+}
+
+/// How often a chain of recipes has gone on growing after a kernel had run.
+#[derive(Clone, Copy)]
+pub(super) struct Age {
+    pub turns: u32,
+    /// The list's count of kernels when its last operation was added.
+    pub kernels: u64,
+}
+
+/// What a pending tensor is to be.
+pub(super) struct Draft {
+    pub value: Expr,
+    pub age: Age,
 }
 
 impl Recipe {
@@ -57,9 +72,12 @@ pub(super) struct List {
     pub replays: u32,
     /// The [signatures](Expr::signature) at which long chains have been cut, latest last.
     pub cuts: Vec<u64>,
+    /// The kernels that have had recipes in them.
+    pub kernels: u64,
 }
 
-static LIST: Mutex<List> = Mutex::new(List { recipes: Vec::new(), next_serial: 0, replays: 0, cuts: Vec::new() });
+static LIST: Mutex<List> =
+    Mutex::new(List { recipes: Vec::new(), next_serial: 0, replays: 0, cuts: Vec::new(), kernels: 0 });
 
 pub(super) struct Locked {
     list: MutexGuard<'static, List>,
@@ -94,7 +112,7 @@ impl List {
 
     /// Makes `tensor` pending. It is new and dense, and no other thread has it.
     #[inline]
-    pub fn add(&mut self, tensor: &Tensor, value: Expr, maker: Maker) {
+    pub fn add(&mut self, tensor: &Tensor, Draft { value, age }: Draft, maker: Maker) {
         FORGET_RECIPE.get_or_init(|| forget);
         tensor.storage.deferral().set_pending(true);
         self.recipes.push(Recipe {
@@ -106,6 +124,7 @@ impl List {
             serial: self.next_serial,
             uses: 0,
             evaluations: 0,
+            age,
         });
         self.next_serial += 1;
     }
@@ -244,7 +263,7 @@ pub(super) fn compute_where(wanted: impl Fn(&Recipe) -> bool) -> Result<()> {
 /// Computes the first recipe that is `wanted`, or waits for the thread that is using it. Returns whether there was one.
 fn compute_some(wanted: &dyn Fn(&Recipe) -> bool) -> Result<bool> {
     let mut held = Held::new();
-    let list = lock();
+    let mut list = lock();
     let mut recipes = list.recipes.iter().filter(|recipe| recipe.storage.strong_count() > 0 && wanted(recipe));
     let Some(first) = recipes.next() else { return Ok(false) };
     if !held.try_add_output(first, &[]) {
@@ -261,6 +280,7 @@ fn compute_some(wanted: &dyn Fn(&Recipe) -> bool) -> Result<bool> {
         }
     }
     let maker = first.maker.clone();
+    list.kernels += 1;
     drop(list);
 
     // SAFETY: the outputs have one shape and device, and each value broadcasts to its own.

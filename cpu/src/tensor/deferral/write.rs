@@ -177,7 +177,8 @@ impl Tensor {
             match list.recipe_for(&value, self.shape(), &maker) {
                 Ok(Some(new)) => {
                     let recipe = &mut list.recipes[position];
-                    let _old_value = std::mem::replace(&mut recipe.value, new);
+                    let _old_value = std::mem::replace(&mut recipe.value, new.value);
+                    recipe.age = new.age;
                     recipe.maker = maker;
                     recipe.uses = 0;
                     recipe.evaluations = 0;
