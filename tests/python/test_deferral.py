@@ -133,6 +133,11 @@ class Program:
         indices[0] = 0
         self.keep(x[indices])
 
+    def roll(self):
+        x = self.pick(1)
+        axes = [self.random.randrange(x.ndim) for _ in range(self.random.randint(1, 2))]
+        self.keep(self.xp.roll(x, [self.random.randint(-7, 7) for _ in axes], axes))
+
     def mask(self):
         x = self.pick(1)
         mask = x > self.random.randint(-3, 3)
@@ -182,6 +187,7 @@ class Program:
     def run(self):
         steps = [self.compute] * 8 + [self.view, self.assign, self.update] * 3
         steps += [self.chain, self.reshape, self.element, self.swap, self.decide, self.gather, self.mask, self.reduce]
+        steps.append(self.roll)
         for _ in range(40):
             rare = [self.read, self.wait, self.lend]
             step = self.random.choice(steps if self.random.random() < 0.93 else rare)
@@ -337,6 +343,7 @@ print("start", file=sys.stderr)
         ("b[1:-1, 1:-1] = 0.25 * (a[:-2, 1:-1] + a[2:, 1:-1] + a[1:-1, :-2] + a[1:-1, 2:])", 1),
         ("y = iw.diff((a * b).T[1:]) + 1", 1),
         ("y = a[[2, 0]] * b[[1, 1]] + 1", 1),
+        ("y = iw.roll(a, 1, 0) + iw.roll(a, (-1, 2), (0, 1)) - 2 * a", 1),
         ("y = iw.sum(a * b + 1, axis=0)", 1),
         ("y = a + b; z = a - b", 1),
         ("a += 0.1 * iw.sin(a)", 1),
@@ -364,6 +371,30 @@ def test_a_loop_runs_the_same_few_kernels():
     assert 20 < len(chain) < 2000 and len(set(chain)) <= 3
     coupled = launches("for i in range(300):\n  b = b - 0.01 * iw.sin(a)\n  a = a + 0.01 * b")
     assert 20 < len(coupled) < 300 and len(set(coupled)) <= 5
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "a = a * 0.5 + b; c[i % 6] = a[0]",
+        "a = a * 0.5 + b; iw.max(abs(a[1:] - a[:-1]))",
+        "y = a + 1; a = y * 0.5; c[...] = y",
+        "y = b - 0.5 * kept; kept[:] = y; c[...] = y * 2",
+        "a = a + 1; iw.sort(a * 2)",
+    ],
+)
+def test_a_loop_that_uses_its_value_in_each_turn_runs_the_same_few_kernels(body):
+    log = launches(f"kept = iw.zeros_like(a)\nfor i in range(200):\n  {body}")
+    assert len(set(log)) <= 8
+
+
+def test_a_long_expression_is_cut_once():
+    code = """d = a[1:] * 4 - (a[:-1] + b[1:] + b[:-1] + c[1:])
+e = d[1:] - d[:-1]
+e = iw.where(e * (b[2:] - b[1:-1]) > 0, 0, e)
+y = e[3:, :3] - e[2:-1, 1:4] + e[1:-2, 2:5] - e[:-3, 3:] + e[:1, :3]
+del d, e"""
+    assert len(launches(code)) == 2
 
 
 def test_work_is_not_repeated_without_bound():

@@ -14,6 +14,7 @@ from . import _dtypes
 from ._array import Array, ArrayLike, Axes
 from ._creation import Shape, array, asarray, checked_shape, empty, lengths, ones, zeros
 from ._ranges import arange
+from ._native import Arranging
 from ._shapes import along, broadcast_to, concatenate, moveaxis, stack, together
 
 __all__ = ["apply_along_axis", "delete", "insert", "resize", "roll", "tile"]
@@ -39,13 +40,16 @@ def roll(a: ArrayLike, shift: Shape, axis: Axes = None) -> Array:
     for places, one_axis in zip(shifts, axes, strict=True):
         totals[normalize_axis_index(one_axis, x.ndim)] += places
 
-    rolled = x
-    for place, (total, length) in enumerate(zip(totals, x.shape, strict=True)):
-        if x.size > 0 and total % length:
-            cut = -total % length
-            pieces = [along(rolled, place, slice(cut, None)), along(rolled, place, slice(cut))]
-            rolled = concatenate(pieces, place)
-    return x.copy() if rolled is x else rolled
+    totals = [total % max(length, 1) for total, length in zip(totals, x.shape, strict=True)]
+    if x.size == 0 or not any(totals):
+        return x.copy()
+    # A gather fuses with what follows it, as in a periodic stencil. The CPU copies faster than it gathers.
+    if x.device != "cpu":
+        return Array(Arranging.roll(x._t, totals))
+    for place, total in enumerate(totals):
+        if total:
+            x = concatenate([along(x, place, slice(-total, None)), along(x, place, slice(-total))], place)
+    return x
 
 
 def tile(A: ArrayLike, reps: Shape) -> Array:

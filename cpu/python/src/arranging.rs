@@ -52,6 +52,11 @@ impl Arranging {
         along(py, x, axis, |x, axis| x.repeat_each(&counts.0, axis))
     }
 
+    #[staticmethod]
+    fn roll(py: Python, x: &Tensor, shifts: Vec<usize>) -> PyResult<Tensor> {
+        make(py, || iw::deferral::roll(&x.0, &shifts))
+    }
+
     /// `mode` is NumPy's, or that of a reflection after `odd_`. It takes the `values`, the `counts`, or neither.
     #[staticmethod]
     fn pad(

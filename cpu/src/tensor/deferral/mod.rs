@@ -112,6 +112,11 @@ pub fn index(tensor: &Tensor, key: &[Index]) -> Result<Tensor> {
     tensor.index_later(key)
 }
 
+/// NumPy's `roll`, as a gather that is put off. There is a shift for each axis, below its length, and not all are zero.
+pub fn roll(tensor: &Tensor, shifts: &[usize]) -> Result<Tensor> {
+    tensor.roll_later(shifts)
+}
+
 /// Whether this thread is recording a graph, whose replays must read again whatever is read now.
 #[inline]
 pub fn is_recording() -> bool {

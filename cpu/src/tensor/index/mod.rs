@@ -55,6 +55,15 @@ impl Tensor {
         if resolved.is_view() { Ok(resolved.view) } else { resolved.select()?.gather_later() }
     }
 
+    /// A copy with the elements moved on by one of `shifts` along each axis. It may be left [pending](super::deferral).
+    pub(super) fn roll_later(&self, shifts: &[usize]) -> Result<Self> {
+        let are_within = shifts.iter().zip(self.shape()).all(|(shift, len)| shift < len);
+        if shifts.len() != self.ndim() || !are_within || shifts.iter().all(|&shift| shift == 0) {
+            return Err(invalid!("roll: shifts {shifts:?} are all zero, or not within shape {:?}", self.shape()));
+        }
+        Selection::of_shifts(self, shifts).gather_later()
+    }
+
     /// `x[key] = value`, by NumPy's rules. The value is broadcast and cast as for [`Tensor::assign`].
     ///
     /// Where indices repeat, the last value wins. If one is out of range, that is an error and nothing is written. The time

@@ -163,6 +163,28 @@ impl Selection {
         })
     }
 
+    /// All elements, each moved on by `shifts[axis]` places along every axis, and round at its end. Some shift is not zero.
+    pub fn of_shifts(tensor: &Tensor, shifts: &[usize]) -> Self {
+        let shape = tensor.shape();
+        let mut strides = Strides::from_slice(tensor.strides());
+        let mut picks = SmallVec::new();
+        for (axis, &shift) in shifts.iter().enumerate().filter(|&(_, &shift)| shift > 0) {
+            let along: Shape = (axis..shape.len()).map(|other| if other == axis { shape[axis] } else { 1 }).collect();
+            // The first indices are negative, and so count from the end.
+            let indices = Expr::positions(along, &tensor.device) - shift as i64;
+            picks.push(Pick { indices, len: shape[axis], stride: strides[axis], given: None });
+            strides[axis] = 0;
+        }
+        Self {
+            operation: "roll",
+            tensor: tensor.clone(),
+            origins: tensor.with_layout(shape, &strides),
+            picks,
+            entry_axes: 0..shape.len(),
+            is_distinct: false,
+        }
+    }
+
     pub fn device(&self) -> &Device {
         &self.origins.device
     }
