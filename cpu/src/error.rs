@@ -49,12 +49,13 @@ pub struct Error {
     kind: ErrorKind,
     argument: Option<Argument>,
     driver_code: Option<u32>,
+    place: Option<[u32; 2]>,
     message: Box<str>,
 }
 
 impl Error {
     pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, argument: None, driver_code: None, message: message.into().into() }
+        Self { kind, argument: None, driver_code: None, place: None, message: message.into().into() }
     }
 
     pub(crate) fn with_code(self, code: u32) -> Self {
@@ -63,6 +64,11 @@ impl Error {
 
     pub(crate) fn about(self, argument: Argument) -> Self {
         Self { argument: Some(argument), ..self }
+    }
+
+    pub(crate) fn at(self, place: [usize; 2]) -> Self {
+        let [row, column] = place.map(|index| u32::try_from(index).ok());
+        Self { place: row.zip(column).map(Into::into), ..self }
     }
 
     pub(crate) fn with_kind(self, kind: ErrorKind) -> Self {
@@ -82,6 +88,12 @@ impl Error {
     /// What is wrong with an invalid argument, if it is one of the cases that [`Argument`] lists.
     pub fn argument(&self) -> Option<Argument> {
         self.argument
+    }
+
+    /// The two points, counted from 0, whose distance a [`linkage`](crate::stats::linkage) refused. A caller that has names for
+    /// them can use those in its own message.
+    pub fn place(&self) -> Option<[usize; 2]> {
+        self.place.map(|place| place.map(|index| index as usize))
     }
 
     /// The `CUresult` behind the error, if the driver reported it.

@@ -7,8 +7,9 @@ use ironwarp_gpu::kernels::stats::careful::Measure;
 use ironwarp_gpu::kernels::stats::tiled::Distances;
 use ironwarp_gpu::math::Divisor;
 
-use super::correlation::{pearson_with_gaps, standardised};
+use super::correlation::{Coefficient, correlation, pearson_with_gaps, standardised};
 use super::pairs::{Both, Pairing, for_measuring, pairs_of};
+use super::ranks::ranks;
 use super::{largest_float, look_up, named, sides, working_dtype};
 use crate::backend::operations::TiledDistances;
 use crate::error::invalid;
@@ -34,6 +35,8 @@ pub enum Metric {
     Minkowski(f64),
     /// 1 − Pearson's correlation.
     Correlation,
+    /// 1 − Spearman's correlation.
+    Spearman,
 }
 
 /// The names in lower case, or SciPy's. Minkowski's power follows a colon, as in `minkowski:3`.
@@ -56,12 +59,18 @@ impl FromStr for Metric {
             ("jaccard", Self::Binary),
             ("minkowski:P", Self::Minkowski(2.0)),
             ("correlation", Self::Correlation),
+            ("spearman", Self::Spearman),
         ];
         look_up(name, "a metric", &known)
     }
 }
 
 impl Metric {
+    /// Whether it is 1 less a correlation, which a constant point does not have.
+    pub(super) fn is_of_correlation(self) -> bool {
+        matches!(self, Self::Correlation | Self::Spearman)
+    }
+
     /// The metric, under its plainest name.
     pub(super) fn checked(self) -> Result<Self> {
         match self {
@@ -112,15 +121,21 @@ pub(super) fn between(x: &Tensor, y: Option<&Tensor>, metric: Metric, stage: Opt
             panel.measure(&tables, &values, measure, power).map(|()| values)
         })
     };
+    // For rows of length one, 1 − r is half their squared distance, which keeps its digits as r nears 1.
+    let of_correlation = |tables: &Both| {
+        let tables = pairing.each(tables, |x| standardised(x, dtype)?.contiguous())?;
+        by_tiles(&pairing, &result, &tables, Norm::L2, |distance| (distance.pow(2) / 2).minimum(2))
+    };
     match metric {
         Metric::Euclidean if !has_gaps && squares_fit => tiled(Norm::L2),
         Metric::Manhattan if !has_gaps => tiled(Norm::L1),
         Metric::Maximum if !has_gaps => tiled(Norm::Max),
         Metric::Binary if !has_gaps && depth <= 1 << 24 => binary(&pairing, &result, &tables),
-        // For rows of length one, 1 − r is half their squared distance, which keeps its digits as r nears 1.
-        Metric::Correlation if !has_gaps => {
-            let tables = pairing.each(&tables, |x| standardised(x, dtype)?.contiguous())?;
-            by_tiles(&pairing, &result, &tables, Norm::L2, |distance| (distance.pow(2) / 2).minimum(2))
+        Metric::Correlation if !has_gaps => of_correlation(&tables),
+        Metric::Spearman if !has_gaps => of_correlation(&pairing.each(&tables, ranks)?),
+        Metric::Spearman => {
+            let found = correlation(&x.t(), y.map(Tensor::t).as_ref(), Coefficient::Spearman)?;
+            result.assign(1 - found.coefficients)
         }
         Metric::Correlation => pearson_with_gaps(&pairing, &result, &tables, |r| 1 - r.clip(-1, 1)),
         Metric::Euclidean => one_by_one(Measure::Euclidean, 0.0),

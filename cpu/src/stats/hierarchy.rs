@@ -3,14 +3,14 @@
 use std::str::FromStr;
 use std::sync::Arc;
 
-use ironwarp_gpu::kernels::stats::linkage::{Merging, Rule};
+use ironwarp_gpu::kernels::stats::linkage::{Merging, Rule, TIED};
 
 use super::distance::{Metric, between};
 use super::{deciding, first_place, holds_anywhere, look_up, named, sides, working_dtype};
 use crate::backend::operations::Merge;
 use crate::error::invalid;
 use crate::tensor::Operands;
-use crate::{DType, Device, DeviceKind, Error, Result, Tensor, progress, room};
+use crate::{DType, Device, DeviceKind, Error, Expr, Result, Tensor, progress, room};
 
 /// How far apart two clusters are.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -63,18 +63,14 @@ impl Linkage {
             Self::Ward => Rule::Ward,
         }
     }
+}
 
-    /// Checks that `count` points can be merged, before their distances are computed.
-    fn check(self, count: usize, like: &Tensor) -> Result<()> {
-        if count < 2 {
-            return Err(invalid!("it takes at least two points, which are the rows, and there is one"));
-        }
-        if !self.rule().inverts() || like.device().kind() != DeviceKind::Cuda {
-            return Ok(());
-        }
-        let bytes = (count as f64).powi(2) * working_dtype([like]).size() as f64;
-        room::check_room(&format!("merging {count} points on the CPU"), bytes, &Device::cpu())
+/// Checks that `count` points can be merged, before their distances are computed.
+fn check_count(count: usize) -> Result<()> {
+    if count < 2 {
+        return Err(invalid!("it takes at least two points, which are the rows, and there is one"));
     }
+    Ok(())
 }
 
 /// Clusters the rows of `points`, and gives SciPy's table, in f64. Its row i holds the two clusters that merge into cluster n + i,
@@ -83,21 +79,23 @@ impl Linkage {
 /// Centroid, median and Ward's linkage need the Euclidean metric.
 pub fn linkage(points: &Tensor, metric: Metric, method: Linkage) -> Result<Tensor> {
     deciding("linkage", || {
-        method.check(sides(points)?[0], points)?;
+        check_count(sides(points)?[0])?;
         if metric.checked()? != Metric::Euclidean
             && matches!(method, Linkage::Centroid | Linkage::Median | Linkage::Ward)
         {
             return Err(invalid!("{method:?} linkage needs Euclidean distances, not {metric:?}"));
         }
-        let distances = between(points, None, metric, Some("distances"))?;
+        let measure = || between(points, None, metric, Some("distances"));
+        let distances = measure()?;
         if let Some([a, b]) = first_place(!distances.is_finite())? {
-            let causes = match metric {
-                Metric::Correlation => "one is constant or infinite, or they share fewer than two values",
-                _ => "a value is infinite or too large, or they share none",
+            let causes = if metric.is_of_correlation() {
+                "one is constant or infinite, or they share fewer than two values"
+            } else {
+                "a value is infinite or too large, or they share none"
             };
-            return Err(invalid!("points {a} and {b}, counted from 0, have no finite distance: {causes}"));
+            return Err(invalid!("points {a} and {b}, counted from 0, have no finite distance: {causes}").at([a, b]));
         }
-        merged(distances, method)
+        merged(distances, method, &measure)
     })
 }
 
@@ -108,16 +106,17 @@ pub fn linkage_of_distances(distances: &Tensor, method: Linkage) -> Result<Tenso
         if count != cols {
             return Err(invalid!("the distances must be a square matrix, not {shape:?}"));
         }
-        method.check(count, distances)?;
+        check_count(count)?;
         let copy = room::new_result(shape, working_dtype([distances]), 0.0, distances.device())?;
         copy.assign(distances)?;
         if let Some([a, b]) = first_place(!copy.is_finite() | copy.less(0) | copy.not_equal(copy.t()))? {
             let (there, back) = (copy.at([a, b])?.item()?, copy.at([b, a])?.item()?);
             return Err(invalid!(
                 "distances must be symmetric, finite and not negative: [{a}, {b}] is {there} and [{b}, {a}] is {back}"
-            ));
+            )
+            .at([a, b]));
         }
-        merged(copy, method)
+        merged(copy, method, &|| Ok(distances.clone()))
     })
 }
 
@@ -136,13 +135,34 @@ pub fn looks_like_distances(table: &Tensor) -> Result<bool> {
     Ok(!holds_anywhere(!is_symmetric)?)
 }
 
-/// It uses up `distances`, which are dense and which nothing else has.
-fn merged(distances: Tensor, method: Linkage) -> Result<Tensor> {
-    let (home, count, rule) = (distances.device().clone(), distances.shape()[0], method.rule());
-    // These rules need a heap, whose steps cannot run side by side.
-    let distances = if rule.inverts() { distances.to_device(&Device::cpu())? } else { distances };
+/// The table of merges. It uses up `distances`, which are dense and which nothing else has. `again` gives them once more.
+fn merged(distances: Tensor, method: Linkage, again: &dyn Fn() -> Result<Tensor>) -> Result<Tensor> {
+    let home = distances.device().clone();
+    let count = distances.shape()[0];
+    let mut merges = find_merges(distances, method.rule())?;
+    if merges.is_none() {
+        let cpu = Device::cpu();
+        let bytes = (count as f64).powi(2) * size_of::<f64>() as f64;
+        room::check_room(&format!("merging {count} points that have tied distances, on the CPU,"), bytes, &cpu)?;
+        merges = find_merges(again()?.to_dtype(DType::F64)?.contiguous()?.to_device(&cpu)?, method.rule())?;
+    }
+    let merges = merges.expect("the CPU does not stop at a tie");
+    Tensor::from_slice(numbered(&merges).as_flattened(), [count - 1, 4], &home)
+}
+
+/// A point of each cluster and their distance, for each merge in order. There are none if a kernel has stopped at a tie.
+fn find_merges(distances: Tensor, rule: Rule) -> Result<Option<Vec<[f64; 3]>>> {
+    let count = distances.shape()[0];
     let device = distances.device();
-    let (sizes, chain) = (Tensor::ones([count], DType::U32, device)?, Tensor::zeros([count + 1], DType::U32, device)?);
+    let sizes = Tensor::ones([count], DType::U32, device)?;
+    let chain = Tensor::zeros([count + 1], DType::U32, device)?;
+    let bounds = Tensor::zeros([count], distances.dtype(), device)?;
+    if rule.inverts() && device.kind() != DeviceKind::Cpu {
+        let is_later = Expr::positions([count], device).greater(Expr::positions([count, 1], device));
+        let later = is_later.where_(&distances, f64::INFINITY);
+        chain.slice(0, ..count)?.assign(later.argmin(1)?.cast(DType::U32))?;
+        bounds.assign(later.min(1)?)?;
+    }
     let state = Tensor::zeros([3], DType::U32, device)?;
     let merges = Tensor::zeros([count - 1, 2], DType::U32, device)?;
     let heights = Tensor::zeros([count - 1], distances.dtype(), device)?;
@@ -151,6 +171,7 @@ fn merged(distances: Tensor, method: Linkage) -> Result<Tensor> {
         distances: operands.write(&distances).address,
         sizes: operands.write(&sizes).address,
         chain: operands.write(&chain).address,
+        bounds: operands.write(&bounds).address,
         state: operands.write(&state).address,
         merges: operands.write(&merges).address,
         heights: operands.write(&heights).address,
@@ -162,16 +183,20 @@ fn merged(distances: Tensor, method: Linkage) -> Result<Tensor> {
     let report = Arc::new(move |made| progress::report("merges", f64::from(made) / f64::from(work.until), &watched));
     // SAFETY: the tensors are as the fields describe them, and are this function's own.
     unsafe { operands.run(device, &Merge { work, dtype: distances.dtype(), report }) }?;
+    let state = state.to_vec::<u32>()?;
+    if state[1] == TIED {
+        return Ok(None);
+    }
     let heights = heights.to_dtype(DType::F64)?.to_vec::<f64>()?;
     let with_height = |([x, y], height): ([u32; 2], f64)| [x.into(), y.into(), height];
     let mut merges: Vec<_> = merges.to_records()?.into_iter().zip(heights).map(with_height).collect();
-    if state.to_vec::<u32>()?[0] < work.until || merges.iter().any(|merge| !merge[2].is_finite()) {
+    if state[0] < work.until || merges.iter().any(|merge| !merge[2].is_finite()) {
         return Err(invalid!("the distances between clusters overflow {}: scale the data down", distances.dtype()));
     }
     if !rule.inverts() {
         merges.sort_by(|a, b| a[2].total_cmp(&b[2]));
     }
-    Tensor::from_slice(numbered(&merges).as_flattened(), [count - 1, 4], &home)
+    Ok(Some(merges))
 }
 
 /// The table of merges that each name a point of their two clusters.
@@ -195,7 +220,7 @@ fn numbered(merges: &[[f64; 3]]) -> Vec<[f64; 4]> {
 }
 
 /// The two clusters of each merge, after checking that they make a tree.
-fn children(table: &Tensor) -> Result<Vec<[usize; 2]>> {
+pub(super) fn children(table: &Tensor) -> Result<Vec<[usize; 2]>> {
     super::check_real(table)?;
     let &[merges @ (1..), 4] = table.shape() else {
         return Err(invalid!("a linkage table has four columns and some rows, not shape {:?}", table.shape()));

@@ -34,7 +34,7 @@ pub(super) fn search(
         let rows = |x: &Tensor| x.slice(0, top..asked.min(top + at_once));
         let all = between(&rows(queries)?, Some(points), metric, None)?;
         // A correlation may be NaN, which `argmin` would take for the least.
-        if k == 1 && metric != Metric::Correlation {
+        if k == 1 && !metric.is_of_correlation() {
             rows(&indices)?.assign(all.argmin(1)?.insert_axis(1)?)?;
             rows(&found)?.assign(all.min(1)?.insert_axis(1)?)?;
         } else {

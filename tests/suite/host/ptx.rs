@@ -254,6 +254,7 @@ fn no_barrier_is_duplicated() -> Result {
             ["substitute", _] | ["tridiagonal", "column"] => 1,
             ["jacobi", _] => 4,
             ["distances", "products"] => 2 + 2,
+            ["linkage", "closest"] => 4,
             ["distances" | "linkage", _] => 2,
             _ => 0,
         };

@@ -71,7 +71,7 @@ operation!(<P: Items> for EachItem<P>, |EachItem(items, dtype), queue| {
 /// The merges between two reports. On a GPU they are one launch, far shorter than a display's watchdog allows.
 const MERGES_AT_ONCE: u32 = 512;
 
-/// Makes all of `work.until` merges of clusters. Only the CPU takes a rule that inverts.
+/// Makes all of `work.until` merges of clusters.
 pub(crate) struct Merge {
     pub work: Merging,
     pub dtype: DType,

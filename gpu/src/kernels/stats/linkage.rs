@@ -1,5 +1,5 @@
 //! The merges of hierarchical clustering (Müllner, 2011). Each depends on the one before, and is little work, so one block makes
-//! hundreds in a launch. Ties go to the lowest index, as in SciPy.
+//! hundreds in a launch. Ties go to the lowest index, as in SciPy, but see [`closest_first`].
 
 use core::array::from_fn;
 
@@ -16,6 +16,7 @@ const MOST_THREADS_F64: u32 = 640;
 /// The loads of a row that a thread has in flight.
 const UNROLL: usize = 4;
 pub const NONE: u32 = u32::MAX;
+pub const TIED: u32 = NONE;
 
 /// How far a merged cluster is from another.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -31,7 +32,7 @@ pub enum Rule {
 }
 
 impl Rule {
-    /// Whether a merge can bring a cluster closer to others. The kernels cannot follow such a rule.
+    /// Whether a merge can bring a cluster closer to others, so that the closest pair must always merge first.
     #[inline(always)]
     pub fn inverts(self) -> bool {
         matches!(self, Self::Centroid | Self::Median)
@@ -52,8 +53,6 @@ impl Rule {
                 let share = T::ONE / (nx + ny + n);
                 root((n + nx) * share * dx * dx + (n + ny) * share * dy * dy - n * share * between * between)
             }
-            // The kernels never get here.
-            _ if cfg!(target_arch = "nvptx64") => dy,
             Self::Centroid => root((nx * dx * dx + ny * dy * dy - nx * ny * between * between / (nx + ny)) / (nx + ny)),
             Self::Median => root(half * (dx * dx + dy * dy) - half * half * between * between),
         }
@@ -68,9 +67,12 @@ pub struct Merging {
     pub distances: u64,
     /// A u32 for each point: the size of the cluster that has its row, or zero. Ones at first.
     pub sizes: u64,
-    /// Room for one u32 more than there are points.
+    /// Room for one u32 more than there are points. With a rule that inverts, it starts with the nearest later point of each.
     pub chain: u64,
-    /// Three u32, zeros at first: the merges made, the chain's length, and the point that the next search starts from.
+    /// Only for a rule that inverts: each point's distance from that neighbour.
+    pub bounds: u64,
+    /// Three u32, zeros at first: the merges made, the chain's length, and the point that the next search starts from. A rule that
+    /// inverts has no chain, and sets the second to [`TIED`] when it stops at a tie.
     pub state: u64,
     /// Two u32 for each merge: a point of each cluster.
     pub merges: u64,
@@ -100,22 +102,34 @@ impl Merging {
         Global::<T>::at(self.heights).offset(merge.into()).write(height);
     }
 
-    /// Calls `visit` with each of this thread's clusters but the two, its size, and its distances from those of `rows`.
+    /// Calls `visit` with each of this thread's clusters that is not `skipped`, its size, and its elements of some `vectors`.
     #[inline(always)]
     #[allow(clippy::needless_range_loop, reason = "the index places the loads too")]
-    unsafe fn others<T: Real, const N: usize>(&self, rows: [u32; N], mut visit: impl FnMut(u32, u32, [T; N])) {
+    unsafe fn each_cluster<T: Real, const N: usize, const SKIPPED: usize>(
+        &self,
+        vectors: [Global<T>; N],
+        skipped: [u32; SKIPPED],
+        mut visit: impl FnMut(u32, u32, [T; N]),
+    ) {
         let (mut first, threads) = (thread::thread_idx_x(), thread::block_dim_x());
         while first < self.points {
             let col = |u: usize| first + u as u32 * threads;
-            let wanted = |u: usize| (col(u) < self.points) & (col(u) != rows[0]) & (col(u) != rows[N - 1]);
+            let wanted = |u: usize| skipped.iter().fold(col(u) < self.points, |wanted, &own| wanted & (col(u) != own));
             let sizes: [u32; UNROLL] = from_fn(|u| word(self.sizes, col(u)).read_or_zero(wanted(u)));
-            let mut distances = [[T::ZERO; N]; UNROLL];
-            unrolled!(UNROLL, |u| distances[u] = from_fn(|r| self.cell(rows[r], col(u)).stream_or_zero(wanted(u))));
+            let mut elements = [[T::ZERO; N]; UNROLL];
+            unrolled!(UNROLL, |u| elements[u] =
+                from_fn(|r| vectors[r].offset(col(u).into()).stream_or_zero(wanted(u))));
             unrolled!(UNROLL, |u| if sizes[u] != 0 {
-                visit(col(u), sizes[u], distances[u]);
+                visit(col(u), sizes[u], elements[u]);
             });
             first += UNROLL as u32 * threads;
         }
+    }
+
+    /// Calls `visit` with each of this thread's clusters but those of `rows`, its size, and its distances from those.
+    #[inline(always)]
+    unsafe fn others<T: Real, const N: usize>(&self, rows: [u32; N], visit: impl FnMut(u32, u32, [T; N])) {
+        self.each_cluster(from_fn(|r| self.cell(rows[r], 0)), rows, visit);
     }
 }
 
@@ -220,9 +234,85 @@ unsafe fn span<T: Real>(p: &Merging) {
     word(p.state, 2).write_if(leads, x);
 }
 
-/// For f32 or f64, and a rule that does not invert.
+/// Always merges the closest pair. Each cluster keeps a lower bound of its distance from those after it, and searches its row again
+/// only when that bound is the least of all.
+///
+/// SciPy breaks a tie by the state of a heap, whose steps cannot run side by side. So in f64 this stops at the first tie.
+#[inline(always)]
+unsafe fn closest_first<T: Real>(p: &Merging) {
+    let leads = thread::thread_idx_x() == 0;
+    let far = T::from_f64(f64::INFINITY);
+    let stops_at_ties = size_of::<T>() == 8;
+    let bound = |cluster: u32| Global::<T>::at(p.bounds).offset(cluster.into());
+    grid::wait_for_earlier_kernels();
+    let mut made = word(p.state, 0).read();
+    let mut is_tied = word(p.state, 1).read() == TIED;
+    while (made < p.until) & !is_tied {
+        let mut own = (far, NONE);
+        p.each_cluster([bound(0)], [], |cluster, _, [bound]| own = if bound < own.0 { (bound, cluster) } else { own });
+        let (between, x) = least(own);
+        if x == NONE {
+            break;
+        }
+        let y = word(p.chain, x).read();
+        let sizes = [word(p.sizes, x).read(), word(p.sizes, y).read()];
+        let is_current = (sizes[1] != 0) & (p.cell::<T>(x, y).read() == between);
+        let stale = if is_current { y } else { x };
+        let is_close = bound(y).read() == between;
+        thread::sync_threads();
+
+        let mut own = (far, NONE);
+        let mut offer =
+            |other: u32, distance: T| own = if (other > stale) & (distance < own.0) { (distance, other) } else { own };
+        let mut sees_tie = is_current & is_close;
+        if is_current {
+            let real = cast::<u32, T>;
+            p.others(
+                [x, y],
+                #[inline(always)]
+                |other, size, [dx, dy]| {
+                    let distance = p.rule.merged([dx, dy, between], [real(sizes[0]), real(sizes[1]), real(size)]);
+                    p.cell(y, other).write(distance);
+                    p.cell(other, y).write(distance);
+                    let old = bound(other).read();
+                    sees_tie |= (dx == between) | (old == between);
+                    let is_nearer = (other < y) & (distance < old);
+                    bound(other).write_if(is_nearer, distance);
+                    word(p.chain, other).write_if(is_nearer, y);
+                    offer(other, distance);
+                },
+            );
+        } else {
+            p.others([x], |other, _, [distance]: [T; 1]| offer(other, distance));
+        }
+        // A distance below zero wins, and so tells the whole block of a tie.
+        let (distance, nearest) = least(if stops_at_ties & sees_tie { (-T::ONE, NONE) } else { own });
+        is_tied = distance < T::ZERO;
+        if leads {
+            bound(stale).write(distance);
+            word(p.chain, stale).write(nearest);
+            if is_current {
+                word(p.sizes, x).write(0);
+                word(p.sizes, y).write(sizes[0] + sizes[1]);
+                p.record(made, x, y, between);
+            }
+        }
+        made += u32::from(is_current);
+        thread::sync_threads();
+    }
+    word(p.state, 0).write_if(leads, made);
+    word(p.state, 1).write_if(leads & is_tied, TIED);
+}
+
+/// For f32 or f64.
 pub fn kernel(dtype: DType, rule: Rule) -> Kernel<Merging> {
     match (dtype, rule) {
+        (DType::F32, Rule::Centroid | Rule::Median) => {
+            entry!(linkage_closest_f32(Merging) = closest_first::<f32>, MOST_THREADS, 1)
+        }
+        (_, Rule::Centroid | Rule::Median) => {
+            entry!(linkage_closest_f64(Merging) = closest_first::<f64>, MOST_THREADS_F64, 1)
+        }
         (DType::F32, Rule::Single) => entry!(linkage_span_f32(Merging) = span::<f32>, MOST_THREADS, 1),
         (DType::F32, _) => entry!(linkage_chain_f32(Merging) = chain::<f32>, MOST_THREADS, 1),
         (_, Rule::Single) => entry!(linkage_span_f64(Merging) = span::<f64>, MOST_THREADS, 1),

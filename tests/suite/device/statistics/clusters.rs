@@ -85,6 +85,23 @@ pub fn ties_merge_as_in_scipy(device: &Device) -> Result {
     Ok(())
 }
 
+/// The kernel merges untied points, and hands the tied ones to the CPU.
+pub fn centroid_and_median_trees_are_the_cpus(device: &Device) -> Result {
+    if device.kind() == DeviceKind::Cpu {
+        skip!("the CPU is the reference");
+    }
+    let count = scaled(device, [150, 0, 4500]);
+    let untied = Random::new(7).values(count * 6, DType::F64);
+    let tied = Vec::from_iter(untied.iter().map(|value| (3.0 * value).round()));
+    for (method, values) in [(Linkage::Centroid, &untied), (Linkage::Median, &untied), (Linkage::Median, &tied)] {
+        let tree = |device| {
+            download(&stats::linkage(&upload(values, &[count, 6], DType::F64, device)?, Metric::Euclidean, method)?)
+        };
+        assert_same(&tree(device)?, &tree(&Device::cpu())?, &format!("{method:?}"));
+    }
+    Ok(())
+}
+
 /// The kernels and the CPU share no search. A GPU takes several launches, and several passes over a row.
 pub fn large_trees_are_the_cpus(device: &Device) -> Result {
     if device.kind() == DeviceKind::Cpu {

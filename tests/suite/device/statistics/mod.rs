@@ -24,6 +24,7 @@ pub const TESTS: DeviceTests = named![
     each_merge_joins_the_closest_clusters,
     ties_merge_as_in_scipy,
     large_trees_are_the_cpus,
+    centroid_and_median_trees_are_the_cpus,
     trees_are_cut_and_ordered,
     kmeans_finds_separate_groups,
     neighbours_come_nearest_first,
