@@ -70,3 +70,57 @@ def test_a_denoised_photograph_keeps_its_orientation_and_profile(tmp_path, name)
     assert iw._native.main(["ironwarp", "denoise", str(tmp_path / "x.jpg"), "-o", str(tmp_path / name)]) == 0
     with Image.open(tmp_path / name) as clean:
         assert (clean.size, clean.getexif()[orientation], clean.info["icc_profile"]) == ((30, 20), 6, b"profile")
+
+
+def hog_by_definition(image, bins, radius):
+    image = np.atleast_3d(image).astype(float)
+    padded = np.pad(image, [(1, 1), (1, 1), (0, 0)], "symmetric")
+    down, right = (padded[2:, 1:-1] - padded[:-2, 1:-1]) / 2, (padded[1:-1, 2:] - padded[1:-1, :-2]) / 2
+    votes = np.zeros((*image.shape[:2], bins))
+    for pixel in np.ndindex(image.shape[:2]):
+        gradients = right[pixel] + 1j * down[pixel]
+        gradient = gradients[np.argmax(right[pixel] ** 2 + down[pixel] ** 2)]
+        lower, share = divmod(np.angle(gradient) % np.pi / np.pi * bins, 1)
+        votes[pixel][int(lower) % bins] += abs(gradient) * (1 - share)
+        votes[pixel][int(lower + 1) % bins] += abs(gradient) * share
+    pooled = ndimage.gaussian_filter(votes, radius / 2, radius=radius, axes=(0, 1))
+
+    def normalised(histograms):
+        return histograms / np.sqrt((histograms**2).sum(-1, keepdims=True) + 1e-4)
+
+    return normalised(np.minimum(normalised(pooled), 0.2))
+
+
+@pytest.mark.parametrize(("channels", "bins", "radius"), [(slice(3), 9, 3), (0, 2, 0), (slice(2), 12, 20)])
+def test_hog_follows_its_definition(device, channels, bins, radius):
+    photograph = skimage.data.astronaut()[100:114, 200:217, channels]
+    expected = hog_by_definition(photograph, bins, radius)
+    for dtype, tolerance in [(np.float64, 1e-12), (np.uint8, 2e-5)]:
+        got = iw.image.hog(iw.asarray(photograph.astype(dtype), device=device), bins, radius)
+        assert_allclose(got, expected, atol=tolerance, rtol=0)
+
+
+def test_shifts_are_scipys(device):
+    images, offsets = np.arange(1, 121, dtype=np.int32).reshape(2, 4, 5, 3), [[1, -2], [-3, 0]]
+    expected = np.stack([ndimage.shift(x, (*offset, 0), order=0) for x, offset in zip(images, offsets, strict=True)])
+    x = iw.asarray(images, device=device)
+    assert_array_equal(iw.image.shift(x, offsets), expected)
+    planes = x.transpose(0, 3, 1, 2)
+    assert_array_equal(iw.image.shift(planes, offsets, channels_first=True), expected.transpose(0, 3, 1, 2))
+    last = iw.image.random_shift(x, 2, iw.random.default_rng(1, device=device))
+    first = iw.image.random_shift(planes, 2, iw.random.default_rng(1, device=device), channels_first=True)
+    assert_array_equal(first, last.transpose(0, 3, 1, 2))
+    assert not np.array_equal(last, images)
+
+
+def test_a_volume_is_denoised_as_well_as_by_scikit_image(fast_device):
+    z, y, x = np.indices((24, 32, 32))
+    clean = 60 + 100.0 * ((z - 12) ** 2 + (y - 14) ** 2 + (x - 17) ** 2 < 90) + 2 * x
+    noisy = clean + np.random.default_rng(0).normal(0, 25, clean.shape)
+
+    def error(volume):
+        return np.sqrt(np.mean((np.asarray(volume) - clean) ** 2))
+
+    theirs = error(skimage.restoration.denoise_nl_means(noisy, 3, 3, h=0.75 * 25, sigma=25))
+    volume = iw.asarray(noisy, device=fast_device)
+    assert max(error(iw.image.nl_means_3d(volume, 25)), error(iw.image.nl_means_3d(volume))) < min(1.05 * theirs, 8)

@@ -35,8 +35,9 @@ pub fn make() -> Result {
     }
     run(Command::new(&program).args(["check", "--device=cpu"]))?;
 
-    for file in ["README.md", "LICENSE-MIT", "LICENSE-APACHE"] {
-        fs::copy(root().join(file), contents.join(file))?;
+    for file in ["README.md", "LICENSE-MIT", "LICENSE-APACHE", "cpu/src/cli/stats/figure/LICENSE-DEJAVU"] {
+        let file = root().join(file);
+        fs::copy(&file, contents.join(file.file_name().unwrap_or_default()))?;
     }
     let archive = staging.path().join(format!("{name}.tar.gz"));
     run(Command::new("tar").current_dir(&staging).arg("-czf").arg(&archive).arg(name))?;

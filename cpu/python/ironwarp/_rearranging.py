@@ -13,8 +13,8 @@ from numpy.lib.array_utils import normalize_axis_index
 from . import _dtypes
 from ._array import Array, ArrayLike, Axes
 from ._creation import Shape, array, asarray, checked_shape, empty, lengths, ones, zeros
-from ._ranges import arange
 from ._native import Arranging
+from ._ranges import arange
 from ._shapes import along, broadcast_to, concatenate, moveaxis, stack, together
 
 __all__ = ["apply_along_axis", "delete", "insert", "resize", "roll", "tile"]

@@ -38,6 +38,10 @@ impl Correlation {
     fn t_scores(&self, py: Python) -> PyResult<Tensor> {
         run(py, || self.0.t_scores()).map(Tensor::from)
     }
+
+    fn p_values(&self, py: Python) -> PyResult<Tensor> {
+        run(py, || self.0.p_values()).map(Tensor::from)
+    }
 }
 
 /// It only gathers functions.

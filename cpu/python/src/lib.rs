@@ -3,8 +3,10 @@
 mod analysis;
 mod arranging;
 mod array;
+mod clustering;
 mod creation;
 mod csr;
+mod dbm;
 mod device;
 mod dlpack;
 mod dtype;
@@ -19,6 +21,7 @@ mod join;
 mod kernels;
 mod linalg;
 mod methods;
+mod models;
 mod nn;
 mod operand;
 mod operators;
@@ -29,6 +32,7 @@ mod sparse;
 mod tables;
 mod tensor;
 mod ufunc;
+mod vision;
 
 use std::ffi::OsString;
 
@@ -47,8 +51,10 @@ mod _native {
         analysis::{Correlation, Images, Stats},
         arranging::Arranging,
         array::Array,
+        clustering::{newick, scale},
         creation::{arange, full, linspace},
         csr::Csr,
+        dbm::Dbm,
         device::Device,
         dlpack::{from_capsule, from_gpu_memory, to_capsule},
         dtype::{Type, dtypes, result_type},
@@ -61,6 +67,7 @@ mod _native {
         kernels::{Kernel, source_digest, write_project},
         linalg::Linalg,
         main,
+        models::{Coefficients, Models, Regression},
         nn::{
             Conv2d, Layer, Network, Optimizer, Pass, Rbm, cross_entropy, load_idx, restore_checkpoint, save_checkpoint,
         },
@@ -71,6 +78,7 @@ mod _native {
         tables::{load_table, save_table},
         tensor::Tensor,
         ufunc::Ufunc,
+        vision::{hog, nl_means_3d, random_shift, shift},
     };
 
     #[pymodule_export]

@@ -21,11 +21,11 @@ fn taken(named: &Given) -> iw::Result<nn::Named> {
     named.iter().map(|(name, tensor)| Ok((name.clone(), tensor.get().0.clone()))).collect()
 }
 
-fn returned(named: nn::Named) -> Vec<(String, Tensor)> {
+pub fn returned(named: nn::Named) -> Vec<(String, Tensor)> {
     named.into_iter().map(|(name, tensor)| (name, tensor.into())).collect()
 }
 
-fn all(py: Python, work: impl FnOnce() -> iw::Result<Vec<iw::Tensor>> + Send) -> PyResult<Vec<Tensor>> {
+pub fn all(py: Python, work: impl FnOnce() -> iw::Result<Vec<iw::Tensor>> + Send) -> PyResult<Vec<Tensor>> {
     Ok(run(py, work)?.into_iter().map(Tensor::from).collect())
 }
 
@@ -54,7 +54,7 @@ impl Conv2d {
 
 #[pyclass(frozen, from_py_object)]
 #[derive(Clone)]
-pub struct Layer(nn::Layer);
+pub struct Layer(pub nn::Layer);
 
 #[pymethods]
 impl Layer {
@@ -127,7 +127,7 @@ pub fn restore_checkpoint(py: Python, path: PathBuf, named: Given) -> PyResult<(
 
 /// The lock is taken only without the GIL, since training holds it for long.
 #[pyclass(frozen)]
-pub struct Optimizer(RwLock<nn::Optimizer>);
+pub struct Optimizer(pub RwLock<nn::Optimizer>);
 
 #[pymethods]
 impl Optimizer {
@@ -241,7 +241,7 @@ impl Pass {
 }
 
 #[pyclass(frozen)]
-pub struct Rbm(nn::Rbm);
+pub struct Rbm(pub nn::Rbm);
 
 #[pymethods]
 impl Rbm {

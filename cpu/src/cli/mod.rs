@@ -64,8 +64,16 @@ enum Command {
     Dist(stats::Dist),
     /// Cluster the rows of a table, and draw a heat map
     Cluster(stats::Cluster),
-    /// Fit a column of a table to the others by least squares
+    /// Fit a column of a table to the others, or many to one design, by least squares
     Lm(stats::Lm),
+    /// Fit a generalised linear model, such as a logistic or Poisson regression
+    Glm(stats::Glm),
+    /// Find the principal components of the rows of a table, and plot them
+    Pca(stats::Pca),
+    /// Test whether the past of each column helps to predict each other column
+    Granger(stats::Granger),
+    /// Estimate the mutual information between the columns of a table
+    Mi(stats::Mi),
     /// Take the noise out of a photograph
     Denoise(denoise::Options),
     /// Start a project with a kernel of your own
@@ -100,6 +108,10 @@ fn run(Arguments { device, command }: Arguments) -> Result {
         Command::Dist(command) => progress::shown(|| command.run(device)),
         Command::Cluster(command) => progress::shown(|| command.run(device)),
         Command::Lm(command) => progress::shown(|| command.run(device)),
+        Command::Glm(command) => progress::shown(|| command.run(device)),
+        Command::Pca(command) => progress::shown(|| command.run(device)),
+        Command::Granger(command) => progress::shown(|| command.run(device)),
+        Command::Mi(command) => progress::shown(|| command.run(device)),
         Command::Denoise(options) => progress::shown(|| denoise::run(&options, device)),
         Command::New { dir } => new::run(&dir),
         Command::Query { json } => query::run(device, json),

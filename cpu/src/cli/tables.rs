@@ -54,6 +54,9 @@ pub struct Reading {
     /// Such as windows-1252, if the text is not Unicode
     #[arg(long)]
     encoding: Option<String>,
+    /// The columns of categories, which a model's own option names.
+    #[arg(skip)]
+    pub factors: Vec<String>,
 }
 
 impl Reading {
@@ -66,6 +69,7 @@ impl Reading {
             decimal_comma: self.decimal,
             skip: self.skip,
             ignore: self.ignore.clone(),
+            factors: self.factors.clone(),
             comments: self.comments,
             encoding: self.encoding.clone(),
             ..TableOptions::default()

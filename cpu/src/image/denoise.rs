@@ -39,6 +39,44 @@ impl Default for NlMeansOptions {
     }
 }
 
+impl NlMeansOptions {
+    /// The defaults for [`nl_means_3d`](super::nl_means_3d): patches with a side of 3, and a search of 3.
+    pub fn for_volumes() -> Self {
+        Self { patch_size: 3, search: 3, ..Self::default() }
+    }
+
+    pub(super) fn check(&self) -> Result<()> {
+        let patch_size = self.patch_size;
+        if patch_size.is_multiple_of(2) || patch_size / 2 > MAX_PATCH as usize {
+            return Err(invalid!("the patch size must be odd and at most {}, not {patch_size}", 2 * MAX_PATCH + 1));
+        }
+        check_positive("the strength", self.strength)
+    }
+
+    /// For patches of so many `values`: the sum of squared differences that noise alone gives, and the factor that turns the
+    /// excess over that into a weight's exponent. It is `None` if the image has no noise.
+    pub(super) fn weighting(&self, image: &Tensor, values: usize) -> Result<Option<[f64; 2]>> {
+        if self.sigma.is_none() {
+            recording::refuse_decisions().map_err(|error| error.during("without a sigma"))?;
+        }
+        let sigma = self.sigma.map_or_else(|| noise_level(image), Ok)?;
+        if sigma == 0.0 {
+            return Ok(None);
+        }
+        check_positive("sigma", sigma)?;
+        let squares = values as f64 * sigma * sigma;
+        Ok(Some([2.0 * squares, 1.0 / (squares * self.strength * self.strength)]))
+    }
+}
+
+pub(super) fn finite_f32(image: &Tensor) -> Result<Tensor> {
+    let image = image.to_dtype(DType::F32)?;
+    if image.is_finite().all(..)?.item()? == 0.0 {
+        return Err(invalid!("the image has a value that is NaN or infinite"));
+    }
+    Ok(image)
+}
+
 /// The image as f32 planes, one for each channel.
 fn planes(image: &Tensor) -> Result<Tensor> {
     let shape @ [.., channels] = sides(image)?;
@@ -46,11 +84,7 @@ fn planes(image: &Tensor) -> Result<Tensor> {
         return Err(invalid!("it takes one channel or three, on the last axis, and the image has shape {shape:?}"));
     }
     room::check_room(&format!("denoising an image of shape {shape:?}"), 16.0 * image.len() as f64, image.device())?;
-    let image = image.to_dtype(DType::F32)?;
-    if image.is_finite().all(..)?.item()? == 0.0 {
-        return Err(invalid!("the image has a value that is NaN or infinite"));
-    }
-    image.reshape(shape)?.permute([2, 0, 1])
+    finite_f32(image)?.reshape(shape)?.permute([2, 0, 1])
 }
 
 fn check_positive(name: &str, value: f64) -> Result<()> {
@@ -90,22 +124,12 @@ pub fn noise_level(image: &Tensor) -> Result<f64> {
 /// A weight is exp(−max(d² − 2σ², 0) / h²), where d² is the mean squared difference of two patches.
 pub fn nl_means(image: &Tensor, options: &NlMeansOptions) -> Result<Tensor> {
     named("nl_means", || {
-        let (planes, &NlMeansOptions { sigma, strength, patch_size, search }) = (planes(image)?, options);
-        if patch_size % 2 == 0 || patch_size / 2 > MAX_PATCH as usize {
-            return Err(invalid!("the patch size must be odd and at most {}, not {patch_size}", 2 * MAX_PATCH + 1));
-        }
-        check_positive("the strength", strength)?;
-        if sigma.is_none() {
-            recording::refuse_decisions().map_err(|error| error.during("without a sigma"))?;
-        }
-        let sigma = sigma.map_or_else(|| noise_level(image), Ok)?;
-        if sigma == 0.0 {
+        let planes = planes(image)?;
+        options.check()?;
+        let Some([noise, scale]) = options.weighting(image, planes.shape()[0] * options.patch_size.pow(2))? else {
             return image.to_dtype(DType::F32)?.copy();
-        }
-        check_positive("sigma", sigma)?;
-        let squares = (planes.shape()[0] * patch_size * patch_size) as f64 * sigma * sigma;
-        let weights = [2.0 * squares, 1.0 / (squares * strength * strength), 0.0];
-        averaged(&planes, [patch_size / 2, search], weights)?.reshape(image.shape())
+        };
+        averaged(&planes, [options.patch_size / 2, options.search], [noise, scale, 0.0])?.reshape(image.shape())
     })
 }
 

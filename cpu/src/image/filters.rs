@@ -19,10 +19,14 @@ fn bell(sigma: f64) -> Result<Vec<f64>> {
     if !(0.0..=1e6).contains(&sigma) {
         return Err(invalid!("sigma must be from 0 to 10⁶, not {sigma}"));
     }
-    let reach = (4.0 * sigma + 0.5) as i32;
+    Ok(bell_within(sigma, (4.0 * sigma + 0.5) as i32))
+}
+
+/// The normal curve over so many pixels to each side. Its weights add up to 1.
+pub(super) fn bell_within(sigma: f64, reach: i32) -> Vec<f64> {
     let height = |x: i32| if x == 0 { 1.0 } else { (-0.5 * (f64::from(x) / sigma).powi(2)).exp() };
     let total: f64 = (-reach..=reach).map(height).sum();
-    Ok((-reach..=reach).map(|x| height(x) / total).collect())
+    (-reach..=reach).map(|x| height(x) / total).collect()
 }
 
 /// Correlates the columns with `vertical` and the rows with `horizontal`, as `scipy.ndimage.correlate1d` does: the weight at half

@@ -1,4 +1,4 @@
-//! Filters, resizing and denoising.
+//! Filters, resizing, denoising, shifts and the HOG descriptor.
 //!
 //! An image has the shape `[height, width]` or `[height, width, channels]`, and any real dtype. Values keep their scale, so u8 gives
 //! results from 0 to 255. Results are f64 for f64 and f32 for all else, unless a function says otherwise.
@@ -13,10 +13,16 @@
 
 mod denoise;
 mod filters;
+mod hog;
+mod shift;
 mod taps;
+mod volume;
 
 pub use self::denoise::{NlMeansOptions, bilateral, nl_means, noise_level};
 pub use self::filters::{filter, gaussian, integral, pyramid, pyramid_down, pyramid_up, resize};
+pub use self::hog::hog;
+pub use self::shift::{random_shift, shift};
+pub use self::volume::nl_means_3d;
 use crate::error::invalid;
 use crate::stats::check_real;
 #[cfg(feature = "formats")]

@@ -20,6 +20,7 @@
 mod batches;
 mod checkpoint;
 mod conv;
+mod dbm;
 mod idx;
 mod linear;
 mod loss;
@@ -34,6 +35,7 @@ mod rbm;
 pub use batches::Batches;
 pub use checkpoint::{restore_checkpoint, save_checkpoint};
 pub use conv::Conv2d;
+pub use dbm::Dbm;
 pub use idx::{load_idx, load_idx_with};
 pub use loss::{cross_entropy, cross_entropy_gradient};
 pub use network::{Layer, Network, Pass};

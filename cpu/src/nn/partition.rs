@@ -9,9 +9,9 @@ use crate::random::Generator;
 use crate::{DType, Expr, Graph, Result, Tensor, progress};
 
 /// The most units whose states are all visited.
-const MAX_BITS: usize = 30;
+pub(super) const MAX_BITS: usize = 30;
 /// About how many units the states that are visited at a time have.
-const VALUES: usize = 1 << 24;
+pub(super) const VALUES: usize = 1 << 24;
 
 /// An estimate from random samples.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -23,23 +23,51 @@ pub struct Estimate {
     pub error: f64,
 }
 
-impl Rbm {
-    /// For each example of `inputs` to the visible units, the log of the sum of exp(input · v) over their states. For Gaussian
-    /// ones it is an integral, with the factor exp(−‖v‖² / 2).
-    fn log_visible_sum(&self, inputs: Expr) -> Result<Tensor> {
+impl Estimate {
+    /// The log of a partition function, from that of the base distribution and the logs of the importance `weights`.
+    pub(super) fn of_annealing(log_base: f64, weights: &Tensor) -> Result<Self> {
+        let runs = weights.len() as f64;
+        let log_mean = weights.logsumexp(..)?.item()? - runs.ln();
+        let error = (weights - log_mean).exp().std(.., 1)?.item()? / runs.sqrt();
+        Ok(Self { value: log_base + log_mean, error })
+    }
+}
+
+pub(super) fn check_annealing(examples: usize, runs: usize, temperatures: usize) -> Result<()> {
+    if examples == 0 || runs < 2 || temperatures == 0 {
+        return Err(invalid!(
+            "estimate_log_partition: it has {examples} examples, {runs} runs and {temperatures} temperatures, and needs at least 1, 2 and 1"
+        ));
+    }
+    Ok(())
+}
+
+impl Units {
+    /// For each example of `inputs` to such units, the log of the sum of exp(input · v) over their states. For Gaussian ones it
+    /// is an integral, with the factor exp(−‖v‖² / 2).
+    pub(super) fn log_sum(self, inputs: Expr) -> Result<Tensor> {
         let inputs = inputs.cast(DType::F64);
-        total(if self.units == Units::Binary { inputs.softplus() } else { (inputs.pow(2) + TAU.ln()) / 2 })
+        total(if self == Self::Binary { inputs.softplus() } else { (inputs.pow(2) + TAU.ln()) / 2 })
     }
 
-    /// The part of the energy that depends on no unit.
-    fn constant_energy(&self) -> Result<f64> {
-        if self.units == Units::Binary {
-            Ok(0.0)
-        } else {
-            (self.visible_bias.cast(DType::F64).pow(2) / 2).sum(..)?.item()
+    /// The part of the energy that depends on no unit, if they have this `bias`.
+    pub(super) fn constant_energy(self, bias: &Tensor) -> Result<f64> {
+        if self == Self::Binary { Ok(0.0) } else { (bias.cast(DType::F64).pow(2) / 2).sum(..)?.item() }
+    }
+
+    /// The bias that gives independent units the means of `data`.
+    pub(super) fn bias_for(self, data: &Tensor) -> Result<Tensor> {
+        if self == Self::Gaussian {
+            return data.mean(0);
         }
+        // Two more examples, of zeros and of ones, keep a binary unit from being certain.
+        let count = data.shape()[0] as f64;
+        let chances = (data.mean(0)?.clip(0, 1).cast(DType::F64) * count + 1) / (count + 2.0);
+        (chances.clone() / (1 - chances)).log().cast(data.dtype()).eval()
     }
+}
 
+impl Rbm {
     /// The log of the partition function, by a sum over all states of the smaller binary layer, of at most 30 units.
     pub fn log_partition(&self) -> Result<f64> {
         let ([visible, hidden], bias) = (
@@ -64,12 +92,12 @@ impl Rbm {
                 true => -self.free_energy(&states)?,
                 false => {
                     total(states.cast(DType::F64) * self.linear.offsets()?)?
-                        + self.log_visible_sum(self.down(&states)?)?
+                        + self.units.log_sum(self.down(&states)?)?
                 }
             };
             sum.assign(sum.logaddexp(weights.logsumexp(..)?))?;
         }
-        Ok(sum.item()? - self.constant_energy()?)
+        Ok(sum.item()? - self.units.constant_energy(bias)?)
     }
 
     /// The log of the partition function, by annealed importance sampling (Neal, 2001): `runs` chains pass through so many
@@ -82,19 +110,9 @@ impl Rbm {
         seed: u64,
     ) -> Result<Estimate> {
         let (count, bias) = (self.check_visible(data)?, &self.visible_bias);
-        if count == 0 || runs < 2 || temperatures == 0 {
-            return Err(invalid!(
-                "estimate_log_partition: it has {count} examples, {runs} runs and {temperatures} temperatures, and needs at least 1, 2 and 1"
-            ));
-        }
+        check_annealing(count, runs, temperatures)?;
         let (device, dtype, random) = (bias.device(), bias.dtype(), Generator::new(seed, bias.device())?);
-        // Two more examples, of zeros and of ones, keep a binary unit from being certain.
-        let chances = (data.mean(0)?.clip(0, 1).cast(DType::F64) * count as f64 + 1) / (count as f64 + 2.0);
-        let base = if self.units == Units::Binary {
-            (chances.clone() / (1 - chances)).log().cast(dtype).eval()?
-        } else {
-            data.mean(0)?
-        };
+        let base = self.units.bias_for(data)?;
 
         let [visible_shape, hidden_shape] =
             [&self.linear.input, &self.linear.output].map(|shape| batch_of(runs, shape));
@@ -117,10 +135,8 @@ impl Rbm {
             progress::checkpoint(device)?;
         }
 
-        let log_mean = weights.logsumexp(..)?.item()? - (runs as f64).ln();
         let hidden = self.linear.output.iter().product::<usize>() as f64;
-        let of_base = self.log_visible_sum(base.insert_axis(0)?.into())?.item()? + hidden * LN_2;
-        let error = (&weights - log_mean).exp().std(.., 1)?.item()? / (runs as f64).sqrt();
-        Ok(Estimate { value: of_base + log_mean - self.constant_energy()?, error })
+        let of_base = self.units.log_sum(base.insert_axis(0)?.into())?.item()? + hidden * LN_2;
+        Estimate::of_annealing(of_base - self.units.constant_energy(bias)?, &weights)
     }
 }

@@ -181,7 +181,7 @@ impl Rbm {
         during("rbm", || {
             optimizer.check_owns(&self.parameters())?;
             batches.check(count)?;
-            if (1..=10_000).contains(&k) { Ok(()) } else { Err(invalid!("k is {k}, and must be from 1 to 10,000")) }
+            check_rounds("k", k)
         })?;
         // The batch and the model's samples lie in one tensor, so that one product gives the difference of their statistics.
         let (size, chains) = (batches.size, self.chains.as_ref().map_or(batches.size, |chains| chains.shape()[0]));
@@ -214,6 +214,15 @@ impl Rbm {
             self.chains.as_ref().map(|chains| chains.assign(draw(chances)?)).transpose()?;
             self.gradients(&visible, &hidden, (&shares).into())
         })
+    }
+}
+
+/// A step of training is recorded with all its rounds, so their number has a limit.
+pub(super) fn check_rounds(name: &str, rounds: usize) -> Result<()> {
+    if (1..=10_000).contains(&rounds) {
+        Ok(())
+    } else {
+        Err(invalid!("{name} is {rounds}, and must be from 1 to 10,000"))
     }
 }
 

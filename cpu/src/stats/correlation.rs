@@ -6,7 +6,7 @@ use std::str::FromStr;
 use ironwarp_gpu::kernels::stats::careful::Measure;
 
 use super::pairs::{Both, Pairing, for_measuring};
-use super::{largest_float, look_up, named, ranks, sides, walks, working_dtype};
+use super::{largest_float, look_up, named, ranks, sides, sides_of_both, walks, working_dtype};
 use crate::backend::recording;
 use crate::error::invalid;
 use crate::{Axes, DType, DeviceKind, Error, Expr, Norm, Result, Tensor, room};
@@ -42,6 +42,11 @@ pub struct Correlation {
     pub coefficients: Tensor,
     /// The observations that each pair has in common, as i32. If none is missing, it is a broadcast view.
     pub counts: Tensor,
+    pub(super) kind: Coefficient,
+    /// The count of every pair, if no value is missing.
+    pub(super) common_count: Option<i32>,
+    /// Whether a table was paired with itself.
+    pub(super) is_symmetric: bool,
 }
 
 impl Correlation {
@@ -57,54 +62,56 @@ impl Correlation {
 
 /// The correlation of each column of `x` with each column of `y`, or of `x` itself. Missing values are skipped pair by pair.
 pub fn correlation(x: &Tensor, y: Option<&Tensor>, kind: Coefficient) -> Result<Correlation> {
-    named("correlation", || {
-        let tables = [x.t(), y.unwrap_or(x).t()];
-        let ([len, rows], [other_len, cols]) = (sides(x)?, sides(y.unwrap_or(x))?);
-        x.check_device("the two tables", &tables[1])?;
-        if len != other_len {
-            return Err(invalid!("the tables have {len} and {other_len} observations, which are their rows"));
-        }
-        let count =
-            i32::try_from(len).map_err(|_| invalid!("there are {len} observations, and the limit is 2³¹ − 1"))?;
-        let walks_on_host = kind == Coefficient::Kendall && ranks::is_long([rows, cols], len, x.device());
-        if walks_on_host || kind == Coefficient::Spearman {
-            recording::refuse_decisions()?;
-        }
-        let pairing = Pairing { shape: [rows, cols], depth: len, symmetric: y.is_none(), stage: Some("correlations") };
-        let (dtype, device) = (working_dtype(&tables), x.device());
-        let result = pairing.new_result(dtype, x)?;
-        let has_gaps = largest_float(x, y)?.is_nan();
-        let counts = match has_gaps {
-            true => counts(&Pairing { stage: None, ..pairing }, &tables, dtype)?,
-            false => Tensor::full([], count, DType::I32, device)?.broadcast_to([rows, cols])?,
-        };
-        let of_values = |tables: &Both| {
-            let [a, b] = pairing.each(tables, |x| standardised(x, dtype))?;
-            pairing.fill(&result, clipped, &|panel| panel.products(&a, &b))
-        };
-        let walked = |coefficient| walks::fill(&pairing, &result, &pairing.each(&tables, ranks::ranks)?, coefficient);
-        match kind {
-            Coefficient::Pearson if has_gaps => pearson_with_gaps(&pairing, &result, &tables, clipped)?,
-            Coefficient::Pearson => of_values(&tables)?,
-            Coefficient::Spearman if has_gaps && device.kind() == DeviceKind::Cpu => walked(walks::spearman)?,
-            Coefficient::Kendall if walks_on_host => walked(walks::kendall)?,
-            Coefficient::Spearman => {
-                let ranks = pairing.each(&tables, ranks::ranks)?;
-                of_values(&ranks)?;
-                if has_gaps {
-                    ranks::spearman_of_gaps(&result, &ranks, pairing.symmetric)?;
-                }
+    named("correlation", || correlate(x, y, kind, Some("correlations")))
+}
+
+/// [`correlation`], which reports its progress as `stage` if there is one.
+pub(super) fn correlate(
+    x: &Tensor,
+    y: Option<&Tensor>,
+    kind: Coefficient,
+    stage: Option<&'static str>,
+) -> Result<Correlation> {
+    let tables = [x.t(), y.unwrap_or(x).t()];
+    let (len, [rows, cols]) = sides_of_both(x, y)?;
+    let count = i32::try_from(len).map_err(|_| invalid!("there are {len} observations, and the limit is 2³¹ − 1"))?;
+    let walks_on_host = kind == Coefficient::Kendall && ranks::is_long([rows, cols], len, x.device());
+    if walks_on_host || kind == Coefficient::Spearman {
+        recording::refuse_decisions()?;
+    }
+    let pairing = Pairing { shape: [rows, cols], depth: len, symmetric: y.is_none(), stage };
+    let (dtype, device) = (working_dtype(&tables), x.device());
+    let result = pairing.new_result(dtype, x)?;
+    let has_gaps = largest_float(x, y)?.is_nan();
+    let counts = match has_gaps {
+        true => counts(&Pairing { stage: None, ..pairing }, &tables, dtype)?,
+        false => Tensor::full([], count, DType::I32, device)?.broadcast_to([rows, cols])?,
+    };
+    let of_values = |tables: &Both| {
+        let [a, b] = pairing.each(tables, |x| standardised(x, dtype))?;
+        pairing.fill(&result, clipped, &|panel| panel.products(&a, &b))
+    };
+    let walked = |coefficient| walks::fill(&pairing, &result, &pairing.each(&tables, ranks::ranks)?, coefficient);
+    match kind {
+        Coefficient::Pearson if has_gaps => pearson_with_gaps(&pairing, &result, &tables, clipped)?,
+        Coefficient::Pearson => of_values(&tables)?,
+        Coefficient::Spearman if has_gaps && device.kind() == DeviceKind::Cpu => walked(walks::spearman)?,
+        Coefficient::Kendall if walks_on_host => walked(walks::kendall)?,
+        Coefficient::Spearman => {
+            let ranks = pairing.each(&tables, ranks::ranks)?;
+            of_values(&ranks)?;
+            if has_gaps {
+                ranks::spearman_of_gaps(&result, &ranks, pairing.symmetric)?;
             }
-            Coefficient::Kendall => {
-                pairing.fill(&result, clipped, &|panel| ranks::kendall(panel, &tables, has_gaps))?
-            }
         }
-        if pairing.symmetric {
-            let diagonal = result.diagonal()?;
-            diagonal.assign_where(!diagonal.is_nan(), 1)?;
-        }
-        Ok(Correlation { coefficients: result, counts })
-    })
+        Coefficient::Kendall => pairing.fill(&result, clipped, &|panel| ranks::kendall(panel, &tables, has_gaps))?,
+    }
+    if pairing.symmetric {
+        let diagonal = result.diagonal()?;
+        diagonal.assign_where(!diagonal.is_nan(), 1)?;
+    }
+    let common_count = (!has_gaps).then_some(count);
+    Ok(Correlation { coefficients: result, counts, kind, common_count, is_symmetric: pairing.symmetric })
 }
 
 pub(super) fn clipped(r: Expr) -> Expr {

@@ -1,8 +1,8 @@
-//! Statistics of tables: correlations, distances, clustering and linear models.
+//! Statistics of tables: correlations, distances, clustering, models and their tests, and principal components.
 //!
 //! A table is a matrix with a row for each observation, or point, and a column for each variable. NaN stands for a missing value.
-//! Results are f64 for f64, integers and booleans, and f32 for the other floats. Complex numbers are refused. These
-//! functions wait for the device.
+//! Results are f64 for f64, integers and booleans, and f32 for the other floats, but a model's statistics are always f64. Complex
+//! numbers are refused. These functions wait for the device.
 //!
 //! ```
 //! use ironwarp::stats::{self, Linkage, Metric};
@@ -14,28 +14,56 @@
 //! # Ok::<(), ironwarp::Error>(())
 //! ```
 
+mod coefficients;
+#[cfg(feature = "linalg")]
+mod components;
+mod contrasts;
 mod correlation;
+mod design;
 mod distance;
+mod distributions;
+#[cfg(feature = "linalg")]
+mod family;
+#[cfg(feature = "linalg")]
+mod glm;
+mod granger;
 mod hierarchy;
+mod information;
 mod kmeans;
 mod model;
 mod neighbours;
+mod newick;
 mod pairs;
 mod qr;
 mod ranks;
+mod scaling;
+mod significance;
 mod walks;
 
+pub use self::coefficients::Coefficients;
+#[cfg(feature = "linalg")]
+pub use self::components::{Pca, PcaOptions, pca};
+pub use self::contrasts::{Factor, factor};
 pub use self::correlation::{Coefficient, Correlation, correlation};
 pub use self::distance::{Metric, distances};
+#[cfg(feature = "linalg")]
+pub use self::family::Family;
+#[cfg(feature = "linalg")]
+pub use self::glm::{Convergence, GeneralisedModel, glm};
+pub use self::granger::{Granger, granger};
 pub use self::hierarchy::{Linkage, cut, leaves, linkage, linkage_of_distances, looks_like_distances};
+pub use self::information::{InformationOptions, mutual_information};
 pub use self::kmeans::{KMeans, KMeansOptions, kmeans};
-pub use self::model::{LinearModel, ModelOptions, linear_model};
+pub use self::model::{LinearModel, ModelOptions, Regression, linear_model, lm};
 pub use self::neighbours::nearest;
+pub use self::newick::newick;
 pub use self::qr::{Qr, least_squares, qr};
+pub use self::scaling::scale;
+pub use self::significance::{StrongestPairs, benjamini_hochberg, strongest_pairs};
 use crate::backend::recording;
 use crate::error::{Argument, invalid};
 pub use crate::progress::watched;
-use crate::{DType, Error, Expr, Norm, Result, Tensor};
+use crate::{DType, Device, DeviceKind, Error, Expr, Norm, Result, Tensor};
 
 /// The dtype that results from these tensors have.
 fn working_dtype<'a>(tensors: impl IntoIterator<Item = &'a Tensor>) -> DType {
@@ -59,6 +87,23 @@ fn sides(table: &Tensor) -> Result<[usize; 2]> {
         [rows @ (1..), cols @ (1..)] => Ok([rows, cols]),
         _ => Err(invalid!("it takes a matrix with at least one row and one column, not shape {:?}", table.shape())),
     }
+}
+
+/// The observations that two tables share, and the columns of each. Without `y`, the second is `x` again.
+fn sides_of_both(x: &Tensor, y: Option<&Tensor>) -> Result<(usize, [usize; 2])> {
+    let y = y.unwrap_or(x);
+    let [len, rows] = sides(x)?;
+    let [other_len, cols] = sides(y)?;
+    x.check_device("the two tables", y)?;
+    if len != other_len {
+        return Err(invalid!("the tables have {len} and {other_len} observations, which are their rows"));
+    }
+    Ok((len, [rows, cols]))
+}
+
+/// The elements of a temporary array, where work is done a piece at a time. A GPU needs large pieces to be busy.
+fn elements_at_once(device: &Device) -> usize {
+    if device.kind() == DeviceKind::Cuda { 1 << 26 } else { 1 << 22 }
 }
 
 fn holds_anywhere(condition: Expr) -> Result<bool> {

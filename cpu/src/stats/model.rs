@@ -1,12 +1,12 @@
-//! Linear models, by QR of the centred and scaled columns.
+//! Linear models, of one response or of many.
 
-use super::qr::{Pivoting, Reflected, solve};
-use super::{deciding, first_place, sides, working_dtype};
+use super::design::{Design, Rows, down};
+use super::distributions::Fisher;
+use super::{Coefficients, check_real, deciding, elements_at_once, first_place, named, sides, working_dtype};
 use crate::error::invalid;
-use crate::factor::triangular::Triangle;
-use crate::{Axes, DType, Norm, Result, Tensor, room};
+use crate::{DType, Expr, Norm, Result, Tensor, key, progress, room};
 
-/// What [`linear_model`] fits.
+/// What [`lm`], [`linear_model`] and `glm` fit.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct ModelOptions {
@@ -15,12 +15,283 @@ pub struct ModelOptions {
     /// A column is left out if the columns before it explain all but this share of it. The default is gputools': 10⁻⁷ for f64 and
     /// 10⁻⁴ for f32.
     pub tolerance: Option<f64>,
+    /// One for each row, as in R: the inverse of its variance, up to a factor. A row whose weight is zero is left out.
+    pub weights: Option<Tensor>,
+    /// One for each row: a term whose coefficient is known to be one.
+    pub offset: Option<Tensor>,
 }
 
 impl Default for ModelOptions {
     fn default() -> Self {
-        Self { intercept: true, tolerance: None }
+        Self { intercept: true, tolerance: None, weights: None, offset: None }
     }
+}
+
+/// Refuses the first value of a vector or a matrix for which `is_wrong` holds.
+pub(super) fn refuse(name: &str, values: &Tensor, is_wrong: fn(&Tensor) -> Expr, fault: &str) -> Result<()> {
+    let is_vector = values.ndim() == 1;
+    let matrix = if is_vector { values.insert_axis(1)? } else { values.clone() };
+    match first_place(is_wrong(&matrix))? {
+        Some([row, _]) if is_vector => Err(invalid!("{name}[{row}] is {fault}")),
+        Some(place) => Err(invalid!("{name}{place:?} is {fault}")),
+        None => Ok(()),
+    }
+}
+
+/// Checks that `values` has a real number for each row of `x`.
+pub(super) fn check_vector(name: &str, values: &Tensor, x: &Tensor) -> Result<()> {
+    let rows = x.shape()[0];
+    x.check_device(&format!("x and {name}"), values)?;
+    check_real(values)?;
+    if values.shape() != [rows] {
+        return Err(invalid!("x has {rows} rows, so {name} must have shape [{rows}], not {:?}", values.shape()));
+    }
+    Ok(())
+}
+
+/// The number of weights above zero, which must not be zero.
+pub(super) fn count_observations(weights: &Tensor, options: &ModelOptions) -> Result<usize> {
+    let or_no_weight = if options.weights.is_some() { ", or a weight of zero" } else { "" };
+    match weights.count(..)?.item()? as usize {
+        0 => Err(invalid!("each of the {} rows has a missing value{or_no_weight}", weights.len())),
+        observations => Ok(observations),
+    }
+}
+
+impl ModelOptions {
+    pub(super) fn tolerance_for(&self, dtype: DType) -> Result<f64> {
+        let tolerance = self.tolerance.unwrap_or(if dtype == DType::F32 { 1e-4 } else { 1e-7 });
+        if !(0.0..1.0).contains(&tolerance) {
+            return Err(invalid!("the tolerance must be from 0 to below 1, not {tolerance}"));
+        }
+        Ok(tolerance)
+    }
+
+    /// Checks `x`, the weights and the offset, and gives a column of weights in f64. It is zero where one of them is missing.
+    pub(super) fn weights_for(&self, x: &Tensor) -> Result<Tensor> {
+        refuse("x", x, Tensor::is_inf, "infinite")?;
+        let mut has_gap = Expr::from(x.is_nan().any(1)?);
+        for (name, values) in [("weights", &self.weights), ("offset", &self.offset)] {
+            let Some(values) = values else { continue };
+            check_vector(name, values, x)?;
+            refuse(name, values, Tensor::is_inf, "infinite")?;
+            has_gap |= values.is_nan();
+        }
+        self.weights.iter().try_for_each(|weights| refuse("weights", weights, |own| own.less(0), "negative"))?;
+        let weights = self.weights.as_ref().map_or(1.0.into(), Expr::from).cast(DType::F64);
+        has_gap.where_(0, weights).eval()?.insert_axis(1)
+    }
+}
+
+/// What [`lm`] gives. Beside the coefficients and the residuals, each tensor has a value for each response.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Regression {
+    /// With their tests and confidence intervals.
+    pub coefficients: Coefficients,
+    /// The response less the fit, or NaN for a row that was left out.
+    pub residuals: Tensor,
+    /// The coefficients that were fitted, as i64.
+    pub rank: Tensor,
+    /// The rows that were not left out, as i64.
+    pub observations: Tensor,
+    /// The weighted residuals' standard deviation, with `observations − rank` degrees of freedom.
+    pub sigma: Tensor,
+    /// The share of the response's variance that is explained; without an intercept, of its sum of squares.
+    pub r_squared: Tensor,
+    /// R², corrected for the degrees of freedom.
+    pub adjusted_r_squared: Tensor,
+    /// Fisher's F, for the hypothesis that all coefficients but the intercept are zero.
+    pub f_statistic: Tensor,
+    /// The degrees of freedom of F's numerator: a number, or one for each response.
+    slopes: Expr,
+}
+
+impl Regression {
+    /// The p-value of each response's F.
+    pub fn f_p_values(&self) -> Result<Tensor> {
+        named("f_p_values", || {
+            let Coefficients { estimates, freedom, .. } = &self.coefficients;
+            let fisher = Fisher::new(self.slopes.clone(), estimates.shape()[0], freedom.clone())?;
+            fisher.tail(&self.f_statistic * &self.slopes / freedom)
+        })
+    }
+}
+
+/// Some responses' fits. Each matrix has a column for each response.
+struct Fits {
+    estimates: Tensor,
+    /// The standard errors, if σ were one.
+    unit_errors: Tensor,
+    /// The length of what the columns explain, beyond the intercept.
+    explained: Tensor,
+    unexplained: Tensor,
+    residuals: Tensor,
+}
+
+impl Fits {
+    /// `y` is a stack that has one matrix, or one column in each. It also gives each matrix's rank, without the intercept.
+    fn new(x: &Tensor, y: &Tensor, rows: &Rows, dtype: DType, tolerance: f64) -> Result<(Self, Vec<usize>)> {
+        let count = y.shape()[0];
+        let design = Design::new(&x.broadcast_to([count, x.shape()[0], x.shape()[1]])?, rows, dtype, tolerance)?;
+        let (centred, means) = rows.centred(y)?;
+        let residuals = centred.cast(dtype).eval()?;
+        let effects = design.project_out(&residuals)?.to_dtype(DType::F64)?;
+        let estimates = design.to_coefficients.slice(2, usize::from(means.is_some())..)?.matmul(&effects)?;
+        if let Some(means) = means {
+            let intercepts = estimates.slice(1, ..1)?;
+            intercepts.assign(&intercepts + means)?;
+        }
+        let unit_errors = design.to_coefficients.norm_over(Norm::L2, 2)?.insert_axis(2)?;
+        let as_matrix = |stack: &Tensor| if count == 1 { stack.select(0, 0) } else { Ok(stack.select(2, 0)?.t()) };
+        let fits = Self {
+            unit_errors: as_matrix(&unit_errors.broadcast_to(estimates.shape())?)?,
+            estimates: as_matrix(&estimates)?,
+            explained: as_matrix(&effects.norm_over(Norm::L2, down())?)?,
+            unexplained: as_matrix(&residuals.norm_over(Norm::L2, down())?.to_dtype(DType::F64)?)?,
+            residuals: as_matrix(&residuals)?,
+        };
+        Ok((fits, design.ranks))
+    }
+
+    fn parts(&self) -> [&Tensor; 5] {
+        [&self.estimates, &self.unit_errors, &self.explained, &self.unexplained, &self.residuals]
+    }
+}
+
+/// A least-squares problem whose arguments have been checked.
+struct Problem<'a> {
+    x: &'a Tensor,
+    /// A matrix, less the offset.
+    y: Tensor,
+    /// A column, with zeros for the rows that all responses leave out.
+    weights: Tensor,
+    intercept: bool,
+    dtype: DType,
+    tolerance: f64,
+}
+
+impl Problem<'_> {
+    fn fit(&self, y: &Tensor, weights: Tensor) -> Result<(Fits, Vec<usize>)> {
+        Fits::new(self.x, y, &Rows::new(weights, self.intercept)?, self.dtype, self.tolerance)
+    }
+
+    /// Fits anew the responses that lack rows of their own, each with its own QR, and puts the results in `fits` and `ranks`.
+    fn refit(&self, gapped: &[i64], fits: &mut Fits, ranks: &mut [i64]) -> Result<()> {
+        let device = self.x.device();
+        fits.unit_errors = fits.unit_errors.copy()?;
+        let at_once = (elements_at_once(device) / self.x.len()).max(1);
+        for (index, responses) in gapped.chunks(at_once).enumerate() {
+            let columns = Tensor::from_slice(responses, [responses.len()], device)?;
+            let y = self.y.t().take(&columns, 0)?.insert_axis(2)?;
+            let (own, own_ranks) = self.fit(&y, y.is_nan().where_(0, &self.weights).eval()?)?;
+            for (all, part) in fits.parts().into_iter().zip(own.parts()) {
+                all.assign_at(&key![.., columns.clone()], part)?;
+            }
+            responses.iter().zip(own_ranks).for_each(|(&response, rank)| ranks[response as usize] = rank as i64);
+            let done = index * at_once + responses.len();
+            progress::report("responses with gaps", done as f64 / gapped.len() as f64, device)?;
+        }
+        Ok(())
+    }
+}
+
+/// The columns of `y` that lack a row which others have. The rows that all lack get a weight of zero.
+fn find_gaps(y: &Tensor, weights: &Tensor) -> Result<Vec<i64>> {
+    weights.assign_where(y.is_nan().all(down())?, 0)?;
+    (y.is_nan() & weights.greater(0)).any(0)?.flat_nonzero()?.to_vec()
+}
+
+fn regress(x: &Tensor, y: &Tensor, options: &ModelOptions) -> Result<Regression> {
+    let [rows, _] = sides(x)?;
+    let dtype = working_dtype([x, y]);
+    let device = x.device();
+    let is_vector = y.ndim() != 2;
+    if is_vector {
+        check_vector("y", y, x)?;
+    } else if sides(y)?[0] != rows {
+        return Err(invalid!("x has {rows} rows, and y has {}", y.shape()[0]));
+    }
+    x.check_device("x and y", y)?;
+    let tolerance = options.tolerance_for(dtype)?;
+    room::check_room("the fit", (3 * x.len() + y.len()) as f64 * dtype.size() as f64, device)?;
+    let weights = options.weights_for(x)?;
+    let responses = if is_vector { y.insert_axis(1)? } else { y.clone() };
+    let mut gapped = Vec::new();
+    if super::holds_anywhere(!y.is_finite())? {
+        refuse("y", y, Tensor::is_inf, "infinite")?;
+        gapped = find_gaps(&responses, &weights)?;
+    }
+    let shared_rows = count_observations(&weights, options)?;
+
+    let y = match &options.offset {
+        Some(offset) => (responses.cast(DType::F64) - offset.insert_axis(1)?).eval()?,
+        None => responses,
+    };
+    let problem = Problem { x, y, weights, intercept: options.intercept, dtype, tolerance };
+    let Problem { y, weights, .. } = &problem;
+    let count = y.shape()[1];
+    let (mut fits, ranks) = problem.fit(&y.insert_axis(0)?, weights.insert_axis(0)?)?;
+    let is_observed = weights.greater(0) & !y.is_nan();
+    let mut slopes = Expr::from(ranks[0] as i64);
+    let mut observations = Expr::from(shared_rows as i64);
+    if !gapped.is_empty() {
+        let mut ranks = vec![ranks[0] as i64; count];
+        problem.refit(&gapped, &mut fits, &mut ranks)?;
+        slopes = Tensor::from_slice(&ranks, [count], device)?.into();
+        observations = is_observed.count(0)?.into();
+    }
+    if options.weights.is_some() || shared_rows < rows || !gapped.is_empty() {
+        fits.residuals.assign(is_observed.where_(&fits.residuals / weights.sqrt(), f64::NAN))?;
+    }
+
+    let of_responses = |matrix: &Tensor| if is_vector { matrix.select(1, 0) } else { Ok(matrix.clone()) };
+    let explained = of_responses(&fits.explained)?.select(0, 0)?;
+    let unexplained = of_responses(&fits.unexplained)?.select(0, 0)?;
+    let intercept = observations.clone().minimum(i64::from(options.intercept));
+    let rank = &slopes + &intercept;
+    let freedom = &observations - &rank;
+    let divisor = freedom.clone().greater(0).where_(freedom.clone().cast(DType::F64), f64::NAN);
+    let total = explained.hypot(&unexplained);
+    let [sigma, r_squared, adjusted_r_squared, f_statistic] = Expr::eval_all(&[
+        &unexplained / divisor.clone().sqrt(),
+        (&explained / &total).pow(2),
+        1.0 - (&unexplained / &total).pow(2) * (&observations - intercept) / &divisor,
+        (&explained / &unexplained).pow(2) * divisor / &slopes,
+    ])?
+    .try_into()
+    .expect("there is a result for each expression");
+    let estimates = of_responses(&fits.estimates)?;
+    let standard_errors = (of_responses(&fits.unit_errors)? * &sigma).eval()?;
+    Ok(Regression {
+        coefficients: Coefficients { estimates, standard_errors, freedom },
+        residuals: of_responses(&fits.residuals)?,
+        rank: Tensor::full(sigma.shape(), rank, DType::I64, device)?,
+        observations: Tensor::full(sigma.shape(), observations, DType::I64, device)?,
+        sigma,
+        r_squared,
+        adjusted_r_squared,
+        f_statistic,
+        slopes,
+    })
+}
+
+/// Fits `y` to the columns of `x` by least squares, as R's `lm` does. `y` is a vector, or a matrix with a column for each response.
+///
+/// A row with a missing value in `x` is left out. One that a response lacks is left out for that response alone.
+///
+/// ```
+/// use ironwarp::stats::{self, ModelOptions};
+/// use ironwarp::{Device, Tensor};
+///
+/// let dose = Tensor::from_slice(&[0.0, 1.0, 2.0, 3.0], [4, 1], &Device::best())?;
+/// let growth = Tensor::from_slice(&[1.1, 2.9, 5.2, 6.8], [4], dose.device())?;
+/// let fit = stats::lm(&dose, &growth, &ModelOptions::default())?;
+/// assert!(fit.coefficients.p_values()?.to_vec::<f64>()?[1] < 0.01);
+/// # Ok::<(), ironwarp::Error>(())
+/// ```
+pub fn lm(x: &Tensor, y: &Tensor, options: &ModelOptions) -> Result<Regression> {
+    deciding("lm", || regress(x, y, options))
 }
 
 /// What [`linear_model`] gives.
@@ -43,78 +314,20 @@ pub struct LinearModel {
     pub r_squared: f64,
 }
 
-fn to_f64(tensor: &Tensor) -> Result<Vec<f64>> {
-    tensor.to_dtype(DType::F64)?.to_vec()
-}
-
-/// Fits the vector `y` to the columns of `x` by least squares. Rows with a missing value are left out.
+/// The main results of [`lm`] for the vector `y`, as numbers on the host.
 pub fn linear_model(x: &Tensor, y: &Tensor, options: &ModelOptions) -> Result<LinearModel> {
     deciding("linear_model", || {
-        let ([rows, cols], dtype, device) = (sides(x)?, working_dtype([x, y]), x.device());
-        x.check_device("x and y", y)?;
-        super::check_real(y)?;
-        if y.shape() != [rows] {
-            return Err(invalid!("x has {rows} rows, so y must have shape [{rows}], not {:?}", y.shape()));
-        }
-        let tolerance = options.tolerance.unwrap_or(if dtype == DType::F32 { 1e-4 } else { 1e-7 });
-        if !(0.0..1.0).contains(&tolerance) {
-            return Err(invalid!("the tolerance must be from 0 to below 1, not {tolerance}"));
-        }
-        let work = room::new_result([cols + 1, rows], dtype, 1.0, device)?;
-        work.slice(0, ..cols)?.assign(x.t()).and_then(|()| work.select(0, cols)?.assign(y))?;
-        if let Some([col, row]) = first_place(work.is_inf())? {
-            let place = if col < cols { format!("x[{row}, {col}]") } else { format!("y[{row}]") };
-            return Err(invalid!("{place} is infinite"));
-        }
-        let complete = (!work.is_nan()).all(0)?;
-        let (observations, intercept) = (complete.count(..)?.item()? as usize, usize::from(options.intercept));
-        if observations == 0 {
-            return Err(invalid!("each of the {rows} rows has a missing value"));
-        }
-
-        let (mut means, mut centred) = (vec![0.0; cols + 1], complete.where_(work.cast(DType::F64), 0));
-        if options.intercept {
-            let first = complete.argmax(..)?.item()? as usize;
-            let origin = work.slice(1, first..first + 1)?.copy()?;
-            let shifted = complete.where_(work.cast(DType::F64) - &origin, 0);
-            let mean = (shifted.sum(Axes::from(1).keep())? / observations as f64).eval()?;
-            (means, centred) = ((origin + &mean).eval()?.to_vec()?, complete.where_(shifted - mean, 0));
-        }
-        let norms = centred.norm_over(Norm::L2, Axes::from(1).keep())?;
-        work.assign(norms.greater(0).where_(centred / &norms, 0))?;
-        let (factors, norms) = (Reflected::new(work, cols, Pivoting::InOrder(tolerance))?, to_f64(&norms)?);
-        let (fitted, response) = (factors.taken, factors.work.slice(0, cols..)?);
-
-        // One solve gives the coefficients, in the first row, and R⁻ᵀ below it.
-        let head = response.slice(1, ..fitted)?;
-        let solved = Tensor::concatenate(&[head.clone(), Tensor::eye(fitted, fitted, dtype, device)?], 0)?;
-        solve(&solved, &factors.work.slice(0, ..fitted)?.slice(1, ..fitted)?, Triangle::Lower)?;
-        head.assign(0)?;
-        let (solved, unexplained) = (to_f64(&solved)?, response.norm(Norm::L2)?.item()?);
-        factors.times_q(&response)?;
-        let residuals = complete.where_(response.select(0, 0)? * norms[cols], f64::NAN).eval()?;
-
-        let rank = fitted + intercept;
-        let sigma = if observations > rank {
-            unexplained * norms[cols] / ((observations - rank) as f64).sqrt()
-        } else {
-            f64::NAN
-        };
-        let (mut coefficients, mut standard_errors) =
-            (vec![f64::NAN; intercept + cols], vec![f64::NAN; intercept + cols]);
-        let (mut constant, mut leverage) = (means[cols], vec![0.0; fitted]);
-        for (k, &col) in factors.pivots[..fitted].iter().enumerate() {
-            let inverse = || (1..=fitted).map(|row| solved[row * fitted + k] / norms[col]);
-            coefficients[intercept + col] = solved[k] * norms[cols] / norms[col];
-            standard_errors[intercept + col] = sigma * inverse().fold(0.0, f64::hypot);
-            constant -= coefficients[intercept + col] * means[col];
-            leverage.iter_mut().zip(inverse()).for_each(|(sum, value)| *sum += value * means[col]);
-        }
-        if options.intercept {
-            let spread = leverage.into_iter().fold((observations as f64).sqrt().recip(), f64::hypot);
-            (coefficients[0], standard_errors[0]) = (constant, sigma * spread);
-        }
-        let r_squared = if norms[cols] > 0.0 { (1.0 - unexplained.powi(2)).max(0.0) } else { f64::NAN };
-        Ok(LinearModel { coefficients, standard_errors, residuals, rank, observations, sigma, r_squared })
+        sides(x)?;
+        check_vector("y", y, x)?;
+        let fit = regress(x, y, options)?;
+        Ok(LinearModel {
+            coefficients: fit.coefficients.estimates.to_vec()?,
+            standard_errors: fit.coefficients.standard_errors.to_vec()?,
+            residuals: fit.residuals,
+            rank: fit.rank.item()? as usize,
+            observations: fit.observations.item()? as usize,
+            sigma: fit.sigma.item()?,
+            r_squared: fit.r_squared.item()?,
+        })
     })
 }

@@ -110,7 +110,7 @@ impl Reflected {
     }
 
     /// Multiplies each of `rows` by Q.
-    pub fn times_q(&self, rows: &Tensor) -> Result<()> {
+    fn times_q(&self, rows: &Tensor) -> Result<()> {
         self.reflectors.multiply(&as_columns(rows)?)
     }
 
@@ -126,7 +126,7 @@ impl Reflected {
 }
 
 /// Replaces each of `rows` by the x for which `x · matrix` is that row. Only the `triangle` of the matrix is read.
-pub(super) fn solve(rows: &Tensor, matrix: &Tensor, triangle: Triangle) -> Result<()> {
+fn solve(rows: &Tensor, matrix: &Tensor, triangle: Triangle) -> Result<()> {
     let transposed = if triangle == Triangle::Lower { Triangle::Upper } else { Triangle::Lower };
     Triangular::new(&as_columns(matrix)?, transposed)?.solve(&as_columns(rows)?)
 }

@@ -3,14 +3,10 @@
 use ironwarp_gpu::kernels::stats::rank::Ranking;
 use ironwarp_gpu::math::Divisor;
 
+use super::elements_at_once;
 use super::pairs::{Both, Panel};
 use crate::tensor::Operands;
 use crate::{Axes, DType, Device, DeviceKind, Expr, Result, Tensor, progress};
-
-/// The elements of a temporary array.
-fn budget(like: &Tensor) -> usize {
-    if like.device().kind() == DeviceKind::Cuda { 1 << 26 } else { 1 << 22 }
-}
 
 /// Values in f64 that have the table's order and ties along the last axis.
 fn in_same_order(table: &Tensor) -> Result<Tensor> {
@@ -58,7 +54,7 @@ pub(super) fn spearman_of_gaps(result: &Tensor, [a, b]: &Both, symmetric: bool) 
     for (own, others, result) in &sides[..if symmetric { 1 } else { 2 }] {
         let has_gaps = own.is_nan().any(1)?.to_vec::<bool>()?;
         let gapped: Vec<i64> = (0..).zip(has_gaps).filter(|&(_, has_gaps)| has_gaps).map(|(row, _)| row).collect();
-        let at_once = budget(own).div_ceil(4 * others.len());
+        let at_once = elements_at_once(own.device()).div_ceil(4 * others.len());
         for (index, rows) in gapped.chunks(at_once).enumerate() {
             let x = own.take(&Tensor::from_slice(rows, [rows.len(), 1], own.device())?, 0)?;
             let missing = x.is_nan() | others.is_nan();
@@ -97,7 +93,7 @@ pub(super) fn is_long([rows, cols]: [usize; 2], len: usize, device: &Device) -> 
 pub(super) fn kendall(panel: &Panel, tables: &Both, has_gaps: bool) -> Result<Tensor> {
     let ([a, b], [rows, cols]) = (panel.of(tables)?, panel.shape());
     let (len, device, [a, b]) = (a.shape()[1], a.device().clone(), [a.contiguous()?, b.contiguous()?]);
-    let at_once = (budget(&a) / rows.max(cols)).min(1 << 24);
+    let at_once = (elements_at_once(&device) / rows.max(cols)).min(1 << 24);
     let width = at_once.clamp(1, len);
     let height = (at_once / width).clamp(1, len.div_ceil(8));
     let places = Tensor::arange(0.0, len as f64, 1.0, DType::I32, &device)?;

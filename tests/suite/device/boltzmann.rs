@@ -21,7 +21,7 @@ pub const TESTS: DeviceTests = named![
     bad_machines_are_refused,
 ];
 
-const VISIBLE: [usize; 3] = [1, 3, 3];
+pub const VISIBLE: [usize; 3] = [1, 3, 3];
 const LAYERS: [Layer; 3] = [Layer::Dense(4), Layer::Conv(3, [2, 2], Conv2d::new()), Layer::Local(1, 3)];
 
 /// Each kind of machine, with parameters far from zero.
@@ -43,7 +43,7 @@ fn machines(random: &mut Random, device: &Device) -> Result<Vec<(Rbm, Units)>> {
 }
 
 /// The states with these numbers, by their bits.
-fn states(numbers: impl IntoIterator<Item = usize>, dtype: DType, device: &Device) -> Result<Tensor> {
+pub fn states(numbers: impl IntoIterator<Item = usize>, dtype: DType, device: &Device) -> Result<Tensor> {
     let bits: Vec<f64> =
         numbers.into_iter().flat_map(|number| (0..9).map(move |bit| (number >> bit & 1) as f64)).collect();
     upload(&bits, &[bits.len() / 9, 1, 3, 3], dtype, device)
@@ -123,7 +123,7 @@ fn gibbs_sampling_reaches_the_distribution(device: &Device) -> Result {
 }
 
 /// A square's first line or its first column, half of the time with a pixel flipped, so that chains can pass between them.
-fn stripes(device: &Device) -> Result<Tensor> {
+pub fn stripes(device: &Device) -> Result<Tensor> {
     states(
         [7, 73].into_iter().flat_map(|stripe| (0..9).flat_map(move |bit| [stripe, stripe ^ 1 << bit])),
         DType::F32,

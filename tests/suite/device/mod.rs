@@ -4,10 +4,12 @@ mod applied_dtypes;
 mod archives;
 mod blas;
 mod boltzmann;
+mod clustering;
 mod complex;
 mod convolution;
 mod creation;
 mod csr;
+mod deep_boltzmann;
 mod deferral;
 mod dia;
 mod expressions;
@@ -41,6 +43,7 @@ pub mod statistics;
 mod streams;
 mod tensors;
 mod variates;
+mod vision;
 
 pub const ALL: &[(&str, crate::DeviceTests)] = &[
     ("tensors", tensors::TESTS),
@@ -67,6 +70,7 @@ pub const ALL: &[(&str, crate::DeviceTests)] = &[
     ("convolution", convolution::TESTS),
     ("networks", networks::TESTS),
     ("boltzmann", boltzmann::TESTS),
+    ("deep_boltzmann", deep_boltzmann::TESTS),
     ("random", random::TESTS),
     ("scan", scan::TESTS),
     ("sort", sort::TESTS),
@@ -74,6 +78,8 @@ pub const ALL: &[(&str, crate::DeviceTests)] = &[
     ("variates", variates::TESTS),
     ("statistics", statistics::TESTS),
     ("images", images::TESTS),
+    ("vision", vision::TESTS),
+    ("clustering", clustering::TESTS),
     ("applied_dtypes", applied_dtypes::TESTS),
     ("npy", npy::TESTS),
     ("archives", archives::TESTS),

@@ -31,13 +31,13 @@ fn folder() -> Result<TempDir> {
     Ok(folder)
 }
 
-fn command(folder: &TempDir, line: &str) -> Result<Command> {
+pub fn command(folder: &TempDir, line: &str) -> Result<Command> {
     let mut command = ironwarp(None, &["--device=cpu"])?;
     command.args(line.split(' ')).current_dir(folder);
     Ok(command)
 }
 
-fn saved(folder: &TempDir, name: &str) -> Result<Vec<f64>> {
+pub fn saved(folder: &TempDir, name: &str) -> Result<Vec<f64>> {
     download(&Table::load(folder.path().join(name), &TableOptions::default(), &Device::cpu())?.values)
 }
 
@@ -153,7 +153,7 @@ fn mistakes_are_refused_before_the_work() -> Result {
         ("cor absent.csv -o r.xlsx", "cannot save r.xlsx: its name must end in .csv or .tsv or .npy"),
         ("dist t.csv -o absent/r.csv", "there is no folder absent"),
         ("cor t.csv -o r.csv --counts r.csv", "two results would be saved as r.csv"),
-        ("cluster t.csv --plot r.png", "must end in .svg"),
+        ("cluster t.csv --plot r.pdf", "must end in .svg or .png"),
         ("cluster t.csv --groups 4 -o r.csv", "from 1 to the 3 rows"),
         ("dist long.npy -o r.csv", "3000000"),
         ("lm t.csv --response z", "no column of numbers is called `z`: they are x, y"),

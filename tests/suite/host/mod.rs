@@ -11,6 +11,7 @@ mod emulator;
 mod eval;
 mod gallery;
 mod harness;
+mod heat_maps;
 mod install;
 mod kernels;
 mod neighbours;
@@ -41,6 +42,7 @@ pub const ALL: &[(&str, crate::HostTests)] = &[
     ("analysis", analysis::TESTS),
     ("sparse", sparse::TESTS),
     ("tables", tables::TESTS),
+    ("heat_maps", heat_maps::TESTS),
     ("cuv", cuv::TESTS),
     ("accuracy", accuracy::TESTS),
     ("driver", driver::TESTS),

@@ -1,46 +1,45 @@
-//! A table as a heat map in SVG, with its rows and columns in the order of their dendrograms.
-//!
-//! The cells are an embedded PNG, so that the file stays small. Everything else is lines and text.
+//! A table as a heat map, with its rows and columns in the order of their dendrograms.
 
-use std::fmt::Write;
+use ironwarp::io::Table;
+use ironwarp::{DType, Tensor, stats};
 
-use base64::Engine;
-use ironwarp::io::{Picture, Table};
-use ironwarp::{DType, Device, Tensor, stats};
-
-use super::colours::{MISSING, Scale};
+use super::annotation::Annotation;
+use super::colours::{Categories, MISSING, Scale};
+use super::figure::{
+    Anchor, BASELINE, Cells, FONT, Figure, LONGEST_LABEL, Lines, MARGIN, Point, SWATCH, Text, round_step, widest,
+};
 use crate::cli::Result;
 use crate::cli::tables::{label, rounded, shortened};
 
-/// Lengths, in pixels.
-const MARGIN: f64 = 16.0;
-const FONT: f64 = 10.0;
+/// From the top to below the title and the caption. Like all lengths here, it is in pixels.
+const HEADING: f64 = MARGIN + 40.0;
 /// From one label to the next, at the least.
 const LINE: usize = 12;
 /// A cell's side, at the most.
 const CELL: usize = 28;
 /// How deep the dendrograms of the rows and of the columns are.
 const TREES: [f64; 2] = [150.0, 90.0];
-const BAR: f64 = 120.0;
+/// The length of the bar of colours, and the height of the corner that it needs.
+const BAR: usize = 120;
+const BAR_CORNER: f64 = 60.0;
+/// How thick an annotation's strip is, and the gap beside it.
+const STRIP: usize = 14;
+const GAP: f64 = 2.0;
 /// So many rows, and columns, all have a label. More share a side of [`CROWDED`] pixels.
 const LABELLED: [usize; 2] = [250, 120];
 const CROWDED: [usize; 2] = [1200, 960];
-const LONGEST_LABEL: usize = 40;
 
-/// Text for an element. XML has no way to write most control characters.
-fn escaped(text: &str, limit: usize) -> String {
-    let text = shortened(text, limit).replace(['\u{fffe}', '\u{ffff}'], " ");
-    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
-}
-
-/// About as wide as a sans-serif font sets it, in multiples of the font's size.
-fn width(text: &str) -> f64 {
-    let of = |c: char| match c {
-        '\u{1100}'.. | 'M' | 'W' | 'm' | 'w' | '@' | '%' => 1.0,
-        _ if c.is_uppercase() => 0.76,
-        _ => 0.64,
-    };
-    text.chars().map(of).sum()
+/// What a heat map shows.
+pub struct HeatMap<'a> {
+    pub table: &'a Table,
+    /// The linkage tables of the rows and of the columns.
+    pub trees: [Option<&'a Tensor>; 2],
+    pub annotations: &'a [Annotation],
+    pub title: String,
+    /// What the values are, which is written over the bar of colours.
+    pub quantity: String,
+    /// Whether the colours diverge from zero, whatever the values are.
+    pub is_centred: bool,
 }
 
 /// The rows or the columns.
@@ -70,7 +69,7 @@ impl Side {
     }
 
     fn label_width(&self) -> f64 {
-        FONT * self.labels.iter().map(|(_, text)| width(text)).fold(0.0, f64::max)
+        widest(self.labels.iter().map(|(_, text)| text))
     }
 
     /// The cells along it: one for each row or column, or for each pixel if those are fewer.
@@ -82,18 +81,29 @@ impl Side {
         self.merges.iter().map(|merge| merge[2]).fold(0.0, f64::max)
     }
 
-    /// A path whose x runs along the side, and whose y from 0 at the leaves to `-depth`.
-    fn dendrogram(&self, depth: f64) -> Result<String> {
-        let (mut nodes, mut path, highest) = (vec![[0.0; 2]; self.order.len()], String::new(), self.highest());
+    /// The tree of this `axis`, whose leaves start at `origin`.
+    fn dendrogram(&self, axis: usize, origin: Point) -> Lines {
+        let highest = self.highest();
+        let mut nodes = vec![[0.0; 2]; self.order.len()];
         self.order.iter().enumerate().for_each(|(place, &index)| nodes[index][0] = self.middle(place));
+        let mut paths = Vec::new();
         for &[left, right, height, _] in &self.merges {
             let ([x0, y0], [x1, y1]) = (nodes[left as usize], nodes[right as usize]);
-            let top = if highest > 0.0 { -depth * height / highest } else { 0.0 };
-            write!(path, "M{x0:.1} {y0:.1}V{top:.1}H{x1:.1}V{y1:.1}")?;
+            let top = if highest > 0.0 { -TREES[axis] * (height / highest) } else { 0.0 };
+            paths.push(([x0, y0], vec![top, x1, y1]));
             nodes.push([(x0 + x1) / 2.0, top]);
         }
-        let stroke = if self.order.len() > self.pixels / 4 { 0.4 } else { 1.0 };
-        Ok(format!(r##"<path d="{path}" fill="none" stroke="#333" stroke-width="{stroke}"/>"##))
+        let thickness = if self.order.len() > self.pixels / 4 { 0.5 } else { 1.0 };
+        Lines { origin, is_transposed: axis == 0, thickness, paths }
+    }
+
+    /// What it leaves out or merges.
+    fn caption(&self, what: &str) -> String {
+        match (self.order.len(), self.labels.len()) {
+            (count, labels) if labels == count => format!("{count} {what}"),
+            (count, labels) if count <= self.pixels => format!("{count} {what}, {labels} labelled"),
+            (count, labels) => format!("{count} {what}, {labels} labelled, averaged into {} pixels", self.pixels),
+        }
     }
 }
 
@@ -113,108 +123,102 @@ fn cells(values: &Tensor, [rows, cols]: [&Side; 2]) -> Result<Vec<f64>> {
     Ok(sums.into_iter().map(|[sum, count]| sum / count).collect())
 }
 
-/// A PNG in base 64. It has every pixel, since many viewers blur what they enlarge.
-fn picture(cells: &[f64], scale: &Scale, [rows, cols]: [&Side; 2]) -> Result<String> {
-    let colours: Vec<_> = cells.iter().map(|&value| scale.colour(value)).collect();
-    let cell = |side: &Side, pixel: usize| (2 * pixel + 1) * side.cells() / (2 * side.pixels);
-    let colour =
-        |pixel: usize| colours[cell(rows, pixel / cols.pixels) * cols.cells() + cell(cols, pixel % cols.pixels)];
-    let pixels: Vec<u8> = (0..rows.pixels * cols.pixels).flat_map(colour).collect();
-    let png = Picture::new(Tensor::from_slice(&pixels, [rows.pixels, cols.pixels, 3], &Device::cpu())?).to_png()?;
-    Ok(base64::engine::general_purpose::STANDARD.encode(png))
-}
-
-fn text(svg: &mut String, [x, y]: [f64; 2], anchor: &str, words: &str) -> Result {
-    Ok(writeln!(svg, r#"<text x="{x:.1}" y="{y:.1}" text-anchor="{anchor}">{}</text>"#, escaped(words, 200))?)
-}
-
 /// The bar of colours, with its top left corner at `x` and `y`.
-fn legend(svg: &mut String, [x, y]: [f64; 2], scale: &Scale, has_gaps: bool) -> Result {
-    let hex = |[red, green, blue]: [u8; 3]| format!("#{red:02x}{green:02x}{blue:02x}");
-    let stop = |index: usize| format!(r#"<stop offset="{}%" stop-color="{}"/>"#, 25 * index, hex(scale.stops[index]));
-    writeln!(svg, r#"<linearGradient id="scale">{}</linearGradient>"#, String::from_iter((0..5).map(stop)))?;
-    writeln!(
-        svg,
-        r##"<rect x="{x}" y="{y}" width="{BAR}" height="10" fill="url(#scale)" stroke="#333" stroke-width="0.5"/>"##
-    )?;
+fn colour_bar(figure: &mut Figure, [x, y]: Point, scale: &Scale) {
+    let (length, height) = (BAR as f64, SWATCH as f64);
+    let colours = (0..BAR).map(|step| scale.colour_at((step as f64 + 0.5) / length)).collect();
+    figure.cells.push(Cells { at: [x, y], size: [BAR, SWATCH], columns: BAR, colours });
+    let frame = ([0.0, 0.0], vec![height, length, 0.0, 0.0]);
+    figure.lines.push(Lines { origin: [x, y], is_transposed: false, thickness: 0.5, paths: vec![frame] });
     let digits = (2..17)
         .find(|&digits| rounded(scale.low, digits) != rounded(scale.high, digits))
         .map_or(3, |digits| digits + 1);
-    text(svg, [x, y + 22.0], "start", &format!("≤ {}", rounded(scale.low, digits)))?;
-    text(svg, [x + BAR, y + 22.0], "end", &format!("≥ {}", rounded(scale.high, digits)))?;
-    if has_gaps {
-        writeln!(svg, r#"<rect x="{x}" y="{}" width="10" height="10" fill="{}"/>"#, y + 30.0, hex(MISSING))?;
-        text(svg, [x + 14.0, y + 39.0], "start", "missing")?;
+    let ends = [format!("≤ {}", rounded(scale.low, digits)), format!("≥ {}", rounded(scale.high, digits))];
+    let baseline = y + height + LINE as f64;
+    figure.write([x, baseline], Anchor::Start, &ends[0]);
+    figure.write([x + length, baseline], Anchor::End, &ends[1]);
+    if scale.low == -scale.high && widest(&ends) + FONT < length / 2.0 {
+        figure.write([x + length / 2.0, baseline], Anchor::Middle, "0");
     }
-    Ok(())
 }
 
 /// The scale of the rows' distances, which starts at the leaves and runs to the left.
-fn ruler(svg: &mut String, [x, y]: [f64; 2], highest: f64) -> Result {
-    let power = 10f64.powf((highest / 3.0).log10().floor());
-    let Some(step) = [1.0, 2.0, 5.0, 10.0].map(|factor| factor * power).into_iter().find(|&step| step > highest / 4.0)
-    else {
-        return Ok(());
-    };
-    let mut path = format!("M{x} {y}h{}", -TREES[0]);
+fn ruler(figure: &mut Figure, origin @ [x, y]: Point, highest: f64) {
+    let Some(step) = round_step(highest / 4.0) else { return };
+    let mut paths = vec![([0.0, 0.0], vec![0.0, -TREES[0]])];
     for height in (0..=(highest / step) as u32).map(|tick| f64::from(tick) * step) {
-        let x = x - TREES[0] * height / highest;
-        write!(path, "M{x:.1} {y}v4")?;
-        text(svg, [x, y + 15.0], if height == 0.0 { "end" } else { "middle" }, &rounded(height, 3))?;
+        let offset = -TREES[0] * (height / highest);
+        paths.push(([offset, 0.0], vec![4.0]));
+        let anchor = if height == 0.0 { Anchor::End } else { Anchor::Middle };
+        figure.write([x + offset, y + 15.0], anchor, &rounded(height, 3));
     }
-    writeln!(svg, r##"<path d="{path}" stroke="#333"/>"##)?;
-    text(svg, [x - TREES[0] / 2.0, y + 29.0], "middle", "distance")
+    figure.lines.push(Lines { origin, is_transposed: false, thickness: 1.0, paths });
+    figure.write([x - TREES[0] / 2.0, y + 29.0], Anchor::Middle, "distance");
 }
 
-/// What the picture leaves out or merges.
-fn caption([rows, cols]: [&Side; 2]) -> String {
-    let describe = |side: &Side, what: &str| match (side.order.len(), side.labels.len()) {
-        (count, labels) if labels == count => format!("{count} {what}"),
-        (count, labels) if count <= side.pixels => format!("{count} {what}, {labels} labelled"),
-        (count, labels) => format!("{count} {what}, {labels} labelled, averaged into {} pixels", side.pixels),
-    };
-    format!("{}; {}", describe(rows, "rows"), describe(cols, "columns"))
-}
+impl HeatMap<'_> {
+    pub fn figure(&self) -> Result<Figure> {
+        let sides @ [rows, cols] =
+            [&Side::new(self.table, 0, self.trees[0])?, &Side::new(self.table, 1, self.trees[1])?];
+        let values = cells(&self.table.values, sides)?;
+        let scale = if self.is_centred { Scale::about_zero(&values) } else { Scale::of(&values) };
+        let mut figure = Figure::default();
 
-/// `trees` are the linkage tables of the rows and of the columns.
-pub fn svg(table: &Table, trees: [Option<&Tensor>; 2], title: &str) -> Result<String> {
-    let sides @ [rows, cols] = [&Side::new(table, 0, trees[0])?, &Side::new(table, 1, trees[1])?];
-    let (cells, caption, title) = (cells(&table.values, sides)?, caption(sides), shortened(title, 120));
-    let (scale, [height, across]) = (Scale::of(&cells), sides.map(|side| side.pixels as f64));
-    let (left, top) = (MARGIN + TREES[0] + 10.0, MARGIN + 44.0 + if trees[1].is_some() { TREES[1] } else { 48.0 });
-    let right =
-        (left + across + 4.0 + rows.label_width()).max(MARGIN + (14.0 * width(&title)).max(FONT * width(&caption)));
-    let [right, bottom] = [right, top + height + cols.label_width().max(32.0) + 4.0].map(|end| (end + MARGIN).ceil());
+        let title_end = figure.title(&self.title);
+        let caption = format!("{}; {}", rows.caption("rows"), cols.caption("columns"));
+        figure.write([MARGIN, MARGIN + 26.0], Anchor::Start, &caption);
+        figure.write([MARGIN, HEADING + FONT], Anchor::Start, &self.quantity);
+        colour_bar(&mut figure, [MARGIN, HEADING + 16.0], &scale);
+        if values.iter().any(|value| value.is_nan()) {
+            figure.swatch([MARGIN, HEADING + 46.0], MISSING, "missing");
+        }
 
-    let mut svg = format!(
-        r#"<svg xmlns="http://www.w3.org/2000/svg" xmlns:xlink="http://www.w3.org/1999/xlink" width="{right}" height="{bottom}" "#
-    );
-    writeln!(
-        svg,
-        r##"viewBox="0 0 {right} {bottom}" font-family="Helvetica, Arial, DejaVu Sans, sans-serif" font-size="{FONT}">"##
-    )?;
-    writeln!(svg, r#"<rect width="100%" height="100%" fill="white"/>"#)?;
-    writeln!(svg, r#"<text x="{MARGIN}" y="{}" font-size="14">{}</text>"#, MARGIN + 10.0, escaped(&title, 120))?;
-    text(&mut svg, [MARGIN, MARGIN + 26.0], "start", &caption)?;
-    legend(&mut svg, [MARGIN, MARGIN + 44.0], &scale, cells.iter().any(|value| value.is_nan()))?;
-    write!(svg, r#"<image x="{left}" y="{top}" width="{across}" height="{height}" image-rendering="optimizeSpeed" "#)?;
-    writeln!(
-        svg,
-        r#"style="image-rendering:pixelated" xlink:href="data:image/png;base64,{}"/>"#,
-        picture(&cells, &scale, sides)?
-    )?;
-    // The matrix swaps x and y.
-    writeln!(svg, r#"<g transform="matrix(0 1 1 0 {} {top})">{}</g>"#, left - 2.0, rows.dendrogram(TREES[0])?)?;
-    if trees[1].is_some() {
-        writeln!(svg, r#"<g transform="translate({left} {})">{}</g>"#, top - 2.0, cols.dendrogram(TREES[1])?)?;
+        // The leaves of the two trees lie at these places. The annotations' strips follow, and then the cells.
+        let leaves = [MARGIN + TREES[0] + 8.0, HEADING + if self.trees[1].is_some() { TREES[1] } else { BAR_CORNER }];
+        let past_strips = |axis: usize, annotations: &[Annotation]| {
+            let strips = annotations.iter().filter(|annotation| annotation.axis == axis).count();
+            leaves[axis] + GAP + strips as f64 * (STRIP as f64 + GAP)
+        };
+        let [left, top] = [0, 1].map(|axis| past_strips(axis, self.annotations));
+        let colours = values.iter().map(|&value| scale.colour(value)).collect();
+        figure.cells.push(Cells { at: [left, top], size: [cols.pixels, rows.pixels], columns: cols.cells(), colours });
+        figure.lines.push(rows.dendrogram(0, [leaves[0], top]));
+        figure.lines.extend(self.trees[1].map(|_| cols.dendrogram(1, [left, leaves[1]])));
+
+        // The labels start at these places.
+        let (right, bottom) = (left + cols.pixels as f64 + 4.0, top + rows.pixels as f64 + 4.0);
+        let beside = |y: f64, words: &str| Text::new([right, y + BASELINE], Anchor::Start, words);
+        let below =
+            |x: f64, words: &str| Text { runs_up: true, ..Text::new([x + BASELINE, bottom], Anchor::End, words) };
+        ruler(&mut figure, [leaves[0], bottom + 0.5], rows.highest());
+        figure.texts.extend(rows.labels.iter().map(|(place, name)| beside(top + rows.middle(*place), name)));
+        figure.texts.extend(cols.labels.iter().map(|(place, name)| below(left + cols.middle(*place), name)));
+
+        let mut far_corner = [
+            (right + rows.label_width()).max(title_end).max(MARGIN + widest([&caption])),
+            bottom + cols.label_width().max(32.0),
+        ];
+        let mut legend_at = [right + rows.label_width() + MARGIN, top];
+        for (index, annotation) in self.annotations.iter().enumerate() {
+            let (side, name) = (sides[annotation.axis], shortened(&annotation.name, LONGEST_LABEL));
+            let categories = Categories::of(&annotation.cells);
+            let colours = side.order.iter().map(|&index| categories.colours[index]).collect();
+            let start = past_strips(annotation.axis, &self.annotations[..index]);
+            let middle = start + STRIP as f64 / 2.0;
+            if annotation.axis == 0 {
+                figure.cells.push(Cells { at: [start, top], size: [STRIP, side.pixels], columns: 1, colours });
+                figure.texts.push(below(middle, &name));
+                far_corner[1] = far_corner[1].max(bottom + widest([&name]));
+            } else {
+                let columns = side.order.len();
+                figure.cells.push(Cells { at: [left, start], size: [side.pixels, STRIP], columns, colours });
+                figure.texts.push(beside(middle, &name));
+            }
+            let end = figure.legend(legend_at, &name, &categories.legend);
+            legend_at[1] = end[1];
+            far_corner = [0, 1].map(|axis| far_corner[axis].max(end[axis]));
+        }
+        figure.size = far_corner.map(|end| (end + MARGIN).ceil() as usize);
+        Ok(figure)
     }
-    ruler(&mut svg, [left - 2.0, top + height + 4.5], rows.highest())?;
-    for (place, name) in &rows.labels {
-        text(&mut svg, [left + across + 4.0, top + rows.middle(*place) + 0.35 * FONT], "start", name)?;
-    }
-    writeln!(svg, r#"<g transform="translate({left} {}) rotate(-90)">"#, top + height + 4.0)?;
-    for (place, name) in &cols.labels {
-        text(&mut svg, [0.0, cols.middle(*place) + 0.35 * FONT], "end", name)?;
-    }
-    Ok(svg + "</g>\n</svg>\n")
 }

@@ -1,9 +1,17 @@
-//! `ironwarp cor`, `dist`, `cluster` and `lm`.
+//! The commands that analyse a table: `cor`, `dist`, `cluster`, `lm`, `glm`, `pca`, `granger` and `mi`.
 
+mod annotation;
 mod cluster;
 mod colours;
+mod figure;
 mod heat_map;
+mod messages;
 mod model;
+mod pairs;
+mod pca;
+mod scaling;
+mod scatter;
+mod significance;
 
 use std::path::PathBuf;
 
@@ -13,12 +21,15 @@ use ironwarp::stats::{self, Coefficient, Metric};
 use ironwarp::{DType, Tensor};
 
 pub use self::cluster::Cluster;
-pub use self::model::Lm;
+pub use self::model::{Glm, Lm};
+pub use self::pairs::{Granger, Mi};
+pub use self::pca::Pca;
+use self::scaling::Scaling;
 use crate::cli::Result;
 use crate::cli::choice::Choice;
 use crate::cli::tables::{FORMATS, Reading, check_output, deliver};
 
-const METRICS: &str = "euclidean, manhattan, maximum, canberra, binary, minkowski:P or correlation";
+const METRICS: &str = "euclidean, manhattan, maximum, canberra, binary, minkowski:P, correlation or spearman";
 
 /// What every command on a table takes.
 #[derive(Args)]
@@ -41,6 +52,16 @@ struct Common {
 impl Common {
     /// Checks the names of the files to save, of which there may be `more`, and reads the table.
     fn load(&self, more: &[&Option<PathBuf>], choice: Choice) -> Result<Table> {
+        Ok(self.turned(self.load_as_written(more, choice)?))
+    }
+
+    /// Applies `--transpose`.
+    fn turned(&self, table: Table) -> Table {
+        if self.transpose { table.t() } else { table }
+    }
+
+    /// As [`Self::load`], but without `--transpose`.
+    fn load_as_written(&self, more: &[&Option<PathBuf>], choice: Choice) -> Result<Table> {
         let outputs: Vec<_> = more.iter().copied().chain([&self.output]).flatten().collect();
         for (index, path) in outputs.iter().enumerate() {
             check_output(path, &FORMATS)?;
@@ -52,7 +73,7 @@ impl Common {
         if self.f32 {
             table.values = table.values.to_dtype(DType::F32)?;
         }
-        Ok(if self.transpose { table.t() } else { table })
+        Ok(table)
     }
 }
 
@@ -82,7 +103,11 @@ pub struct Cor {
     #[arg(long, value_name = "FILE")]
     t_scores: Option<PathBuf>,
     #[command(flatten)]
+    tests: significance::Tests,
+    #[command(flatten)]
     common: Common,
+    #[command(flatten)]
+    scaling: Scaling,
 }
 
 impl Cor {
@@ -92,13 +117,22 @@ impl Cor {
                 "--t-scores is for pearson and spearman: Kendall's tau does not have Student's distribution".into()
             );
         }
-        let table = self.common.load(&[&self.counts, &self.t_scores], choice)?;
+        self.tests.check(self.method)?;
+        let outputs = [&self.counts, &self.t_scores, &self.tests.p_values, &self.tests.q_values];
+        let table = self.scaling.apply(self.common.load(&outputs, choice)?)?;
+        if let Some(count) = self.tests.top {
+            return deliver(&significance::strongest(&table, count, self.method)?, self.common.output.as_deref());
+        }
         let (found, names) = (stats::correlation(&table.values, None, self.method)?, &table.column_names);
+        self.tests.save(&found, names)?;
         if let Some(path) = &self.t_scores {
             square(found.t_scores()?, names)?.save(path)?;
         }
         if let Some(path) = &self.counts {
             square(found.counts, names)?.save(path)?;
+        }
+        if let Some(columns) = messages::listed(&table, 1, &found.coefficients.diagonal()?.is_nan().eval()?)? {
+            note!("what is constant, infinite or empty has no correlations: {columns}");
         }
         deliver(&square(found.coefficients, names)?, self.common.output.as_deref())
     }
@@ -111,12 +145,18 @@ pub struct Dist {
     metric: Metric,
     #[command(flatten)]
     common: Common,
+    #[command(flatten)]
+    scaling: Scaling,
 }
 
 impl Dist {
     pub fn run(&self, choice: Choice) -> Result {
-        let table = self.common.load(&[], choice)?;
+        let table = self.scaling.apply(self.common.load(&[], choice)?)?;
         let distances = stats::distances(&table.values, None, self.metric)?;
+        self.scaling.note_unequal_columns(&table, self.metric)?;
+        if let Some(pair) = messages::first_place(!distances.is_finite())? {
+            note!("{}", messages::no_distance(&table, 0, pair, self.metric)?);
+        }
         deliver(&square(distances, &table.row_names)?, self.common.output.as_deref())
     }
 }

@@ -10,7 +10,7 @@ use super::numbering::are_fractions;
 use super::numbers::{self, Kind, is_faulty_number, kind};
 use super::pattern::are_identifiers;
 use super::rows::{Quoting, Row};
-use super::{Table, write};
+use super::{Table, factors, write};
 use crate::backend::{in_parallel, zeroed};
 use crate::error::invalid;
 use crate::io::{READING, bad};
@@ -79,17 +79,23 @@ impl<'a> Layout<'a> {
         self.text_columns.contains(&column) || is_text && 2 * words() > present.clone().count()
     }
 
-    /// The columns that the options do not leave out, nor have neither a name nor values.
-    fn wanted(&self) -> Result<Vec<usize>> {
-        let mut ignored = HashSet::new();
-        for name in &self.options.ignore {
+    /// The columns with these names or numbers. A message says what they are named for, the `purpose`.
+    fn called(&self, names: &[String], purpose: &str) -> Result<HashSet<usize>> {
+        let mut columns = HashSet::new();
+        for name in names {
             let called = |name: &str| Vec::from_iter(self.columns.clone().filter(|&column| self.name(column) == name));
             let numbered = self.columns.clone().filter(|column| name.parse() == Ok(column + 1)).collect();
             // The first name of a header in a comment has lost its `#`.
             let unmarked = name.strip_prefix('#').map(|name| called(name.trim_start())).unwrap_or_default();
             let found = [called(name), numbered, unmarked].into_iter().find(|columns| !columns.is_empty());
-            ignored.extend(found.ok_or_else(|| invalid!("it has no column {} to ignore", quoted(name)))?);
+            columns.extend(found.ok_or_else(|| invalid!("it has no column {} to {purpose}", quoted(name)))?);
         }
+        Ok(columns)
+    }
+
+    /// The columns that the options do not leave out, nor have neither a name nor values.
+    fn wanted(&self) -> Result<Vec<usize>> {
+        let ignored = self.called(&self.options.ignore, "ignore")?;
         let is_gap = |column: usize| {
             self.header.is_some() && self.name(column).is_empty() && self.cells(column).all(str::is_empty)
         };
@@ -123,11 +129,15 @@ impl<'a> Layout<'a> {
         bad(format!("{}, which is not a number{cure}", self.place(row, column)))
     }
 
-    /// In row-major order.
-    fn values(&self, columns: &[usize], values: &mut [f64]) -> Result<()> {
+    /// In row-major order. Those of the `factors` are skipped.
+    fn values(&self, columns: &[usize], factors: &HashSet<usize>, values: &mut [f64]) -> Result<()> {
+        let is_numeric = Vec::from_iter((0..self.columns.end).map(|column| !factors.contains(&column)));
         let first = |passes: &(dyn Fn(&str) -> bool + Sync)| {
             let within = |row: &Row<'a>| {
-                columns.iter().find(|&&column| passes(row.cell(column))).map(|&column| self.place(row, column))
+                columns
+                    .iter()
+                    .find(|&&column| is_numeric[column] && passes(row.cell(column)))
+                    .map(|&column| self.place(row, column))
             };
             self.body.par_iter().find_map_first(within)
         };
@@ -137,7 +147,7 @@ impl<'a> Layout<'a> {
             None => numbers::decimal_mark(&first, self.separator, self.options.spelling)?,
         };
         let failure = values.par_chunks_mut(columns.len()).zip(&self.body).find_map_first(|(values, row)| {
-            let mut cells = values.iter_mut().zip(columns);
+            let mut cells = values.iter_mut().zip(columns).filter(|&(_, &column)| is_numeric[column]);
             let stored = cells.try_for_each(|(value, &column)| {
                 numbers::parse(row.cell(column), mark).map(|read| *value = read).ok_or(column)
             });
@@ -162,10 +172,12 @@ pub(super) fn table(mut layout: Layout, mut notes: Vec<String>, device: &Device)
     let options = layout.options;
     let first = layout.columns.start;
     let mut columns = layout.wanted()?;
-    let has_first = columns.first() == Some(&first);
+    let factors = layout.called(&options.factors, "take as a factor")?;
+    let has_first = columns.first() == Some(&first) && !factors.contains(&first);
     let mut naming =
         (has_first && options.row_names.unwrap_or_else(|| layout.starts_with_names())).then(|| columns.remove(0));
-    let mut annotations: Vec<_> = columns.extract_if(.., |column| layout.is_annotation(*column)).collect();
+    let mut annotations: Vec<_> =
+        columns.extract_if(.., |column| !factors.contains(column) && layout.is_annotation(*column)).collect();
     if naming.is_none() && options.row_names.is_none() {
         naming =
             annotations.iter().position(|&column| layout.is_distinct(column)).map(|index| annotations.remove(index));
@@ -190,7 +202,7 @@ pub(super) fn table(mut layout: Layout, mut notes: Vec<String>, device: &Device)
     let len = layout.body.len() * columns.len();
     room::check_room(READING, (len * size_of::<f64>()) as f64, &Device::cpu())?;
     let mut values = zeroed(READING, len)?;
-    in_parallel(|| layout.values(&columns, &mut values))??;
+    in_parallel(|| layout.values(&columns, &factors, &mut values))??;
     if let (Some(column), Some(&last)) = (naming, layout.body.last())
         && TOTALS.iter().any(|word| word.eq_ignore_ascii_case(last.cell(column).trim_end_matches(':')))
     {
@@ -201,6 +213,10 @@ pub(super) fn table(mut layout: Layout, mut notes: Vec<String>, device: &Device)
         layout.body.pop_if(|_| is_total);
         values.truncate(layout.body.len() * columns.len());
     }
+    let coded = |(place, &column): (usize, &usize)| {
+        (place, factors::coded(layout.cells(column), values.iter_mut().skip(place).step_by(columns.len())))
+    };
+    let factors = columns.iter().enumerate().filter(|(_, column)| factors.contains(column)).map(coded).collect();
     let tensor = Tensor::from_slice(&values, [layout.body.len(), columns.len()], device)?;
     drop(values);
 
@@ -218,6 +234,7 @@ pub(super) fn table(mut layout: Layout, mut notes: Vec<String>, device: &Device)
         row_names: naming.map(texts),
         column_names: layout.header.is_some().then(|| columns.iter().map(name).collect()),
         annotations: annotations.iter().map(|column| (name(column), texts(*column))).collect(),
+        factors,
         notes,
     })
 }

@@ -2,7 +2,7 @@
 
 use super::TableOptions;
 use super::messages::Cure;
-use super::rows::{first_line, likeliest_separator, line_ends};
+use super::rows::{first_line, likeliest_separator, line_ends, separator_of_header};
 use crate::Result;
 use crate::error::invalid;
 use crate::io::bad;
@@ -87,7 +87,10 @@ pub(super) fn cut<'a>(whole: &'a str, options: &TableOptions) -> Result<Frame<'a
         (Some(separator), _) if separator.is_ascii() && !matches!(separator, '"' | '\r' | '\n') => separator as u8,
         (Some(separator), _) => return Err(invalid!("{separator:?} cannot be a separator")),
         (None, Some(declared)) => declared,
-        (None, None) => likeliest_separator(text)?,
+        (None, None) => match separator_of_header(text, &options.factors)? {
+            Some(separator) => separator,
+            None => likeliest_separator(text)?,
+        },
     };
     Ok(Frame { text, number, separator, options, gct: gct.map(|(gct, _)| gct) })
 }

@@ -136,8 +136,8 @@ pub(super) fn find<'a>(
         notes.extend(left_out.map(|rows_are| format!("{rows_are} about the columns, and left out")));
     }
 
-    let pattern =
-        Pattern::of(&rows).ok_or_else(|| no_numbers(if rows.is_empty() { &comments } else { &rows }, options))?;
+    let pattern = Pattern::of(&rows, !options.factors.is_empty())
+        .ok_or_else(|| no_numbers(if rows.is_empty() { &comments } else { &rows }, options))?;
     let (top, heading) = pattern.top(&rows, &comments, separator, options, notes)?;
     // The table lies below this line.
     let mut above = rows[..top].last().map_or(0, |row| row.number);

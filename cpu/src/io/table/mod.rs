@@ -1,6 +1,7 @@
 //! Tables of numbers with names for their rows and columns, as text or `.npy`.
 
 mod columns;
+mod factors;
 mod frame;
 mod layout;
 mod messages;
@@ -44,6 +45,8 @@ pub struct Table {
     pub column_names: Option<Vec<String>>,
     /// The other columns of text, each with its name. They are written after the values.
     pub annotations: Vec<(String, Vec<String>)>,
+    /// The columns of `values` that [`TableOptions::factors`] names, each with its labels. Its values are indices of those.
+    pub factors: Vec<(usize, Vec<String>)>,
     /// What a reader should be told about how the file was understood, such as the rows that were left out.
     pub notes: Vec<String>,
 }
@@ -64,6 +67,8 @@ pub struct TableOptions {
     pub skip: Option<usize>,
     /// The columns to leave out, by name or by their number from 1.
     pub ignore: Vec<String>,
+    /// The columns that hold categories, by name or by their number from 1. Their cells may be any text.
+    pub factors: Vec<String>,
     /// Such as `windows-1252`. Without it or a byte-order mark, the text is UTF-8.
     pub encoding: Option<String>,
     /// Whether the lines that start with `#` are comments.
@@ -118,6 +123,9 @@ fn read_npy(mut source: impl Read, bytes: u64, options: &TableOptions, device: &
         let option = if options.spelling == Spelling::Python { "`ignore`" } else { "--ignore" };
         return Err(invalid!("{option} is for tables of text, and this is a .npy file"));
     }
+    if !options.factors.is_empty() {
+        return Err(invalid!("factors are for tables of text, and this is a .npy file"));
+    }
     let mut table = Table::new(npy::read(&mut source, bytes, LoadOptions::default(), device)?)?;
     if options.are_for_text() {
         table.notes.push("it is a .npy file, so the options for text have no effect".to_owned());
@@ -171,7 +179,14 @@ impl Table {
             2 => values,
             _ => return Err(invalid!("a table has rows and columns, not shape {:?}", values.shape())),
         };
-        Ok(Self { values, row_names: None, column_names: None, annotations: Vec::new(), notes: Vec::new() })
+        Ok(Self {
+            values,
+            row_names: None,
+            column_names: None,
+            annotations: Vec::new(),
+            factors: Vec::new(),
+            notes: Vec::new(),
+        })
     }
 
     /// Reads a `.npy` file as [`Tensor::load_npy`] does, or a text as f64. Either may be gzipped, if it holds at most 1 GiB.
@@ -182,9 +197,16 @@ impl Table {
         read(path.as_ref(), options, device).map_err(loading(path.as_ref()))
     }
 
-    /// The transpose, without the annotations.
+    /// The transpose, without the annotations and the factors' labels.
     pub fn t(self) -> Self {
         let Self { values, row_names, column_names, notes, .. } = self;
-        Self { values: values.t(), row_names: column_names, column_names: row_names, annotations: Vec::new(), notes }
+        Self {
+            values: values.t(),
+            row_names: column_names,
+            column_names: row_names,
+            annotations: Vec::new(),
+            factors: Vec::new(),
+            notes,
+        }
     }
 }

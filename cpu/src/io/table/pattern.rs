@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use super::TableOptions;
+use super::factors::is_header;
 use super::messages::{Cure, Place};
 use super::numbering::{self, FirstRow};
 use super::numbers::{Kind, kind};
@@ -36,11 +37,14 @@ pub(super) struct Pattern {
 }
 
 impl Pattern {
-    pub fn of(rows: &[Row]) -> Option<Self> {
+    /// Only rows with numbers count, unless the table `may_be_text` and has none.
+    pub fn of(rows: &[Row], may_be_text: bool) -> Option<Self> {
+        let least = usize::from(may_be_text && rows.iter().all(|row| row.numerals() == 0));
         let mut votes = BTreeMap::new();
         let mut sample = Vec::new();
         let mut cells = 0;
-        for (row, numerals) in rows.iter().rev().map(|row| (row, row.numerals())).filter(|&(_, numerals)| numerals > 0)
+        for (row, numerals) in
+            rows.iter().rev().map(|row| (row, row.numerals().max(least))).filter(|&(_, numerals)| numerals > 0)
         {
             *votes.entry(row.len()).or_insert(0) += numerals;
             sample.push(row);
@@ -132,6 +136,10 @@ impl Pattern {
         notes: &mut Vec<String>,
     ) -> Result<(usize, Heading<'a>)> {
         let heading = |has_header: bool| if has_header { Heading::TopRow } else { Heading::Absent };
+        let names_factor = |row: &Row| row.len() + 1 >= self.width && is_header(row, &options.factors);
+        if let (None | Some(true), Some(header)) = (options.header, rows.iter().take(SAMPLE).position(names_factor)) {
+            return Ok((header, Heading::TopRow));
+        }
         let header_above = |row: &Row| {
             let comment = comments.iter().rfind(|comment| comment.number < row.number)?;
             let names = self.names_in(comment, separator, options.header.is_some())?;

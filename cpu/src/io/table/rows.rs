@@ -4,6 +4,7 @@
 
 use csv_core::{ReadFieldResult, Reader, ReaderBuilder};
 
+use super::factors::is_header;
 use super::numbers::{Kind, is_spreadsheet_error, kind};
 use crate::backend::zeroed;
 use crate::io::{READING, bad};
@@ -228,9 +229,22 @@ struct Score {
     splits: bool,
 }
 
+fn first_rows(text: &str, separator: u8) -> Result<Cells> {
+    Cells::split_while(text, separator, 1, |rows, bytes| rows < SAMPLE && (bytes <= SAMPLE_BYTES || rows <= 3))
+}
+
+/// The one that parts the name of one of the `factors` from another cell. A table of factors may have no number to go by.
+pub(super) fn separator_of_header(text: &str, factors: &[String]) -> Result<Option<u8>> {
+    for separator in [b'\t', b';', b',', b' '].into_iter().filter(|_| !factors.is_empty()) {
+        if first_rows(text, separator)?.rows()?.iter().any(|row| row.len() > 1 && is_header(row, factors)) {
+            return Ok(Some(separator));
+        }
+    }
+    Ok(None)
+}
+
 fn score(text: &str, separator: u8) -> Result<Score> {
-    let wants_more = |rows, bytes| rows < SAMPLE && (bytes <= SAMPLE_BYTES || rows <= 3);
-    let cells = Cells::split_while(text, separator, 1, wants_more)?;
+    let cells = first_rows(text, separator)?;
     let mut rows = cells.rows()?;
     rows.retain(|row| row.numerals() > 0);
     let has_plain_numbers = rows.iter().any(|row| !row.has_hash());

@@ -1,0 +1,166 @@
+//! An orthonormal basis for a model's columns, by QR of the centred and scaled ones.
+//!
+//! Every tensor here is a stack of matrices. Responses that share their rows need a stack of one. Those that each lack other rows
+//! have a matrix each, and so do the variables of Granger's test.
+
+use super::holds_anywhere;
+use super::qr::{Pivoting, Reflected};
+use crate::factor::householder::{Extent, Householder};
+use crate::factor::triangular::{Triangle, Triangular};
+use crate::factor::{block, diagonal_of, filled, places, sides};
+use crate::{Axes, DType, Device, Expr, Norm, Result, Tensor};
+
+/// A reduction over each matrix's rows, whose result is a stack again.
+pub(super) fn down() -> Axes {
+    Axes::from(1).keep()
+}
+
+/// The rows that a model is fitted to.
+pub(super) struct Rows {
+    /// A column of f64 for each matrix. A row whose weight is zero is left out, and may hold anything.
+    pub weights: Tensor,
+    /// Their square roots.
+    pub roots: Tensor,
+    /// What it takes to centre a column, if there is an intercept: the weights' sum, and the first row that is not left out.
+    centring: Option<[Tensor; 2]>,
+}
+
+impl Rows {
+    pub fn new(weights: Tensor, has_intercept: bool) -> Result<Self> {
+        let centring =
+            if has_intercept { Some([weights.sum(down())?, weights.greater(0).argmax(down())?]) } else { None };
+        Ok(Self { roots: weights.sqrt().eval()?, weights, centring })
+    }
+
+    /// The columns in f64, less their means and times the roots of the weights, and those means. Without an intercept nothing is
+    /// taken off.
+    pub fn centred(&self, columns: &Tensor) -> Result<(Expr, Option<Tensor>)> {
+        let kept = |values: Expr| self.roots.greater(0).where_(values, 0);
+        let Some([total, first]) = &self.centring else {
+            return Ok((kept(columns.cast(DType::F64)) * &self.roots, None));
+        };
+        // The mean of the values as they are would be rounded at the scale of their offset.
+        let origin = columns.taken_along(first, 1)?.cast(DType::F64).eval()?;
+        let shifted = columns.cast(DType::F64) - &origin;
+        let mean = ((kept(shifted.clone()) * &self.weights).sum(down())? / total).eval()?;
+        Ok((kept(shifted - &mean) * &self.roots, Some((origin + mean).eval()?)))
+    }
+}
+
+/// The columns of some models, factorised.
+pub(super) struct Design {
+    /// Orthonormal columns, which are orthogonal to the intercept too. Those past a matrix's rank are zero.
+    pub basis: Tensor,
+    /// Each matrix's rank, without the intercept.
+    pub ranks: Vec<usize>,
+    /// It turns coordinates in the basis into coefficients, in f64. With an intercept, its first row is the intercept's, and its
+    /// first column is for the constant of length one. The row of a column that was left out is NaN.
+    pub to_coefficients: Tensor,
+}
+
+/// The basis, and the coefficients of the scaled columns that give each of its vectors.
+struct Factors {
+    basis: Tensor,
+    inverse: Expr,
+    is_kept: Expr,
+    ranks: Vec<usize>,
+}
+
+/// The inverses of upper triangular matrices, in f64.
+pub(super) fn inverted(triangles: &Tensor) -> Result<Tensor> {
+    let [row, column] = places(triangles);
+    let inverse = filled(sides(triangles), row.equal(column), DType::F64, triangles.device())?;
+    Triangular::new(&triangles.to_dtype(DType::F64)?, Triangle::Upper)?.solve(&inverse)?;
+    Ok(inverse)
+}
+
+/// For each matrix, the columns that have more than `tolerance` left by those before them. `r` has the matrices' Rs.
+fn independent_columns(r: &Tensor, tolerance: f64) -> Result<Vec<Vec<usize>>> {
+    let [count, short, columns] = sides(r);
+    let is_clear = diagonal_of(r)?.abs().greater(tolerance).all(2)?.to_vec::<bool>()?;
+    // With many matrices, a GPU would be waited for once for each.
+    let r = if count > 1 { r.to_device(&Device::cpu())? } else { r.clone() };
+    let of_matrix = |index: usize| {
+        if is_clear[index] && short == columns {
+            return Ok((0..columns).collect());
+        }
+        let factors = Reflected::new(r.select(0, index)?.t().copy()?, columns, Pivoting::InOrder(tolerance))?;
+        Ok(factors.pivots[..factors.taken].to_vec())
+    };
+    (0..count).map(of_matrix).collect()
+}
+
+impl Factors {
+    fn new(scaled: &Tensor, tolerance: f64) -> Result<Self> {
+        let [count, rows, columns] = sides(scaled);
+        let qr = Householder::new(scaled, scaled.dtype(), Extent::Reduced)?;
+        if rows < columns || holds_anywhere(diagonal_of(&qr.r)?.abs().less_equal(tolerance))? {
+            let kept = independent_columns(&qr.r, tolerance)?;
+            drop(qr);
+            return Self::of_some(scaled, &kept);
+        }
+        let inverse = inverted(&qr.r)?.into();
+        Ok(Self { basis: qr.q(columns)?, inverse, is_kept: true.into(), ranks: vec![columns; count] })
+    }
+
+    /// Factorises only the `kept` columns of each matrix. Those that have fewer than the others are filled up with zeros.
+    fn of_some(scaled: &Tensor, kept: &[Vec<usize>]) -> Result<Self> {
+        let [count, _, columns] = sides(scaled);
+        let device = scaled.device();
+        let ranks = Vec::from_iter(kept.iter().map(Vec::len));
+        let width = ranks.iter().copied().fold(1, usize::max);
+        let mut sources = vec![-1; count * width];
+        let mut targets = vec![-1; count * columns];
+        for (matrix, kept) in kept.iter().enumerate() {
+            for (place, &column) in kept.iter().enumerate() {
+                sources[matrix * width + place] = column as i64;
+                targets[matrix * columns + column] = place as i64;
+            }
+        }
+        let sources = Tensor::from_slice(&sources, [count, 1, width], device)?;
+        let targets = Tensor::from_slice(&targets, [count, columns, 1], device)?;
+
+        let is_used = sources.greater_equal(0);
+        let chosen = is_used.clone().where_(scaled.taken_along(&sources, 2)?, 0).eval()?;
+        let qr = Householder::new(&chosen, chosen.dtype(), Extent::Reduced)?;
+        let basis = qr.q(width)?;
+        basis.assign_where(!&is_used, 0)?;
+        let [row, column] = places(&qr.r);
+        qr.r.assign_where(!is_used, row.equal(column))?;
+        let is_kept = targets.greater_equal(0);
+        Ok(Self { basis, inverse: inverted(&qr.r)?.taken_along(&targets, 1)?, is_kept, ranks })
+    }
+}
+
+impl Design {
+    /// As in R, a column is left out if those before it explain all but the share `tolerance` of it.
+    pub fn new(x: &Tensor, rows: &Rows, dtype: DType, tolerance: f64) -> Result<Self> {
+        let [count, _, columns] = sides(x);
+        let (centred, means) = rows.centred(x)?;
+        let norms = centred.norm_over(Norm::L2, down())?;
+        let scaled = norms.greater(0).where_(centred / &norms, 0).cast(dtype).eval()?;
+        let Factors { basis, inverse, is_kept, ranks } = Factors::new(&scaled, tolerance)?;
+
+        let first = usize::from(means.is_some());
+        let width = first + sides(&basis)[2];
+        let to_coefficients = Tensor::zeros([count, first + columns, width], DType::F64, x.device())?;
+        let slopes = block(&to_coefficients, first..first + columns, 0..width);
+        let own = block(&slopes, 0..columns, first..width);
+        own.assign(is_kept.clone().where_(inverse / norms.transpose(1, 2)?, 0))?;
+        if let (Some(means), Some([total, _])) = (&means, &rows.centring) {
+            block(&to_coefficients, 0..1, 0..1).assign(1.0 / total.sqrt())?;
+            block(&to_coefficients, 0..1, 1..width).assign(-means.matmul(&own)?)?;
+        }
+        if !is_kept.is_number() {
+            slopes.assign_where(!is_kept, f64::NAN)?;
+        }
+        Ok(Self { basis, ranks, to_coefficients })
+    }
+
+    /// Takes from `centred` columns what the basis explains of them, and gives the coordinates of that.
+    pub fn project_out(&self, centred: &Tensor) -> Result<Tensor> {
+        let effects = self.basis.transpose(1, 2)?.matmul(centred)?;
+        centred.gemm(-1.0, &self.basis, &effects, 1.0)?;
+        Ok(effects)
+    }
+}
