@@ -15,6 +15,7 @@ pub const TESTS: DeviceTests = named![
     mean_field_reaches_its_fixed_point_and_bounds_the_free_energy,
     annealing_and_sampling_agree_with_the_exact_sums,
     training_raises_the_exact_likelihood,
+    a_step_follows_the_gradient_of_the_bound,
     a_stack_starts_a_machine,
     a_resumed_machine_continues_exactly,
     bad_machines_are_refused,
@@ -147,9 +148,34 @@ fn training_raises_the_exact_likelihood(device: &Device) -> Result {
         let independent = of_pixel.sum(..)?.item()?;
         let has_risen = likelihoods.is_sorted() && likelihoods[2] > independent + 0.25;
         assert!(has_risen, "{dbm:?}: {likelihoods:?}, against {independent}");
-        // The second hidden layer has learnt something too.
-        dbm.parameters()[3].1.assign(0)?;
-        assert!(likelihood(&dbm, &data)? < likelihoods[2] - 0.01, "{dbm:?}");
+    }
+    Ok(())
+}
+
+/// With many chains, a step of rate one is the gradient of the mean-field bound on the log-likelihood, in every layer.
+fn a_step_follows_the_gradient_of_the_bound(device: &Device) -> Result {
+    if device.kind() == ironwarp::DeviceKind::Emulator {
+        skip!("it is too long for the emulator");
+    }
+    let (units, layers) = KINDS[0];
+    let start = machine(&VISIBLE, units, layers, device)?.mean_field_rounds(30)?;
+    let data = stripes(device)?.to_dtype(DType::F64)?;
+    let moved = Dbm::new(&VISIBLE, units, layers, 20_000, DType::F64, 1, device)?.mean_field_rounds(30)?;
+    for ((_, own), (_, first)) in moved.parameters().iter().zip(start.parameters()) {
+        own.assign(first)?;
+    }
+    let optimizer = Optimizer::new(Method::sgd(1.0, 0.0), &moved.parameters())?;
+    moved.train(&data, 20, &optimizer, Batches::new(data.shape()[0], 1), 1)?;
+
+    let bound =
+        || Ok::<_, ironwarp::Error>(-start.free_energy_bound(&data)?.mean(..)?.item()? - start.log_partition()?);
+    for ((name, before), (_, after)) in start.parameters().iter().zip(moved.parameters()) {
+        let step = (after - before).eval()?;
+        let here = bound()?;
+        before.assign(before + &step * 1e-6)?;
+        let slope = (bound()? - here) / 1e-6;
+        let expected = step.pow(2).sum(..)?.item()?;
+        assert!((slope / expected - 1.0).abs() < 0.2, "{name}: the bound rises by {slope}, not {expected}");
     }
     Ok(())
 }
