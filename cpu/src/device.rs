@@ -53,6 +53,11 @@ impl Device {
         Self { backend: Backend::emulator(), tier: Tier::Sm70 }
     }
 
+    /// The emulator, with the plans of a GPU of this tier. From `sm_80` on, products then run on emulated tensor cores.
+    pub fn emulator_of(tier: Tier) -> Self {
+        Self { tier, ..Self::emulator() }
+    }
+
     /// What kind of device this is.
     pub fn kind(&self) -> DeviceKind {
         match self.backend.engine {

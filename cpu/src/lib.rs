@@ -51,7 +51,7 @@ pub use error::{Argument, Error, ErrorKind, Result};
 pub use graph::Graph;
 pub use half::{bf16, f16};
 pub use ironwarp_gpu::math::{DType, DTypeKind, Norm};
-pub use kernel::{Call, Dims, In, InOut, Launch, Module, Out};
+pub use kernel::{Call, Dims, In, InOut, Launch, Module, Occupancy, Out};
 pub use num_complex::Complex;
 pub use plan::Tier;
 pub use plan::layout::MAX_DIMS;

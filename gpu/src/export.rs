@@ -6,12 +6,14 @@
 use bytemuck::{NoUninit, Pod};
 
 use crate::launch::{ElementType, Kind, SliceElement};
-use crate::{Output, OutputView, View};
+use crate::tile::{MatrixInput, MatrixOutput};
+use crate::{BlockOutput, ConstantArray, Output, OutputView, TileOutput, View, WarpOutput};
 
 /// A parameter, as `fn(P)`, that a host without types can pass arguments for.
 #[diagnostic::on_unimplemented(
     message = "no argument can be passed for this parameter of the kernel: `{Self}`",
-    note = "a kernel takes plain data, `&[T]`, `Output<T>`, `&[Atomic<T>]`, `View<T, N>`, `OutputView<T, N>` and pointers"
+    note = "a kernel takes plain data, `&[T]`, `Output<T>`, `&[Atomic<T>]`, `View<T, N>`, the other outputs, \
+            `ConstantArray<T, N>` and pointers"
 )]
 pub trait Described {
     fn form() -> (Kind, ElementType);
@@ -34,6 +36,21 @@ described! {
     [T: Pod] Output<T> => Kind::Output, T;
     [T: Pod, const N: usize] View<T, N> => Kind::View(N), T;
     [T: Pod, const N: usize] OutputView<T, N> => Kind::OutputView(N), T;
+    [T: Pod] BlockOutput<T> => Kind::Output, T;
+    [T: Pod] WarpOutput<T> => Kind::Output, T;
+    [T: Pod, const ROWS: usize, const COLUMNS: usize] TileOutput<T, ROWS, COLUMNS> => Kind::OutputView(2), T;
+    [T: Pod] MatrixInput<T> => Kind::MatrixInput, T;
+    [T: Pod] MatrixOutput<T> => Kind::MatrixOutput, T;
+}
+
+impl<T: Pod, const N: usize> Described for fn(ConstantArray<T, N>) {
+    fn form() -> (Kind, ElementType) {
+        let name = core::any::type_name::<[T; N]>();
+        (
+            Kind::Value,
+            ElementType { name, size: size_of::<[T; N]>(), align: align_of::<T>(), dtype: None, other_dtype: None },
+        )
+    }
 }
 
 /// Makes a kernel's [`Export`](crate::launch::Export). `#[kernel]` calls this.

@@ -13,8 +13,9 @@ use crate::math::DType;
 #[derive(Clone, Copy)]
 pub struct Kernel {
     pub name: &'static str,
-    /// A hash of its source, which its PTX has too.
-    pub source: u64,
+    /// Hashes that its PTX has too: of its own tokens, of its crate's sources, features and dependencies, and of its
+    /// parameters' layouts. One that is not known is 0.
+    pub fingerprint: [u64; 5],
     /// The file and line where it starts.
     pub place: &'static str,
     /// The names of its parameters.
@@ -54,7 +55,8 @@ pub trait Call {
     message = "`{Argument}` does not fit this parameter of the kernel: `{Parameter}`",
     label = "the wrong type for the kernel",
     note = "a slice takes `&tensor` or `In(&values)`; an `Output` takes `&tensor`, `Out(&mut values)` or \
-            `InOut(&mut values)`; a view takes `&tensor`; plain data takes a value of its own type",
+            `InOut(&mut values)`; a view takes `&tensor`; a `ConstantArray` takes `&array`; \
+            plain data takes a value of its own type",
     note = "a kernel cannot take `&mut [T]`, since all its threads would have it: it takes `Output<T>`"
 )]
 pub unsafe trait Takes<Parameter, Argument> {
@@ -127,6 +129,8 @@ pub enum Kind {
     MutPointer,
     View(usize),
     OutputView(usize),
+    MatrixInput,
+    MatrixOutput,
 }
 
 /// What a dynamic library has for each kernel, under the name `ironwarp_kernel_NAME`.

@@ -20,6 +20,8 @@
     feature(abi_unadjusted, asm_experimental_arch, core_float_math, link_llvm_intrinsics, stdarch_nvptx),
     allow(internal_features)
 )]
+#![cfg_attr(target_arch = "nvptx64", feature(f16))]
+#![cfg_attr(all(target_arch = "nvptx64", not(feature = "kernels")), feature(core_intrinsics, rustc_attrs))]
 #![cfg_attr(all(target_arch = "nvptx64", feature = "kernels"), feature(stmt_expr_attributes))]
 // Device code is unsafe line by line, for one reason per function: that reason is the function's `# Safety` section.
 #![allow(unsafe_op_in_unsafe_fn)]
@@ -43,17 +45,26 @@ pub mod kernels;
 #[cfg(not(target_arch = "nvptx64"))]
 #[doc(hidden)]
 pub mod launch;
+#[doc(hidden)]
+pub mod layout;
 pub mod math;
 mod random;
 #[doc(hidden)]
 pub mod text;
+pub mod tile;
 
-pub use device::{Atomic, Output, OutputView, Packet, View, block, shared, thread, warp};
-pub use ironwarp_macros::kernel;
+pub use bytemuck::Pod;
+pub use device::cuda_std::atomic;
+pub use device::{Atomic, BlockOutput, ConstantArray, Output, OutputView, Packet, TileOutput, View, WarpOutput};
+pub use device::{GpuFloat, bf16, block, f16, fast, shared, thread, warp};
+pub use ironwarp_macros::{address_space, device, kernel};
 pub use random::Random;
 
 /// What most kernels need. [`println!`] is not here, since it would clash with `std`'s.
 pub mod prelude {
-    pub use crate::{Atomic, Output, OutputView, Packet, Random, View};
-    pub use crate::{block, kernel, math, shared, shared_array, thread, warp};
+    pub use ironwarp_macros::device;
+
+    pub use crate::{Atomic, BlockOutput, ConstantArray, Output, OutputView, TileOutput, View, WarpOutput};
+    pub use crate::{GpuFloat, Packet, Pod, Random};
+    pub use crate::{block, fast, kernel, math, shared, shared_array, thread, warp};
 }

@@ -69,6 +69,8 @@ fn open(name: &str) -> Result<Device> {
     let tier: Tier = match name {
         "cpu" => return Ok(Device::cpu()),
         "emulator" => return Ok(Device::emulator()),
+        "emulated_80" => return Ok(Device::emulator_of(Tier::Sm80)),
+        "emulated_90a" => return Ok(Device::emulator_of(Tier::Sm90a)),
         tier => tier.parse()?,
     };
     let gpu = support::gpu()?;
@@ -86,13 +88,16 @@ fn main() -> ExitCode {
     for (module, tests) in host::ALL {
         trials.extend(tests.iter().map(|&(name, test)| trial(format!("host::{module}::{name}"), test)));
     }
-    for device in ["cpu", "emulator", "sm_70", "sm_80", "sm_90a"] {
+    for device in ["cpu", "emulator", "emulated_80", "emulated_90a", "sm_70", "sm_80", "sm_90a"] {
         for (module, tests) in device::ALL {
-            trials.extend(
-                tests
-                    .iter()
-                    .map(|&(name, test)| trial(format!("{device}::{module}::{name}"), move || test(&open(device)?))),
-            );
+            for &(name, test) in *tests {
+                let path = format!("{module}::{name}");
+                let uses_tensor_cores =
+                    device::ON_EMULATED_TENSOR_CORES.iter().any(|own| own == module || *own == path);
+                if uses_tensor_cores || !device.starts_with("emulated_") {
+                    trials.push(trial(format!("{device}::{path}"), move || test(&open(device)?)));
+                }
+            }
         }
     }
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()

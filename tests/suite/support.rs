@@ -38,6 +38,12 @@ pub fn test_kernels(device: &Device) -> Result<Module> {
     Ok(Module::new(PTX, device)?)
 }
 
+/// Whether it is a GPU from Ampere on, or the emulator of one.
+pub fn has_tensor_cores(device: &Device) -> Result<bool> {
+    let square = Tensor::zeros([256, 256], DType::BF16, device)?;
+    Ok(square.gemm_plan(&square, &square, ironwarp::Precision::Auto)?.contains("mma_bf16"))
+}
+
 /// A size or count for the emulator, the CPU and a GPU.
 pub fn scaled<T>(device: &Device, [emulator, cpu, gpu]: [T; 3]) -> T {
     match device.kind() {

@@ -146,7 +146,7 @@ fn lint() -> Result {
     for tier in snapshot::TIERS {
         snapshot::builder(&root().join("gpu"), tier).clippy()?;
     }
-    for kernels in ["cpu/examples/gallery/kernels", "tests/kernels"] {
+    for kernels in ["cpu/examples/gallery/kernels", "tests/kernels", "tests/ported", "tests/tiles"] {
         CudaBuilder::new(root().join(kernels)).clippy()?;
     }
     Ok(())

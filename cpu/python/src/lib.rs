@@ -3,6 +3,7 @@
 mod analysis;
 mod arranging;
 mod array;
+mod attention;
 mod clustering;
 mod creation;
 mod csr;
@@ -51,6 +52,7 @@ mod _native {
         analysis::{Correlation, Images, Stats},
         arranging::Arranging,
         array::Array,
+        attention::Attended,
         clustering::{newick, scale},
         creation::{arange, full, linspace},
         csr::Csr,

@@ -56,7 +56,10 @@ pub(crate) struct Queue {
 impl Queue {
     /// What the planners know of it.
     pub fn target(self) -> Target {
-        Target { tier: self.tier, ..self.backend.target }
+        match self.backend.engine {
+            Engine::Emulator(_) => Target::emulated(self.tier),
+            Engine::Cuda(_) | Engine::Host => Target { tier: self.tier, ..self.backend.target },
+        }
     }
 
     /// Memory with unspecified contents. It may be dropped as soon as the kernels that use it are launched.
@@ -86,7 +89,7 @@ impl Launcher for Queue {
         let Self { backend, tier } = *self;
         let run = move |maps: &[TensorMap]| match &backend.engine {
             Engine::Cuda(gpu) => gpu.launch(tier, kernel, grid, parameters, maps),
-            Engine::Emulator(emulator) => emulator.launch(kernel, grid, parameters),
+            Engine::Emulator(emulator) => emulator.launch(tier, kernel, grid, parameters, maps),
             Engine::Host => unreachable!("the CPU has loops of its own"),
         };
         let again = || {

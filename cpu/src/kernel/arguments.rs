@@ -3,20 +3,21 @@
 use bytemuck::{NoUninit, Pod};
 use ironwarp_gpu::device::AtomicValue;
 use ironwarp_gpu::launch::{ElementType, Kind, SliceElement, Takes};
-use ironwarp_gpu::{Atomic, Output, OutputView, View};
+use ironwarp_gpu::{Atomic, BlockOutput, ConstantArray, Output, OutputView, TileOutput, View, WarpOutput};
 
 use super::call::{Call, Right};
 use super::elements::{count_in, layout_in};
+use super::staging::{Slice, Staged};
 use crate::backend::{Intent, recording};
 use crate::error::invalid;
-use crate::{DType, Result, Tensor};
+use crate::{Result, Tensor};
 
 /// A host slice that is copied to the device for one launch.
 #[derive(Debug)]
 pub struct In<'a, T>(pub &'a [T]);
 
-/// A host slice that is filled from the device after one launch, which is waited for. The kernel must write all of it:
-/// what it does not is unspecified.
+/// A host slice that is filled from the device after one launch, which is waited for. The kernel must write all of it,
+/// and must not read it first. The emulator checks that.
 #[derive(Debug)]
 pub struct Out<'a, T>(pub &'a mut [T]);
 
@@ -60,6 +61,8 @@ impl<'a> Call<'a> {
             Kind::MutPointer => self.slice(form(Right::Plain(Intent::Write)), tensor),
             Kind::View(rank) => self.view(form(Right::Read), rank, tensor),
             Kind::OutputView(rank) => self.view(form(Right::Write), rank, tensor),
+            Kind::MatrixInput => self.matrix_input(element, tensor),
+            Kind::MatrixOutput => self.matrix_output(element, tensor),
         }
     }
 
@@ -107,23 +110,19 @@ impl<'a> Call<'a> {
         });
     }
 
-    /// Passes a copy on the device of `bytes` bytes. It starts as `before`, and ends up in `after`.
-    fn stage(&mut self, form: Form, before: Option<&[u8]>, after: Option<&'a mut [u8]>, upload_after: bool) {
+    /// Passes a copy of a host slice.
+    fn stage(&mut self, form: Form, slice: Slice<'a>) {
         self.attempt(|call| {
             if recording::is_open() {
                 return Err(invalid!("a graph cannot hold a host slice; pass a tensor"));
             }
-            let bytes = before.or(after.as_deref()).unwrap_or_default();
-            let copy = if before.is_some() || upload_after {
-                Tensor::from_slice(bytes, [bytes.len()], call.device())?
-            } else {
-                Tensor::row_major(&[bytes.len()], DType::U8, call.device())?
-            };
+            let staged = Staged::new(slice, form.element.size, call.arguments.len(), call.device())?;
+            let copy = &staged.copy;
             if !copy.layout().address.is_multiple_of(form.element.align as u64) {
                 return Err(invalid!("`{}` is aligned to more than 16 bytes", form.element.name));
             }
-            call.push_slice(form, &copy, bytes.len() / form.element.size)?;
-            call.staged.push((copy, after));
+            call.push_slice(form, copy, copy.len() / form.element.size)?;
+            call.staged.push(staged);
             Ok(())
         });
     }
@@ -138,13 +137,13 @@ macro_rules! takes {
         takes!(@for $P, $Bound, &'a Tensor, |call, tensor| call.slice($form, tensor));
     };
     (@In $P:ty, $Bound:ident, $form:expr) => {
-        takes!(@for $P, $Bound, In<'a, T>, |call, values| call.stage($form, Some(bytemuck::cast_slice(values.0)), None, false));
+        takes!(@for $P, $Bound, In<'a, T>, |call, values| call.stage($form, Slice::In(bytemuck::cast_slice(values.0))));
     };
     (@Out $P:ty, $Bound:ident, $form:expr) => {
-        takes!(@for $P, $Bound, Out<'a, T>, |call, values| call.stage($form, None, Some(bytemuck::cast_slice_mut(values.0)), false));
+        takes!(@for $P, $Bound, Out<'a, T>, |call, values| call.stage($form, Slice::Out(bytemuck::cast_slice_mut(values.0))));
     };
     (@InOut $P:ty, $Bound:ident, $form:expr) => {
-        takes!(@for $P, $Bound, InOut<'a, T>, |call, values| call.stage($form, None, Some(bytemuck::cast_slice_mut(values.0)), true));
+        takes!(@for $P, $Bound, InOut<'a, T>, |call, values| call.stage($form, Slice::InOut(bytemuck::cast_slice_mut(values.0))));
     };
     (@for $P:ty, $Bound:ident, $Argument:ty, |$call:ident, $argument:ident| $body:expr) => {
         // SAFETY: the memory is checked to hold such elements, and to be the parameter's alone if it needs that.
@@ -161,6 +160,8 @@ macro_rules! takes {
 takes! {
     fn(&[T]), Pod, Right::Read => In;
     fn(Output<T>), Pod, Right::Write => Tensor Out InOut;
+    fn(BlockOutput<T>), Pod, Right::Write => Tensor Out InOut;
+    fn(WarpOutput<T>), Pod, Right::Write => Tensor Out InOut;
     fn(&[Atomic<T>]), AtomicValue, Right::Atomic => InOut;
     fn(*const T), Pod, Right::Plain(Intent::Read) => Tensor In;
     fn(*mut T), Pod, Right::Plain(Intent::Write) => Tensor Out InOut;
@@ -186,6 +187,22 @@ unsafe impl<'a, T: Pod, const N: usize> Takes<fn(View<T, N>), &'a Tensor> for Ca
 unsafe impl<'a, T: Pod, const N: usize> Takes<fn(OutputView<T, N>), &'a Tensor> for Call<'a> {
     fn take(&mut self, tensor: &'a Tensor) {
         self.view(Form::of::<T>(Right::Write), N, tensor);
+    }
+}
+
+// SAFETY: as above.
+unsafe impl<'a, T: Pod, const ROWS: usize, const COLUMNS: usize> Takes<fn(TileOutput<T, ROWS, COLUMNS>), &'a Tensor>
+    for Call<'a>
+{
+    fn take(&mut self, tensor: &'a Tensor) {
+        self.view(Form::of::<T>(Right::Write), 2, tensor);
+    }
+}
+
+// SAFETY: the parameter is the values' bytes.
+unsafe impl<T: Pod, const N: usize> Takes<fn(ConstantArray<T, N>), &[T; N]> for Call<'_> {
+    fn take(&mut self, values: &[T; N]) {
+        self.arguments.push(bytemuck::cast_slice(values));
     }
 }
 

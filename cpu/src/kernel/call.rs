@@ -6,6 +6,7 @@ use std::sync::Arc;
 use ironwarp_gpu::launch::{self, Kernel, Takes};
 use smallvec::SmallVec;
 
+use super::staging::Staged;
 use super::{Contents, Launch, Untyped};
 use crate::backend::{Engine, Intent, Operation, Queue, call_in_parallel, recording};
 use crate::error::invalid;
@@ -47,8 +48,9 @@ pub struct Call<'a> {
     pub(super) tensors: Vec<(&'a Tensor, Intent)>,
     /// The memory that each tensor spans, with its position among the arguments.
     spans: SmallVec<[(Range<u64>, Right, usize); 6]>,
-    /// The device's copies of host slices, and where each goes afterwards.
-    pub(super) staged: Vec<(Tensor, Option<&'a mut [u8]>)>,
+    pub(super) staged: Vec<Staged<'a>>,
+    /// What tiles are loaded from, which may be a copy of an argument.
+    pub(super) copies: Vec<Tensor>,
     /// The first invalid argument's error, which `launch` returns.
     refusal: Option<Error>,
 }
@@ -64,6 +66,7 @@ impl<'a> Call<'a> {
             tensors: Vec::new(),
             spans: SmallVec::new(),
             staged: Vec::new(),
+            copies: Vec::new(),
             refusal: None,
         }
     }
@@ -90,6 +93,10 @@ impl<'a> Call<'a> {
     #[inline]
     pub(super) fn device(&self) -> &'a Device {
         self.launch.module.device()
+    }
+
+    pub(super) fn module(&self) -> &'a Contents {
+        &self.launch.module.0
     }
 
     fn parameter(&self, index: usize) -> String {
@@ -142,15 +149,12 @@ impl<'a> Call<'a> {
     /// The kernel's position in a GPU's module, if that has it and these arguments fit it.
     #[inline]
     fn find(&self) -> Result<usize> {
-        let Contents { kernels, by_name, .. } = &*self.launch.module.0;
-        let Some(&index) = by_name.get(self.name) else {
-            let names: Vec<_> = kernels.iter().map(|kernel| kernel.name.as_str()).collect();
-            return Err(invalid!("the module has no such kernel, only {}", names.join(", ")));
-        };
-        let signature = &kernels[index];
+        let module = &*self.launch.module.0;
+        let index = module.position_of(self.name)?;
+        let signature = &module.kernels[index];
         let sizes = || self.arguments.sizes();
-        if self.typed.is_some_and(|kernel| Some(kernel.source) != signature.source) {
-            return Err(invalid!("the module's PTX was compiled from another source than this kernel's; rebuild it"));
+        if let Some(fault) = self.typed.and_then(|kernel| signature.mismatch(&kernel.fingerprint)) {
+            return Err(invalid!("the module's PTX was compiled {fault}"));
         }
         if !sizes().eq(signature.sizes.iter().copied()) {
             let wanted = &signature.sizes;
@@ -176,6 +180,9 @@ impl<'a> Call<'a> {
         let mut operands = Operands::default();
         for &(tensor, intent) in &self.tensors {
             operands.add(tensor, intent);
+        }
+        for copy in &self.copies {
+            operands.add(copy, Intent::Read);
         }
         let kernel = UserKernel { module, arguments: &self.arguments, entry: Entry { index, typed, geometry } };
         // SAFETY: each tensor was checked to be on this device, and the caller vouches for what the kernel does with it.
@@ -209,7 +216,9 @@ impl Entry {
         unsafe {
             match (&module.loaded, &module.device.backend.engine, self.typed) {
                 (Some(loaded), ..) => loaded.launch(self.index, "starting it", self.geometry, arguments),
-                (None, Engine::Emulator(emulator), Some(kernel)) => emulator.call(kernel, self.geometry, arguments),
+                (None, Engine::Emulator(emulator), Some(kernel)) => {
+                    emulator.call(module.device.tier, kernel, self.geometry, arguments)
+                }
                 (None, _, Some(kernel)) => call_in_parallel(kernel, self.geometry, arguments),
                 (None, _, None) => unreachable!("`start` refuses it"),
             }
@@ -257,7 +266,17 @@ impl launch::Call for Call<'_> {
             crate::ErrorKind::KernelFault => error,
             _ => error.during(format_args!("kernel {}", self.name)),
         })?;
-        let mut results = self.staged.iter_mut().filter_map(|(tensor, host)| Some((tensor, host.as_mut()?)));
-        results.try_for_each(|(tensor, host)| tensor.copy_to_bytes(host))
+        for index in 0..self.staged.len() {
+            if let Some(element) = self.staged[index].bring_back()? {
+                let parameter = self.parameter(self.staged[index].position);
+                let problem = "or computed it from what was there; an `Out` starts with no values, and an `InOut` with the host's";
+                let message = format!(
+                    "emulator: kernel {}: it has not written element {element} of {parameter}, {problem}",
+                    self.name
+                );
+                return Err(Error::new(crate::ErrorKind::KernelFault, message));
+            }
+        }
+        Ok(())
     }
 }

@@ -17,7 +17,7 @@ fn as_held_by(element: &ElementType, tensor: &Tensor) -> ElementType {
 }
 
 /// Checks that the tensor holds these. It does if it has their dtype or, for records, if its last axis spans one.
-fn check(element: &ElementType, tensor: &Tensor) -> Result<()> {
+pub(super) fn check(element: &ElementType, tensor: &Tensor) -> Result<()> {
     let name = element.name;
     let dtype = tensor.dtype();
     let shape = tensor.shape();

@@ -3,6 +3,8 @@
 mod arguments;
 mod call;
 mod elements;
+mod matrices;
+mod staging;
 
 use std::fmt;
 use std::sync::Arc;
@@ -12,10 +14,11 @@ pub use call::Call;
 use foldhash::HashMap;
 
 use crate::backend::cuda::Loaded;
+use crate::backend::in_parallel;
 use crate::error::invalid;
-use crate::plan::launch::Request;
+use crate::plan::launch::{Limits, Request};
 use crate::plan::signature::{Signature, signatures};
-use crate::{Device, Result};
+use crate::{Device, DeviceKind, Error, Result, Tier};
 
 /// Kernels that are ready to launch on a device.
 ///
@@ -49,6 +52,29 @@ struct Contents {
     by_name: HashMap<String, usize>,
     /// On a GPU.
     loaded: Option<Loaded>,
+    /// Whether its PTX loads tiles with TMA.
+    has_tensor_maps: bool,
+}
+
+/// Of the modules that the builder's `every_arch` has joined, the last that a GPU of this tier runs, and whether it is Hopper's.
+fn best_generation(ptx: &str, tier: Tier) -> (&str, bool) {
+    let is_for = |module: &str, tier: Tier| module.contains(&format!(".target {tier}"));
+    let fits = |module: &&str| !Tier::ALL.iter().any(|&later| later > tier && is_for(module, later));
+    let mut modules = ptx.split("// ironwarp: the next generation");
+    let first = modules.next().unwrap_or(ptx);
+    let best = modules.filter(fits).last().unwrap_or(first);
+    (best, is_for(best, Tier::Sm90a))
+}
+
+impl Contents {
+    /// A kernel's position in a GPU's module.
+    #[inline]
+    fn position_of(&self, name: &str) -> Result<usize> {
+        self.by_name.get(name).copied().ok_or_else(|| {
+            let names: Vec<_> = self.kernels.iter().map(|kernel| kernel.name.as_str()).collect();
+            invalid!("the module has no such kernel, only {}", names.join(", "))
+        })
+    }
 }
 
 impl Module {
@@ -56,9 +82,16 @@ impl Module {
     pub fn new(ptx: &str, device: &Device) -> Result<Self> {
         let Some(gpu) = device.backend.gpu() else {
             let (kernels, by_name) = Default::default();
-            return Ok(Self(Arc::new(Contents { device: device.clone(), kernels, by_name, loaded: None })));
+            return Ok(Self(Arc::new(Contents {
+                device: device.clone(),
+                kernels,
+                by_name,
+                loaded: None,
+                has_tensor_maps: false,
+            })));
         };
         let ptx = ptx.trim_start_matches('\u{feff}').trim_end_matches('\0');
+        let (ptx, has_tensor_maps) = best_generation(ptx, device.tier);
         let kernels = signatures(ptx);
         if kernels.is_empty() {
             return Err(invalid!("Module::new: the text has no `.entry`: it must be PTX with a kernel in it"));
@@ -66,7 +99,7 @@ impl Module {
         let names = || kernels.iter().map(|kernel| kernel.name.as_str());
         let loaded = Some(Loaded::new(gpu, ptx, names(), device.backend.target.shared_bytes)?);
         let by_name = names().map(str::to_owned).zip(0..).collect();
-        Ok(Self(Arc::new(Contents { device: device.clone(), kernels, by_name, loaded })))
+        Ok(Self(Arc::new(Contents { device: device.clone(), kernels, by_name, loaded, has_tensor_maps })))
     }
 
     /// Where its kernels run.
@@ -76,7 +109,7 @@ impl Module {
 
     /// A launch of `blocks` blocks of `threads` threads.
     pub fn grid(&self, blocks: impl Into<Dims>, threads: impl Into<Dims>) -> Launch<'_> {
-        let request = Request { size: blocks.into().0, covering: false, threads: None, shared_bytes: 0 };
+        let request = Request { size: blocks.into().0, covering: false, threads: None, shared_bytes: Some(0) };
         Launch { module: self, request }.threads(threads)
     }
 
@@ -84,7 +117,10 @@ impl Module {
     /// fill the last blocks. A block has 256 threads or 32 × 8, or fewer if the kernel needs that. With no elements
     /// nothing runs.
     pub fn covering(&self, len: impl Into<Dims>) -> Launch<'_> {
-        Launch { module: self, request: Request { size: len.into().0, covering: true, threads: None, shared_bytes: 0 } }
+        Launch {
+            module: self,
+            request: Request { size: len.into().0, covering: true, threads: None, shared_bytes: Some(0) },
+        }
     }
 }
 
@@ -116,6 +152,23 @@ impl From<[usize; 3]> for Dims {
     }
 }
 
+/// How many blocks of a kernel run at once. [`Launch::occupancy`] gives it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Occupancy {
+    /// As the kernel's threads, registers and shared memory allow.
+    pub blocks_per_multiprocessor: usize,
+    /// The CPU has one for each core, and the emulator just one.
+    pub multiprocessors: usize,
+}
+
+impl Occupancy {
+    /// The grid that fills the device once.
+    pub fn blocks(&self) -> usize {
+        self.blocks_per_multiprocessor * self.multiprocessors
+    }
+}
+
 /// The blocks, threads and shared memory of a launch. A kernel's `launch` takes one first, and checks it.
 #[derive(Clone, Copy, Debug)]
 #[must_use]
@@ -133,8 +186,33 @@ impl<'a> Launch<'a> {
 
     /// The same, with this many bytes of dynamic shared memory for each block.
     pub fn shared(mut self, bytes: usize) -> Self {
-        self.request.shared_bytes = bytes;
+        self.request.shared_bytes = Some(bytes);
         self
+    }
+
+    /// The same, with as much dynamic shared memory as a block of the kernel can have. A pipeline of tiles fills that with stages.
+    pub fn all_shared(mut self) -> Self {
+        self.request.shared_bytes = None;
+        self
+    }
+
+    /// How many blocks of the kernel with this `name` run at once, with this launch's threads and shared memory.
+    pub fn occupancy(self, name: &str) -> Result<Occupancy> {
+        let module = &*self.module.0;
+        let query = || {
+            let one_block = Request { size: self.request.size.map(|size| size.clamp(1, 2)), ..self.request };
+            let Some(loaded) = &module.loaded else {
+                one_block.geometry(Limits::ON_HOST, None)?;
+                let cores =
+                    if module.device.kind() == DeviceKind::Cpu { in_parallel(rayon::current_num_threads)? } else { 1 };
+                return Ok(Occupancy { blocks_per_multiprocessor: 1, multiprocessors: cores });
+            };
+            let kernel = module.position_of(name)?;
+            let geometry = one_block.geometry(loaded.limits(kernel), None)?.expect("the request is not empty");
+            let multiprocessors = module.device.backend.target.multiprocessors as usize;
+            Ok(Occupancy { blocks_per_multiprocessor: loaded.resident_blocks(kernel, geometry)?, multiprocessors })
+        };
+        query().map_err(|error: Error| error.during(format_args!("the occupancy of kernel {name}")))
     }
 
     /// Starts a call of a kernel that has no typed launcher, because its PTX comes from elsewhere. That needs a GPU.

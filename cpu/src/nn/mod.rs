@@ -1,4 +1,4 @@
-//! Neural networks: convolution, pooling and losses with their gradients; layers, optimisers and checkpoints; and
+//! Neural networks: convolution, pooling, attention and losses with their gradients; layers, optimisers and checkpoints; and
 //! restricted Boltzmann machines.
 //!
 //! ```
@@ -17,6 +17,7 @@
 //!
 //! Images have the shape `[images, channels, lines, columns]`, and any strides. Pairs give the vertical value first.
 
+mod attention;
 mod batches;
 mod checkpoint;
 mod conv;
@@ -32,6 +33,7 @@ mod patches;
 mod pool;
 mod rbm;
 
+pub use attention::{Attended, Attention, attention};
 pub use batches::Batches;
 pub use checkpoint::{restore_checkpoint, save_checkpoint};
 pub use conv::Conv2d;

@@ -45,7 +45,8 @@ pub(crate) struct Request {
     pub size: [usize; 3],
     pub covering: bool,
     pub threads: Option<[usize; 3]>,
-    pub shared_bytes: usize,
+    /// `None` asks for all that the kernel can have.
+    pub shared_bytes: Option<usize>,
 }
 
 impl Request {
@@ -67,8 +68,8 @@ impl Request {
             };
             return Err(invalid!("a block has {count} threads, and the limit is {most}{why}"));
         }
-        if self.shared_bytes > limits.shared_bytes as usize {
-            let bytes = self.shared_bytes;
+        let bytes = self.shared_bytes.unwrap_or(limits.shared_bytes as usize);
+        if bytes > limits.shared_bytes as usize {
             let limit = limits.shared_bytes;
             return Err(invalid!("a block has {bytes} bytes of dynamic shared memory, and the limit is {limit}"));
         }
@@ -83,7 +84,7 @@ impl Request {
             return Err(invalid!("the grid has {blocks:?} blocks of {count} threads, and the limit is 2⁶³ threads"));
         }
         let [blocks, threads] = [blocks, threads].map(|sizes| sizes.map(|size| size as u32));
-        Ok(Some(Geometry { blocks, threads, shared_bytes: self.shared_bytes as u32 }))
+        Ok(Some(Geometry { blocks, threads, shared_bytes: bytes as u32 }))
     }
 }
 
@@ -119,6 +120,8 @@ struct Slot {
 pub(crate) struct Arguments {
     words: SmallVec<[u64; 24]>,
     slots: SmallVec<[Slot; 12]>,
+    /// The emulator's tensor maps, which arguments refer to by their numbers.
+    pub maps: Vec<super::TensorMap>,
 }
 
 impl Arguments {

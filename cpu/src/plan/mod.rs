@@ -1,5 +1,6 @@
 //! Pure functions from shapes, strides and addresses to launches.
 
+pub(crate) mod attention;
 pub(crate) mod conv;
 pub(crate) mod csr;
 pub(crate) mod dia;
@@ -19,6 +20,7 @@ pub(crate) mod rows;
 pub(crate) mod scan;
 pub(crate) mod signature;
 pub(crate) mod sort;
+pub(crate) mod stack;
 pub(crate) mod stats;
 mod target;
 
@@ -90,11 +92,13 @@ impl Grid {
     }
 }
 
-/// A tensor as TMA sees it, innermost axis first. It has three axes, or four if it is images with a `walk`.
+/// A tensor as TMA sees it, innermost axis first.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct TensorMap {
     pub address: u64,
     pub dtype: DType,
+    /// Three or four. Images with a `walk` have four.
+    pub axes: u32,
     pub shape: [u64; 4],
     /// Of the outer axes, in bytes.
     pub strides: [u64; 3],

@@ -82,6 +82,15 @@ impl Target {
         bandwidth: 100,
     };
 
+    /// What the emulator stands for: a few multiprocessors of the first card that had the tier.
+    pub fn emulated(tier: Tier) -> Self {
+        match tier {
+            Tier::Sm70 => Self::HOST,
+            Tier::Sm80 => Self { tier, capability: 80, shared_bytes: 163 << 10, ..Self::HOST },
+            Tier::Sm90a => Self { tier, capability: 90, shared_bytes: 227 << 10, ..Self::HOST },
+        }
+    }
+
     pub fn generation(&self) -> Generation {
         Generation::of(self.capability)
     }

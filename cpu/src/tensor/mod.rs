@@ -28,6 +28,7 @@ mod reinterpret;
 mod repeat;
 mod running;
 mod sequences;
+mod stack;
 mod transfer;
 mod view;
 

@@ -6,7 +6,7 @@ use std::{env, fs};
 
 use serde_json::Value;
 
-use crate::{CudaBuilder, CudaBuilderError, rust_src};
+use crate::{Arch, CudaBuilder, CudaBuilderError, limits, rust_src};
 
 pub(crate) const TARGET: &str = "nvptx64-nvidia-cuda";
 
@@ -46,13 +46,26 @@ pub(crate) struct Compiled {
 
 pub(crate) fn compile(build: &CudaBuilder) -> Result<Compiled, CudaBuilderError> {
     let mut cargo = command(build, "rustc")?;
+    if build.arch != Arch::Sm70 {
+        // The device API picks its instructions by the generation. It gets only the `cfg`s, since its build script has these flags too.
+        let features = [Arch::Sm80, build.arch].map(|arch| format!("--cfg=target_feature={:?}", arch.name()));
+        let flags = ["--allow=explicit_builtin_cfgs_in_flags", &features[0], &features[1]];
+        cargo.args([
+            "-Zprofile-rustflags",
+            "--config",
+            &format!("profile.release.package.ironwarp-gpu.rustflags={flags:?}"),
+        ]);
+    }
     // One file per crate and settings, since builds may share a target folder. Cargo rebuilds when this argument
     // changes and leaves the file alone when nothing did.
     let settings = format!("{:?} {:?} {}", fs::canonicalize(&build.crate_dir).ok(), build.features, build.line_info);
     let name = format!("{}-{}.s", build.arch.name(), &crate::digest([settings])[..16]);
     let assembly = target_dir(build)?.join(name);
     cargo.args(["--message-format=json-render-diagnostics", "--crate-type=staticlib", "--"]).args(crate_flags(build));
-    cargo.arg(INLINE_EVERYTHING).args(build.line_info.then_some("-Cdebuginfo=line-directives-only"));
+    cargo
+        .args(without_std(build))
+        .arg(INLINE_EVERYTHING)
+        .args(build.line_info.then_some("-Cdebuginfo=line-directives-only"));
     let messages = run(cargo.arg(format!("--emit=asm={}", assembly.display())))?;
 
     let (mut sources, mut libraries) = (Vec::new(), vec![rust_src()?]);
@@ -81,7 +94,7 @@ pub(crate) fn clippy(build: &CudaBuilder) -> Result<(), CudaBuilderError> {
     let [cpu, feature, attribute] = crate_flags(build);
     let mut cargo = command(build, "clippy")?;
     cargo.env("CARGO_ENCODED_RUSTFLAGS", [COMMON_FLAGS, &[&cpu, &feature]].concat().join("\x1f"));
-    run(cargo.args(["--no-deps", "--", "--deny=warnings", &attribute])).map(drop)
+    run(cargo.args(["--no-deps", "--", "--deny=warnings", &attribute]).args(without_std(build))).map(drop)
 }
 
 /// For the kernel crate alone. Code is generated once, after link-time optimisation, so `core` is built once and serves
@@ -92,6 +105,13 @@ pub(crate) fn crate_flags(build: &CudaBuilder) -> [String; 3] {
         format!("-Ctarget-feature={}", build.arch.ptx_feature()),
         "-Zcrate-attr=feature(abi_ptx)".to_owned(),
     ]
+}
+
+/// The flag for a crate that does not say that it is `no_std`, as those for rust-cuda need not.
+fn without_std(build: &CudaBuilder) -> Option<&'static str> {
+    let root = fs::read_to_string(build.crate_dir.join("src/lib.rs")).ok()?;
+    let says_so = root.lines().any(|line| line.contains("no_std") && !line.trim_start().starts_with("//"));
+    (!says_so).then_some("-Zcrate-attr=no_std")
 }
 
 pub(crate) fn target_dir(build: &CudaBuilder) -> Result<PathBuf, CudaBuilderError> {
@@ -124,8 +144,10 @@ pub(crate) fn command(build: &CudaBuilder, subcommand: &str) -> Result<Command, 
 /// Returns its standard output.
 pub(crate) fn run(cargo: &mut Command) -> Result<Vec<u8>, CudaBuilderError> {
     let output = cargo.output().map_err(CudaBuilderError::io(cargo.get_program()))?;
-    match output.status.success() {
-        true => Ok(output.stdout),
-        false => Err(CudaBuilderError::BuildFailed(String::from_utf8_lossy(&output.stderr).into_owned())),
+    if !output.status.success() {
+        return Err(CudaBuilderError::BuildFailed(limits::explained(
+            String::from_utf8_lossy(&output.stderr).into_owned(),
+        )));
     }
+    Ok(output.stdout)
 }

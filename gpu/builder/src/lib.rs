@@ -11,9 +11,11 @@
 
 mod cargo;
 mod error;
+mod limits;
 mod panics;
 #[doc(hidden)]
 pub mod ptx;
+mod remainder;
 #[cfg(feature = "snapshot")]
 #[doc(hidden)]
 pub mod snapshot;
@@ -33,6 +35,8 @@ pub use toolchain::{RUST_VERSION, rust_src};
 pub const SOURCE_DIR: &str = env!("CARGO_MANIFEST_DIR");
 
 const LINE_INFO: &str = "IRONWARP_LINE_INFO";
+/// The line between two generations' modules, at which `ironwarp::Module::new` splits the text.
+const NEXT_MODULE: &str = "// ironwarp: the next generation\n";
 
 /// The GPU generation that PTX is written for. PTX for `Sm70` and `Sm80` also runs on every later card.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -73,6 +77,7 @@ impl Arch {
 pub struct CudaBuilder {
     crate_dir: PathBuf,
     arch: Arch,
+    every_arch: bool,
     features: Vec<String>,
     line_info: bool,
     copy_to: Option<PathBuf>,
@@ -85,12 +90,19 @@ impl CudaBuilder {
         let crate_dir = crate_dir.as_ref().to_owned();
         let line_info = env::var_os(LINE_INFO).is_some_and(|wanted| !wanted.is_empty() && wanted != "0");
         let (arch, features) = (Arch::default(), Vec::new());
-        Self { crate_dir, arch, features, line_info, copy_to: None, target_dir: None }
+        Self { crate_dir, arch, every_arch: false, features, line_info, copy_to: None, target_dir: None }
     }
 
     /// Sets the GPU generation. The default is [`Arch::Sm70`].
     pub fn arch(mut self, arch: Arch) -> Self {
         self.arch = arch;
+        self
+    }
+
+    /// Compiles for each generation from [`Self::arch`] on, as kernels with tiles should be. The file then has a module for each,
+    /// and ironwarp's `Module::new` takes the best that the GPU runs.
+    pub fn every_arch(mut self) -> Self {
+        self.every_arch = true;
         self
     }
 
@@ -121,21 +133,40 @@ impl CudaBuilder {
     }
 
     /// Compiles the crate and returns the path of its PTX. In a build script it also tells Cargo to run the script
-    /// again when the crate changes, or one that it takes by path.
+    /// again when the crate changes, or one that it takes by path, or the versions in `Cargo.lock`.
     pub fn build(self) -> Result<PathBuf, CudaBuilderError> {
-        let in_build_script = env::var_os("OUT_DIR").is_some() && env::var_os("HOST").is_some();
-        let cargo::Compiled { assembly, sources, libraries } = cargo::compile(&self)?;
-        if in_build_script {
-            sources.iter().for_each(|source| println!("cargo::rerun-if-changed={}", source.display()));
+        let generations = [Arch::Sm70, Arch::Sm80, Arch::Sm90a].into_iter().skip_while(|&arch| arch != self.arch);
+        let mut modules = Vec::new();
+        let mut output = PathBuf::new();
+        for arch in generations.take(if self.every_arch { usize::MAX } else { 1 }) {
+            let cargo::Compiled { assembly, sources, libraries } = cargo::compile(&self.clone().arch(arch))?;
+            if modules.is_empty() {
+                self.tell_cargo(&sources)?;
+                output = assembly.with_extension(if self.every_arch { "and-later.ptx" } else { "ptx" });
+            }
+            let text = fs::read_to_string(&assembly).map_err(CudaBuilderError::io(&assembly))?;
+            let ptx = remainder::make_exact(&ptx::finish(&ptx::keep_own_lines(&text, &libraries)));
+            limits::check_local_memory(&ptx)?;
+            modules.push(panics::instrument(&ptx::bound_printers(&ptx::name_parameters(&ptx))));
         }
-        let text = fs::read_to_string(&assembly).map_err(CudaBuilderError::io(&assembly))?;
-        let ptx = panics::instrument(&ptx::bound_printers(&ptx::finish(&ptx::keep_own_lines(&text, &libraries))));
-        if in_build_script {
-            println!("cargo::rerun-if-env-changed={LINE_INFO}");
-        }
-        let output = self.copy_to.unwrap_or_else(|| assembly.with_extension("ptx"));
-        write_whole(&output, ptx.as_bytes())?;
+        let output = self.copy_to.unwrap_or(output);
+        write_whole(&output, modules.join(NEXT_MODULE).as_bytes())?;
         Ok(output)
+    }
+
+    /// In a build script, says what the PTX depends on, and gives the warnings.
+    fn tell_cargo(&self, sources: &[PathBuf]) -> Result<(), CudaBuilderError> {
+        if env::var_os("OUT_DIR").is_none() || env::var_os("HOST").is_none() {
+            return Ok(());
+        }
+        let crate_dir = std::path::absolute(&self.crate_dir).map_err(CudaBuilderError::io(&self.crate_dir))?;
+        let lock = crate_dir.ancestors().map(|folder| folder.join("Cargo.lock")).find(|lock| lock.is_file());
+        sources.iter().chain(&lock).for_each(|source| println!("cargo::rerun-if-changed={}", source.display()));
+        println!("cargo::rerun-if-env-changed={LINE_INFO}");
+        for warning in limits::changeable_statics(&crate_dir.join("src")) {
+            println!("cargo::warning={warning}");
+        }
+        Ok(())
     }
 
     /// Runs clippy on the crate as it is compiled for the GPU, with warnings denied.

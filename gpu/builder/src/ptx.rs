@@ -45,6 +45,22 @@ pub(crate) fn finish(assembly: &str) -> String {
     shift_products(&(lines.join("\n") + "\n"))
 }
 
+/// Gives each kernel's own name to the parameters that its assembly refers to as `ironwarp_kernel_param_N`. One that it calls
+/// `ironwarp_aligned_param_N` is a tensor map, and gets the 64-byte alignment that rustc cannot give.
+pub(crate) fn name_parameters(ptx: &str) -> String {
+    const ALIGNED: &str = "ironwarp_aligned_param_";
+    let module = Module::parse(ptx);
+    let named = |item: &Item| {
+        let own = format!("{}_param_", item.name);
+        let mut text = item.text.replace("ironwarp_kernel_param_", &own).replace(ALIGNED, &own);
+        for position in item.text.split(ALIGNED).skip(1).filter_map(|rest| rest.split(';').next()) {
+            text = text.replace(&format!(".align 8 .b8 {own}{position}["), &format!(".align 64 .b8 {own}{position}["));
+        }
+        text
+    };
+    [module.header, &module.items.iter().map(named).collect::<String>(), module.trailer].concat()
+}
+
 /// Bounds the registers of each kernel that prints and has no launch bounds, so that it still fits the largest block.
 pub(crate) fn bound_printers(ptx: &str) -> String {
     let module = Module::parse(ptx);

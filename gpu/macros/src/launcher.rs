@@ -3,25 +3,19 @@
 use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
-use syn::{Expr, FnArg, Ident, ItemFn, Pat, Safety};
+use syn::{Expr, Ident, ItemFn, Safety};
+
+use crate::instances::parameters;
 
 /// A type with the kernel's name, and a function `launch`.
 ///
 /// Types and functions have separate names. The type comes in through a glob, so a module or type of that name wins.
-pub(crate) fn write(function: &ItemFn, source: u64, max_threads: Option<&Expr>) -> TokenStream {
+pub(crate) fn write(function: &ItemFn, fingerprint: &[TokenStream], max_threads: Option<&Expr>) -> TokenStream {
     let (name, visibility) = (&function.sig.ident, &function.vis);
     let (text, module) = (name.unraw().to_string(), format_ident!("__launcher_{}", name));
-    let parameters = function.sig.inputs.iter().filter_map(|input| match input {
-        FnArg::Typed(parameter) => Some(parameter),
-        FnArg::Receiver(_) => None,
-    });
-    let named = |(index, parameter): (usize, &syn::PatType)| match &*parameter.pat {
-        Pat::Ident(pattern) => pattern.ident.clone(),
-        _ => format_ident!("argument_{index}"),
-    };
-    let names: Vec<_> = parameters.clone().enumerate().map(named).collect();
+    let api = crate::api();
+    let (names, types): (Vec<_>, Vec<_>) = parameters(&function.sig).into_iter().unzip();
     let texts = names.iter().map(|name| name.unraw().to_string());
-    let types: Vec<_> = parameters.map(|parameter| &parameter.ty).collect();
     let generics: Vec<_> = (0..names.len()).map(|index| format_ident!("Argument{index}")).collect();
     let indices = 0..names.len();
 
@@ -45,7 +39,7 @@ pub(crate) fn write(function: &ItemFn, source: u64, max_threads: Option<&Expr>) 
         #visibility use #module::*;
 
         #[cfg(not(target_arch = "nvptx64"))]
-        ::ironwarp_gpu::export_kernel!(#text, #module::#name::KERNEL, #([#types])*);
+        #api::export_kernel!(#text, #module::#name::KERNEL, #([#types])*);
 
         #[cfg(not(target_arch = "nvptx64"))]
         #[allow(dead_code, deprecated, private_bounds, unused_unsafe, non_snake_case, non_local_definitions)]
@@ -53,28 +47,28 @@ pub(crate) fn write(function: &ItemFn, source: u64, max_threads: Option<&Expr>) 
         #[allow(clippy::undocumented_unsafe_blocks)]
         impl #module::#name {
             #[doc(hidden)]
-            pub const KERNEL: &'static ::ironwarp_gpu::launch::Kernel = &::ironwarp_gpu::launch::Kernel {
+            pub const KERNEL: &'static #api::launch::Kernel = &#api::launch::Kernel {
                 name: #text,
-                source: #source,
+                fingerprint: [#(#fingerprint),*],
                 place: #place,
                 parameters: &[#(#texts),*],
                 max_threads: #max_threads,
                 thread: |#arguments| unsafe { #name(#(::core::ptr::read_unaligned(#arguments[#indices].cast())),*) },
-                entry_points: ::ironwarp_gpu::device::emulation::ENTRY_POINTS,
+                entry_points: #api::device::emulation::ENTRY_POINTS,
             };
 
             #[doc = #summary]
             #[inline]
-            pub #safety fn launch<OnGrid: ::ironwarp_gpu::launch::Launcher, #(#generics),*>(
+            pub #safety fn launch<OnGrid: #api::launch::Launcher, #(#generics),*>(
                 #grid: OnGrid,
                 #(#names: #generics),*
-            ) -> <OnGrid::Call as ::ironwarp_gpu::launch::Call>::Outcome
+            ) -> <OnGrid::Call as #api::launch::Call>::Outcome
             where
-                #(OnGrid::Call: ::ironwarp_gpu::launch::Takes<fn(#types), #generics>),*
+                #(OnGrid::Call: #api::launch::Takes<fn(#types), #generics>),*
             {
                 let mut #call = #grid.begin(Self::KERNEL);
-                #(::ironwarp_gpu::launch::Takes::<fn(#types), #generics>::take(&mut #call, #names);)*
-                unsafe { ::ironwarp_gpu::launch::Call::finish(&mut #call) }
+                #(#api::launch::Takes::<fn(#types), #generics>::take(&mut #call, #names);)*
+                unsafe { #api::launch::Call::finish(&mut #call) }
             }
         }
     }

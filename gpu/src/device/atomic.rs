@@ -30,6 +30,26 @@ pub struct Atomic<T>(UnsafeCell<T>);
 // SAFETY: every access is atomic.
 unsafe impl<T: AtomicValue> Sync for Atomic<T> {}
 
+/// An atomic instruction on `$atomic`, whose address is `{at}` in the text. If the compiler knows that it is in shared
+/// memory, the instruction says so, and need not find that out as it runs.
+#[cfg(target_arch = "nvptx64")]
+macro_rules! atom {
+    ($atomic:expr, $instruction:expr, $($operand:tt)*) => {{
+        let pointer = core::ptr::from_ref($atomic).cast::<u8>();
+        #[cfg(not(feature = "kernels"))]
+        let in_shared = core::intrinsics::is_val_statically_known(super::shared::is_shared(pointer)) && super::shared::is_shared(pointer);
+        #[cfg(feature = "kernels")]
+        let in_shared = false;
+        if in_shared {
+            let address: u64;
+            asm!("cvta.to.shared.u64 {}, {};", out(reg64) address, in(reg64) pointer, options(pure, nomem));
+            asm!(concat!("atom.shared.", $instruction), $($operand)*, at = in(reg64) address);
+        } else {
+            asm!(concat!("atom.", $instruction), $($operand)*, at = in(reg64) pointer);
+        }
+    }};
+}
+
 /// A method that is one instruction on a GPU.
 macro_rules! update {
     ($T:ty, $class:ident: $($(#[$doc:meta])* $name:ident = $instruction:expr, $new:expr;)*) => {$(
@@ -42,7 +62,7 @@ macro_rules! update {
                     let old;
                     // SAFETY: the address is that of a live, aligned value.
                     unsafe {
-                        asm!(concat!("atom.", $instruction, " {}, [{}], {};"), out($class) old, in(reg64) self, in($class) value);
+                        atom!(self, concat!($instruction, " {}, [{at}], {};"), out($class) old, in($class) value);
                     }
                     old
                 },
@@ -105,9 +125,9 @@ macro_rules! atomics {
                         let old;
                         // SAFETY: the address is that of a live, aligned value.
                         unsafe {
-                            asm!(
-                                concat!("atom.cas.", $bits, " {}, [{}], {}, {};"),
-                                out($class) old, in(reg64) self, in($class) current, in($class) new,
+                            atom!(
+                                self, concat!("cas.", $bits, " {}, [{at}], {}, {};"),
+                                out($class) old, in($class) current, in($class) new
                             );
                         }
                         old

@@ -30,8 +30,11 @@ pub(crate) fn f32_to_f16(value: f32) -> u16 {
 }
 
 #[cfg(not(target_feature = "sm_80"))]
+pub(crate) use self::round_to_bf16 as f32_to_bf16;
+
+/// The conversion with integer instructions, for constants and for cards before Ampere.
 #[inline(always)]
-pub(crate) fn f32_to_bf16(value: f32) -> u16 {
+pub(crate) const fn round_to_bf16(value: f32) -> u16 {
     let bits = value.to_bits();
     if value.is_nan() { 0x7fff } else { ((bits + 0x7fff + (bits >> 16 & 1)) >> 16) as u16 }
 }

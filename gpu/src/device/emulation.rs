@@ -38,15 +38,62 @@ impl Touch {
     pub const UPDATE: Self = Self { reads: true, writes: true, atomic: true };
 }
 
+/// An instruction at which lanes of a warp meet. They may be at different lines, but not at different instructions.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum WarpOperation {
+    Barrier,
+    Vote,
+    Shuffle,
+    ShuffleUp,
+    ShuffleDown,
+    ShuffleXor,
+    /// One of the tensor cores' instructions.
+    Matrix,
+}
+
+/// The arms of branches that a thread is inside of.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Branches {
+    /// A hash of them all.
+    path: u64,
+    pub innermost: Option<Place>,
+}
+
+impl Branches {
+    pub const NONE: Self = Self { path: 0, innermost: None };
+}
+
+/// While it lives, the thread is in one arm of a branch. `#[kernel]` and `#[device]` put one in each arm that has a call.
+pub struct Arm(Branches);
+
+impl Arm {
+    #[inline]
+    #[track_caller]
+    pub fn enter() -> Self {
+        let at = Location::caller();
+        let outer = BRANCHES.get();
+        let path = crate::layout::mix(&[outer.path, at.line().into(), at.column().into()]);
+        BRANCHES.set(Branches { path, innermost: Some(at) });
+        Self(outer)
+    }
+}
+
+impl Drop for Arm {
+    #[inline]
+    fn drop(&mut self) {
+        BRANCHES.set(self.0);
+    }
+}
+
 /// What the hardware does for the running thread. A call that finds a fault does not return.
 pub trait Machine {
     fn special(&self, register: Special) -> [u32; 3];
     /// Returns when every thread of the block has called it.
-    fn sync_threads(&self, at: Place);
+    fn sync_threads(&self, at: Place, branches: Branches);
     /// Returns when each of the warp's `lanes` has called it.
     fn sync_warp(&self, lanes: u32, at: Place);
     /// Offers `value` to the warp's `lanes` and, once all of them have, returns what each offered, and which took part.
-    fn exchange(&self, lanes: u32, value: u32, at: Place) -> ([u32; 32], u32);
+    fn exchange(&self, lanes: u32, operation: WarpOperation, value: u32, at: Place) -> ([u32; 32], u32);
     /// The block's dynamic shared memory, which starts at offset 0.
     fn dynamic_shared_bytes(&self) -> u32;
     /// The offset of the static shared array that `key` stands for.
@@ -57,8 +104,14 @@ pub trait Machine {
     fn shared_start(&self, plain: bool) -> *mut u8;
     /// The host address of these bytes of global memory.
     fn global(&self, address: u64, bytes: usize, at: Place) -> *mut u8;
+    /// Comes before the thread gets the element of an output that is at this address.
+    fn output(&self, address: u64, at: Place);
+    /// Comes with a fence.
+    fn fence(&self);
     /// Comes before an atomic operation on either kind of memory.
     fn atomic(&self, address: *const u8, bytes: usize, touch: Touch, at: Place);
+    /// The tensor cores and the copy engines.
+    fn tensor_units(&self) -> &dyn super::tensor_units::TensorUnits;
     /// Runs the code that is spliced into a hole of the kernel.
     fn splice(&self, hole: u32, index: u64, results: &mut [u64]);
     /// Says which kernel, block and thread had this `problem`.
@@ -69,6 +122,7 @@ pub trait Machine {
 
 std::thread_local! {
     static MACHINE: Cell<Option<*const dyn Machine>> = const { Cell::new(None) };
+    static BRANCHES: Cell<Branches> = const { Cell::new(Branches::NONE) };
     /// The running kernel's panic, from the hook to the place where it is caught.
     static PANIC: Cell<Option<String>> = const { Cell::new(None) };
 }
@@ -120,6 +174,7 @@ fn hear_panics() {
 }
 
 fn guard(thread: &dyn Fn()) {
+    BRANCHES.set(Branches::NONE);
     let Err(payload) = panic::catch_unwind(AssertUnwindSafe(thread)) else { return };
     let problem = PANIC.take().unwrap_or_else(|| {
         let text = payload.downcast_ref::<String>().map(String::as_str).or_else(|| payload.downcast_ref().copied());
@@ -130,7 +185,6 @@ fn guard(thread: &dyn Fn()) {
 }
 
 /// The host address of these bytes of global memory. The CPU's loops share formulas with the kernels, and have no machine.
-#[cfg(feature = "kernels")]
 #[inline]
 #[track_caller]
 pub(crate) fn global(address: u64, bytes: usize) -> *mut u8 {
@@ -141,6 +195,19 @@ pub(crate) fn global(address: u64, bytes: usize) -> *mut u8 {
         here(|machine, at| machine.global(address, bytes, at))
     }
     if MACHINE.get().is_some() { checked(address, bytes) } else { address as *mut u8 }
+}
+
+#[inline]
+pub(crate) fn branches() -> Branches {
+    BRANCHES.get()
+}
+
+/// A fence also works outside a kernel.
+pub(crate) fn fence() {
+    core::sync::atomic::fence(core::sync::atomic::Ordering::SeqCst);
+    if MACHINE.get().is_some() {
+        with(|machine| machine.fence());
+    }
 }
 
 /// Stops a kernel that goes past the end of an array, where a GPU would go on.
@@ -159,10 +226,13 @@ pub(crate) fn with<R>(call: impl FnOnce(&dyn Machine) -> R) -> R {
     call(unsafe { &*machine })
 }
 
-/// As [`with`], and with the kernel's line.
+/// As [`with`], and with the kernel's line. Other threads may run during the call.
 #[inline]
 #[track_caller]
 pub(crate) fn here<R>(call: impl FnOnce(&dyn Machine, Place) -> R) -> R {
     let at = Location::caller();
-    with(|machine| call(machine, at))
+    let own = BRANCHES.get();
+    let result = with(|machine| call(machine, at));
+    BRANCHES.set(own);
+    result
 }

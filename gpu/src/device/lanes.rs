@@ -3,7 +3,9 @@
 use bytemuck::Pod;
 
 #[cfg(not(target_arch = "nvptx64"))]
-use super::{emulation, warp::lane_id};
+use super::emulation::{self, WarpOperation};
+#[cfg(not(target_arch = "nvptx64"))]
+use super::warp::lane_id;
 
 // LLVM knows that its own intrinsics must not be copied into branches; it does not know that of inline assembly.
 #[cfg(target_arch = "nvptx64")]
@@ -30,7 +32,7 @@ unsafe extern "unadjusted" {
 pub struct Lanes(pub u32);
 
 macro_rules! shuffles {
-    ($($name:ident($by:ident) = $intrinsic:ident, $bound:literal, |$lane:pat_param| $source:expr;)*) => {$(
+    ($($name:ident($by:ident) = $intrinsic:ident, $bound:literal, $Operation:ident, |$lane:pat_param| $source:expr;)*) => {$(
         #[doc = concat!("[`warp::", stringify!($name), "`](super::warp::", stringify!($name), ") among these lanes.")]
         #[inline(always)]
         #[track_caller]
@@ -44,7 +46,7 @@ macro_rules! shuffles {
                     gpu: $intrinsic(self.0, word, $by, $bound),
                     host: {
                         let ($lane, $by) = (lane_id(), $by % 32);
-                        self.offer(word).0.get($source as usize).copied().unwrap_or(word)
+                        self.offer(WarpOperation::$Operation, word).0.get($source as usize).copied().unwrap_or(word)
                     },
                 };
                 bytes.copy_from_slice(&word.to_le_bytes()[..bytes.len()]);
@@ -60,15 +62,15 @@ impl Lanes {
 
     #[cfg(not(target_arch = "nvptx64"))]
     #[track_caller]
-    pub(super) fn offer(self, value: u32) -> ([u32; 32], u32) {
-        emulation::here(|machine, at| machine.exchange(self.0, value, at))
+    pub(super) fn offer(self, operation: WarpOperation, value: u32) -> ([u32; 32], u32) {
+        emulation::here(|machine, at| machine.exchange(self.0, operation, value, at))
     }
 
     shuffles! {
-        shuffle(lane) = from_lane, 31, |_| lane;
-        shuffle_up(distance) = from_below, 0, |own| own.wrapping_sub(distance);
-        shuffle_down(distance) = from_above, 31, |own| own + distance;
-        shuffle_xor(bits) = from_partner, 31, |own| own ^ bits;
+        shuffle(lane) = from_lane, 31, Shuffle, |_| lane;
+        shuffle_up(distance) = from_below, 0, ShuffleUp, |own| own.wrapping_sub(distance);
+        shuffle_down(distance) = from_above, 31, ShuffleDown, |own| own + distance;
+        shuffle_xor(bits) = from_partner, 31, ShuffleXor, |own| own ^ bits;
     }
 
     /// A bit for each of these lanes whose `vote` is true.
@@ -78,7 +80,7 @@ impl Lanes {
         on! {
             gpu: count_votes(self.0, vote) & self.0,
             host: {
-                let (votes, present) = self.offer(vote.into());
+                let (votes, present) = self.offer(WarpOperation::Vote, vote.into());
                 votes.iter().rev().fold(0, |bits, vote| bits << 1 | vote & 1) & present
             },
         }

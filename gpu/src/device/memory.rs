@@ -4,7 +4,6 @@
 //! `ld.shared`, move 1, 2, 4, 8 or 16 bytes with one instruction, and let the emulator check every access.
 
 use core::marker::PhantomData;
-#[cfg(any(feature = "kernels", target_arch = "nvptx64"))]
 use core::mem::zeroed;
 #[cfg(target_arch = "nvptx64")]
 use core::{arch::asm, mem::transmute_copy};
@@ -51,12 +50,46 @@ macro_rules! access {
     };
 }
 
+/// If `wanted`, stores some `values` of type `T` to a kernel's output. A race with another such store loses one of them, and is
+/// not undefined. The emulator reports it.
+///
+/// # Safety
+/// The address must be writable, and aligned to the size of the `values`.
+#[inline(always)]
+#[track_caller]
+#[cfg_attr(target_arch = "nvptx64", expect(clippy::extra_unused_type_parameters))]
+pub(crate) unsafe fn store_output<T, Values: Copy>(address: u64, values: Values, wanted: bool) {
+    on! {
+        gpu: Global::at(address).write_if(wanted, values),
+        host: if wanted {
+            use core::sync::atomic::{AtomicU16, Ordering};
+            for element in (address..address + size_of::<Values>() as u64).step_by(size_of::<T>()) {
+                emulation::here(|machine, at| machine.output(element, at));
+            }
+            for half in 0..size_of::<Values>() / 2 {
+                let bits = (&raw const values).cast::<u16>().add(half).read();
+                AtomicU16::from_ptr((address as *mut u16).add(half)).store(bits, Ordering::Relaxed);
+            }
+        },
+    }
+}
+
+/// Reads one of a kernel's parameters where it is, in constant memory.
+///
+/// # Safety
+/// The value must lie within a parameter and be aligned to its size. The call must be inlined into the kernel.
+#[cfg(target_arch = "nvptx64")]
+#[inline(always)]
+pub(crate) unsafe fn read_parameter<T>(address: u64) -> T {
+    access!(load(out) T, zeroed::<T>(), "ld.param", "", at = in(reg64) address, options(pure, nomem))
+}
+
 /// A pointer to global memory. An access must lie inside an allocation and be aligned to the size of `T`.
-#[cfg(feature = "kernels")]
 #[derive(Clone, Copy)]
+#[cfg_attr(not(feature = "kernels"), allow(dead_code))]
 pub(crate) struct Global<T>(pub u64, PhantomData<T>);
 
-#[cfg(feature = "kernels")]
+#[cfg_attr(not(feature = "kernels"), allow(dead_code))]
 impl<T: Copy> Global<T> {
     #[inline(always)]
     pub fn at(address: u64) -> Self {

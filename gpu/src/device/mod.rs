@@ -11,47 +11,85 @@ macro_rules! on {
     }};
 }
 
+/// Repeats `$body` for each `$Piece` of a `$T`: the widest that its alignment allows.
+macro_rules! in_pieces {
+    ($T:ty, |$Piece:ident, $index:ident| $body:expr) => {
+        in_pieces!($T, $Piece, $index, $body, 1 u8, 2 u16, 4 u32, 8 u64, 16 [u32; 4])
+    };
+    ($T:ty, $Piece:ident, $index:ident, $body:expr, $($bytes:literal $Type:ty),*) => {{
+        $(if const { align_of::<$T>() == $bytes } {
+            type $Piece = $Type;
+            for $index in 0..size_of::<$T>() / $bytes {
+                $body
+            }
+        })*
+    }};
+}
+
 mod atomic;
 pub mod block;
 pub(crate) mod console;
+mod constant;
 pub(crate) mod convert;
+pub(crate) mod cuda_std;
 #[cfg(not(target_arch = "nvptx64"))]
 #[doc(hidden)]
 pub mod emulation;
+pub mod fast;
+mod float;
+mod group_output;
+mod halves;
 mod lanes;
 pub(crate) mod memory;
 mod output;
 mod packet;
+#[cfg(not(target_arch = "nvptx64"))]
+#[doc(hidden)]
+pub mod receiver;
 #[cfg(target_arch = "nvptx64")]
 mod runtime;
 pub mod shared;
+#[cfg(not(target_arch = "nvptx64"))]
+#[doc(hidden)]
+pub mod tensor_units;
 pub mod thread;
+mod tile_output;
+#[cfg(all(target_arch = "nvptx64", not(feature = "kernels")))]
+#[doc(hidden)]
+pub mod turns;
 mod view;
 pub mod warp;
 
 pub use atomic::{Atomic, AtomicValue};
+pub use constant::ConstantArray;
+pub use float::GpuFloat;
+pub use group_output::{BlockOutput, GroupElement, OwnedByGroup, WarpOutput};
+pub use halves::{bf16, f16};
 pub use output::{Output, Owned};
 pub use packet::Packet;
+pub use tile_output::{OwnedTile, OwnedTiles, TileOutput};
 pub use view::{OutputView, OwnedInView, View};
 
 #[cfg(feature = "kernels")]
 pub(crate) mod grid;
 #[cfg(feature = "kernels")]
 pub(crate) mod mailbox;
-#[cfg(all(feature = "kernels", target_feature = "sm_80"))]
+#[cfg(any(target_feature = "sm_80", not(target_arch = "nvptx64")))]
+#[allow(dead_code, reason = "tiles and the library's kernels each use a part")]
 pub(crate) mod mma;
 #[cfg(feature = "kernels")]
 pub(crate) mod parameter;
 #[cfg(feature = "kernels")]
 pub(crate) mod splice;
-#[cfg(all(feature = "kernels", target_feature = "sm_90a"))]
+#[cfg(any(target_feature = "sm_90a", not(target_arch = "nvptx64")))]
+#[cfg_attr(not(feature = "kernels"), allow(dead_code))]
 pub(crate) mod tma;
-#[cfg(all(feature = "kernels", target_feature = "sm_90a"))]
+#[cfg(any(target_feature = "sm_90a", not(target_arch = "nvptx64")))]
+#[cfg_attr(not(feature = "kernels"), allow(dead_code))]
 pub(crate) mod wgmma;
 
 /// `value`, which the compiler cannot tell from a new one. What is computed from it is computed again, and not kept in registers
 /// since an earlier use.
-#[cfg(feature = "kernels")]
 #[inline(always)]
 pub(crate) fn afresh(value: u32) -> u32 {
     on! {
@@ -81,13 +119,25 @@ pub fn launch_bounds<const THREADS: u32, const BLOCKS: u32>() {
     }
 }
 
-/// Asks the builder to note in the PTX which source the calling kernel was compiled from. `#[kernel]` calls this.
+/// Asks the builder to note in the PTX what the calling kernel was compiled from. `#[kernel]` calls this.
 #[cfg(target_arch = "nvptx64")]
 #[doc(hidden)]
 #[inline(always)]
-pub fn fingerprint<const HASH: u64>() {
+pub fn fingerprint<
+    const KERNEL: u64,
+    const SOURCES: u64,
+    const FEATURES: u64,
+    const DEPENDENCIES: u64,
+    const LAYOUTS: u64,
+>() {
     // SAFETY: the assembly is a comment.
-    unsafe { core::arch::asm!("// ironwarp directive: // source {}", const HASH, options(nomem)) };
+    unsafe {
+        core::arch::asm!(
+            "// ironwarp directive: // source {} {} {} {} {}",
+            const KERNEL, const SOURCES, const FEATURES, const DEPENDENCIES, const LAYOUTS,
+            options(nomem),
+        );
+    }
 }
 
 /// An index that the caller has vouched for. A GPU trusts it, and the emulator does not.
@@ -101,10 +151,22 @@ fn vouched(index: usize, len: usize) -> usize {
     index
 }
 
+/// An element of an output. The emulator checks that no other thread has had it.
+///
+/// # Safety
+/// It must be valid for `'a`, and this thread's alone.
+#[inline(always)]
+#[track_caller]
+unsafe fn used_as_output<'a, T>(element: *mut T) -> &'a mut T {
+    #[cfg(not(target_arch = "nvptx64"))]
+    emulation::here(|machine, at| machine.output(element.addr() as u64, at));
+    &mut *element
+}
+
 /// An index, after the panic that a slice of `len` elements would give for it.
 #[inline(always)]
 #[track_caller]
-fn checked(index: usize, len: usize) -> usize {
+pub(crate) fn checked(index: usize, len: usize) -> usize {
     assert!(index < len, "index out of bounds: the len is {len} but the index is {index}");
     index
 }

@@ -3,7 +3,7 @@
 use core::marker::PhantomData;
 use core::ptr::NonNull;
 
-use super::{checked, thread, vouched};
+use super::{checked, thread, used_as_output, vouched};
 
 /// A kernel's parameter for a slice that it writes. No two threads own the same element, so this needs no `unsafe`.
 ///
@@ -40,7 +40,10 @@ impl<T> Output<'_, T> {
     }
 
     /// The element at this thread's index, if there is one.
+    ///
+    /// In thread 0 of each block this is not the block's element. For that, take a [`BlockOutput`](super::BlockOutput).
     #[inline(always)]
+    #[track_caller]
     pub fn own(&mut self) -> Option<&mut T> {
         self.iter_mut().next().map(|(_, element)| element)
     }
@@ -48,7 +51,19 @@ impl<T> Output<'_, T> {
     /// This thread's elements, with their indices.
     #[inline(always)]
     pub fn iter_mut(&mut self) -> Owned<'_, T> {
-        Output { start: self.start, len: self.len, borrowed: PhantomData }.into_iter()
+        self.reborrow().into_iter()
+    }
+
+    #[inline(always)]
+    pub(super) fn reborrow(&mut self) -> Output<'_, T> {
+        Output { start: self.start, len: self.len, borrowed: PhantomData }
+    }
+
+    /// Where an element is, if there is one at `index`.
+    #[inline(always)]
+    pub(super) fn address_of(&self, index: usize) -> Option<NonNull<T>> {
+        // SAFETY: the index is in bounds.
+        (index < self.len).then(|| unsafe { self.start.add(index) })
     }
 
     /// Any element. It panics if `index` is out of bounds.
@@ -58,7 +73,7 @@ impl<T> Output<'_, T> {
     #[inline(always)]
     #[track_caller]
     pub unsafe fn get_mut(&mut self, index: usize) -> &mut T {
-        self.start.add(checked(index, self.len)).as_mut()
+        used_as_output(self.start.add(checked(index, self.len)).as_ptr())
     }
 
     /// As [`Self::get_mut`], but only the emulator checks the index.
@@ -68,7 +83,7 @@ impl<T> Output<'_, T> {
     #[inline(always)]
     #[track_caller]
     pub unsafe fn get_unchecked_mut(&mut self, index: usize) -> &mut T {
-        self.start.add(vouched(index, self.len)).as_mut()
+        used_as_output(self.start.add(vouched(index, self.len)).as_ptr())
     }
 }
 
@@ -93,6 +108,7 @@ impl<'a, T> Iterator for Owned<'a, T> {
     type Item = (usize, &'a mut T);
 
     #[inline(always)]
+    #[track_caller]
     fn next(&mut self) -> Option<Self::Item> {
         let index = self.next;
         if index >= self.output.len {
@@ -101,6 +117,6 @@ impl<'a, T> Iterator for Owned<'a, T> {
         // A launch has fewer than 2⁶³ threads, so this does not wrap.
         self.next += self.step;
         // SAFETY: the index is in bounds, no other thread has it, and this one has it once.
-        Some((index, unsafe { self.output.start.add(index).as_mut() }))
+        Some((index, unsafe { used_as_output(self.output.start.add(index).as_ptr()) }))
     }
 }

@@ -14,3 +14,17 @@ unsafe extern "C" fn memcmp(a: *const u8, b: *const u8, len: usize) -> i32 {
     let mut differences = (0..len).map(|i| i32::from(a.add(i).read_volatile()) - i32::from(b.add(i).read_volatile()));
     differences.find(|&difference| difference != 0).unwrap_or(0)
 }
+
+/// The builder has `%` of f32 call this. LLVM's own formula is wrong where the quotient is large.
+#[cfg(not(feature = "kernels"))]
+#[unsafe(no_mangle)]
+extern "C" fn ironwarp_remainder_f32(x: f32, y: f32) -> f32 {
+    crate::math::fmodf(x, y)
+}
+
+/// The same for f64.
+#[cfg(not(feature = "kernels"))]
+#[unsafe(no_mangle)]
+extern "C" fn ironwarp_remainder_f64(x: f64, y: f64) -> f64 {
+    crate::math::fmod(x, y)
+}

@@ -45,13 +45,17 @@ pub fn dynamic<T: Pod>() -> SharedArray<T> {
     SharedArray::new(Shared::start(), bytes as usize / size_of::<T>())
 }
 
-/// `shared_array![T; N]` is a [`SharedArray`] of `N` values, with a place of its own in each block's shared memory. It is
-/// not initialised. A kernel may have 48 KiB of them.
+/// `shared_array![T; N]` is a [`SharedArray`] of `N` values, and `shared_array![T; ROWS, COLUMNS]` is a [`SharedMatrix`]. Each
+/// has a place of its own in each block's shared memory, and is not initialised. A kernel may have 48 KiB of them.
 #[macro_export]
 macro_rules! shared_array {
     [$T:ty; $len:expr] => {{
         struct ThisArray;
         $crate::shared::declare::<ThisArray, $T, { $len }>()
+    }};
+    [$T:ty; $rows:expr, $columns:expr] => {{
+        struct ThisArray;
+        $crate::shared::SharedMatrix::<$T, { $rows }, { $columns }>::declare::<ThisArray>()
     }};
 }
 
@@ -60,8 +64,29 @@ macro_rules! shared_array {
 #[inline(always)]
 #[track_caller]
 pub fn declare<Key: 'static, T: Pod, const LEN: usize>() -> SharedArray<T> {
-    const { assert!(LEN > 0 && size_of::<[T; LEN]>() <= 48 << 10, "a static shared array has 1 byte to 48 KiB") };
-    let address = on! {
+    SharedArray::new(Shared::at(reserve::<Key, [T; LEN]>()), LEN)
+}
+
+/// What a use of an `#[address_space(shared)]` static expands to. The emulator cannot check what goes through the pointer.
+#[doc(hidden)]
+#[inline(always)]
+#[track_caller]
+pub fn address_of_static<Key: 'static, T: 'static>() -> *mut T {
+    to_pointer(reserve::<Key, T>())
+}
+
+/// The address of the static shared memory for the `Values` that `Key` stands for.
+#[inline(always)]
+#[track_caller]
+fn reserve<Key: 'static, Values: 'static>() -> u32 {
+    const {
+        assert!(
+            size_of::<Values>() > 0 && size_of::<Values>() <= 48 << 10,
+            "a static shared array has 1 byte to 48 KiB"
+        )
+    };
+    const { assert!(align_of::<Values>() <= PACKET as usize, "no such type in shared memory") };
+    on! {
         gpu: {
             /// Its symbol differs for each array, and stays the same however often the assembly is copied.
             fn name<Array>() {
@@ -73,8 +98,8 @@ pub fn declare<Key: 'static, T: Pod, const LEN: usize>() -> SharedArray<T> {
                 asm!(
                     "// ironwarp variable: .shared .align 16 .b8 shared{name}[{bytes}];",
                     "mov.u32 {address}, shared{name};",
-                    name = sym name::<(Key, [T; LEN])>,
-                    bytes = const size_of::<[T; LEN]>(),
+                    name = sym name::<(Key, Values)>,
+                    bytes = const size_of::<Values>(),
                     address = out(reg32) address,
                     options(pure, nomem),
                 );
@@ -82,10 +107,32 @@ pub fn declare<Key: 'static, T: Pod, const LEN: usize>() -> SharedArray<T> {
             address
         },
         host: emulation::here(|machine, at| {
-            machine.static_shared(core::any::TypeId::of::<(Key, [T; LEN])>(), size_of::<[T; LEN]>(), at)
+            machine.static_shared(core::any::TypeId::of::<(Key, Values)>(), size_of::<Values>(), at)
         }),
-    };
-    SharedArray::new(Shared::at(address), LEN)
+    }
+}
+
+#[cfg(target_arch = "nvptx64")]
+unsafe extern "unadjusted" {
+    /// Whether a pointer leads to shared memory.
+    #[link_name = "llvm.nvvm.isspacep.shared"]
+    pub(super) safe fn is_shared(pointer: *const u8) -> bool;
+}
+
+/// The ordinary pointer to an address in shared memory.
+#[inline(always)]
+fn to_pointer<T>(address: u32) -> *mut T {
+    on! {
+        // SAFETY: this only converts an address, which is one in shared memory.
+        gpu: unsafe {
+            let pointer: *mut T;
+            asm!("cvta.shared.u64 {}, {};", out(reg64) pointer, in(reg64) u64::from(address), options(pure, nomem));
+            // With this, LLVM and the atomic operations pick the instructions for shared memory.
+            core::hint::assert_unchecked(is_shared(pointer.cast()));
+            pointer
+        },
+        host: emulation::with(|machine| machine.shared_start(false).wrapping_add(address as usize).cast()),
+    }
 }
 
 /// Values in a block's shared memory. A copy of it is the same array.
@@ -98,21 +145,6 @@ pub struct SharedArray<T> {
     len: usize,
     /// It means something only in its own block.
     unsent: PhantomData<*const ()>,
-}
-
-/// Repeats `$body` for each `$Piece` of a `$T`: the widest that its alignment allows.
-macro_rules! in_pieces {
-    ($T:ty, |$Piece:ident, $index:ident| $body:expr) => {
-        in_pieces!($T, $Piece, $index, $body, 1 u8, 2 u16, 4 u32, 8 u64, 16 [u32; 4])
-    };
-    ($T:ty, $Piece:ident, $index:ident, $body:expr, $($bytes:literal $Type:ty),*) => {{
-        $(if const { align_of::<$T>() == $bytes } {
-            type $Piece = $Type;
-            for $index in 0..size_of::<$T>() / $bytes {
-                $body
-            }
-        })*
-    }};
 }
 
 impl<T: Pod> SharedArray<T> {
@@ -191,19 +223,62 @@ impl<T: Pod> SharedArray<T> {
     where
         T: AtomicValue,
     {
-        let offset = self.start.offset(checked(index, self.len) as u32).0;
-        let address: *const Atomic<T> = on! {
-            gpu: {
-                let address;
-                // SAFETY: this only converts an address.
-                unsafe {
-                    asm!("cvta.shared.u64 {}, {};", out(reg64) address, in(reg64) u64::from(offset), options(pure, nomem));
-                }
-                address
-            },
-            host: emulation::with(|machine| machine.shared_start(false).wrapping_add(offset as usize).cast()),
-        };
+        let address = self.start.offset(checked(index, self.len) as u32).0;
         // SAFETY: the value is aligned, and lasts as long as the block.
-        unsafe { &*address }
+        unsafe { &*to_pointer(address) }
+    }
+}
+
+/// A [`SharedArray`] of two axes, stored row by row. `shared_array![T; ROWS, COLUMNS]` makes one.
+///
+/// If a warp reads down a column, one column more than a multiple of 32 keeps its threads in different banks.
+#[derive(Clone, Copy)]
+pub struct SharedMatrix<T, const ROWS: usize, const COLUMNS: usize>(SharedArray<T>);
+
+impl<T: Pod, const ROWS: usize, const COLUMNS: usize> SharedMatrix<T, ROWS, COLUMNS> {
+    /// What [`shared_array!`] expands to.
+    #[doc(hidden)]
+    #[inline(always)]
+    #[track_caller]
+    pub fn declare<Key: 'static>() -> Self {
+        Self(SharedArray::new(Shared::at(reserve::<Key, [[T; COLUMNS]; ROWS]>()), ROWS * COLUMNS))
+    }
+
+    #[inline(always)]
+    #[track_caller]
+    fn position([row, column]: [usize; 2]) -> usize {
+        checked(row, ROWS) * COLUMNS + checked(column, COLUMNS)
+    }
+
+    /// Reads the value at `[row, column]`. It panics if either is out of bounds.
+    #[inline(always)]
+    #[track_caller]
+    pub fn get(self, index: [usize; 2]) -> T {
+        // SAFETY: both axes are checked.
+        unsafe { self.0.get_unchecked(Self::position(index)) }
+    }
+
+    /// Writes the value at `[row, column]`. It panics if either is out of bounds.
+    #[inline(always)]
+    #[track_caller]
+    pub fn set(self, index: [usize; 2], value: T) {
+        // SAFETY: both axes are checked.
+        unsafe { self.0.set_unchecked(Self::position(index), value) }
+    }
+
+    /// The value at `[row, column]`, for atomic operations. It panics if either is out of bounds.
+    #[inline(always)]
+    #[track_caller]
+    pub fn atomic(&self, index: [usize; 2]) -> &Atomic<T>
+    where
+        T: AtomicValue,
+    {
+        self.0.atomic(Self::position(index))
+    }
+
+    /// The same values along one axis.
+    #[inline(always)]
+    pub fn flat(self) -> SharedArray<T> {
+        self.0
     }
 }

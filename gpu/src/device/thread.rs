@@ -3,6 +3,7 @@
 #[cfg(target_arch = "nvptx64")]
 use core::arch::nvptx;
 
+pub use super::cuda_std::thread::*;
 #[cfg(not(target_arch = "nvptx64"))]
 use super::emulation::{self, Special};
 
@@ -99,7 +100,7 @@ pub fn sync_threads() {
     on! {
         // SAFETY: the barrier touches no memory.
         gpu: unsafe { nvptx::_syncthreads() },
-        host: emulation::here(|machine, at| machine.sync_threads(at)),
+        host: emulation::here(|machine, at| machine.sync_threads(at, emulation::branches())),
     }
 }
 
@@ -109,7 +110,7 @@ pub fn device_fence() {
     on! {
         // SAFETY: a fence only waits.
         gpu: unsafe { core::arch::asm!("membar.gl;") },
-        host: core::sync::atomic::fence(core::sync::atomic::Ordering::SeqCst),
+        host: emulation::fence(),
     }
 }
 

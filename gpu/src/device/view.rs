@@ -1,39 +1,46 @@
 //! Tensors as a kernel sees them: with a shape, and any strides.
 
+#![expect(clippy::needless_range_loop, reason = "a range is sure to be unrolled")]
+
 use core::array::from_fn;
 use core::marker::PhantomData;
 use core::ops::Index;
 
-use super::{checked, thread, vouched};
+use super::{checked, thread, used_as_output, vouched};
 
 /// The host writes these words, in this order.
 #[derive(Clone, Copy)]
 #[repr(C)]
-struct Layout<const N: usize> {
+pub(super) struct Layout<const N: usize> {
     start: *mut u8,
-    shape: [usize; N],
+    pub shape: [usize; N],
     /// In elements.
     strides: [isize; N],
 }
 
+#[inline(always)]
+fn is_inside<const N: usize>(index: [usize; N], shape: [usize; N]) -> bool {
+    (0..N).fold(true, |inside, axis| inside & (index[axis] < shape[axis]))
+}
+
 impl<const N: usize> Layout<N> {
     #[inline(always)]
-    fn holds(&self, index: [usize; N]) -> bool {
-        (0..N).fold(true, |inside, axis| inside & (index[axis] < self.shape[axis]))
+    pub fn holds(&self, index: [usize; N]) -> bool {
+        is_inside(index, self.shape)
     }
 
     /// # Safety
     /// `index` must be in bounds.
     #[inline(always)]
-    unsafe fn locate<T>(&self, index: [usize; N]) -> *mut T {
+    pub unsafe fn locate<T>(&self, index: [usize; N]) -> *mut T {
         self.start.cast::<T>().offset((0..N).map(|axis| index[axis] as isize * self.strides[axis]).sum())
     }
 
     #[inline(always)]
     #[track_caller]
     fn locate_checked<T>(&self, index: [usize; N]) -> *mut T {
-        for (index, len) in index.into_iter().zip(self.shape) {
-            checked(index, len);
+        for axis in 0..N {
+            checked(index[axis], self.shape[axis]);
         }
         // SAFETY: each axis is checked.
         unsafe { self.locate(index) }
@@ -67,8 +74,8 @@ impl<'a, T, const N: usize> View<'a, T, N> {
     #[inline(always)]
     #[track_caller]
     pub unsafe fn get_unchecked(&self, index: [usize; N]) -> &'a T {
-        for (index, len) in index.into_iter().zip(self.0.shape) {
-            vouched(index, len);
+        for axis in 0..N {
+            vouched(index[axis], self.0.shape[axis]);
         }
         &*self.0.locate(index)
     }
@@ -102,6 +109,7 @@ impl<T, const N: usize> OutputView<'_, T, N> {
 
     /// The element at this thread's position, if there is one.
     #[inline(always)]
+    #[track_caller]
     pub fn own(&mut self) -> Option<&mut T> {
         self.iter_mut().next().map(|(_, element)| element)
     }
@@ -119,16 +127,14 @@ impl<T, const N: usize> OutputView<'_, T, N> {
     #[inline(always)]
     #[track_caller]
     pub unsafe fn get_mut(&mut self, index: [usize; N]) -> &mut T {
-        &mut *self.0.locate_checked(index)
+        used_as_output(self.0.locate_checked(index))
     }
 }
 
 /// A thread's elements of an [`OutputView`], with their indices.
 pub struct OwnedInView<'a, T, const N: usize> {
     view: OutputView<'a, T, N>,
-    first: [usize; N],
-    steps: [usize; N],
-    next: Option<[usize; N]>,
+    walk: Walk<N>,
 }
 
 impl<'a, T, const N: usize> IntoIterator for OutputView<'a, T, N> {
@@ -137,11 +143,7 @@ impl<'a, T, const N: usize> IntoIterator for OutputView<'a, T, N> {
 
     #[inline(always)]
     fn into_iter(self) -> Self::IntoIter {
-        let position = thread::position();
-        let by_axis = |xyz: [usize; 3], other| from_fn(|axis| xyz.get(N - 1 - axis).copied().unwrap_or(other));
-        let (first, steps) = (by_axis(position, 0), by_axis(thread::extent(), 1));
-        let inside = self.0.holds(first) && position.iter().skip(N).all(|&beyond| beyond == 0);
-        OwnedInView { view: self, first, steps, next: inside.then_some(first) }
+        OwnedInView { walk: Walk::over(self.0.shape), view: self }
     }
 }
 
@@ -149,18 +151,50 @@ impl<'a, T, const N: usize> Iterator for OwnedInView<'a, T, N> {
     type Item = ([usize; N], &'a mut T);
 
     #[inline(always)]
+    #[track_caller]
     fn next(&mut self) -> Option<Self::Item> {
+        let index = self.walk.next()?;
+        // SAFETY: the index is in bounds, no other thread has it, and this one has it once.
+        Some((index, unsafe { used_as_output(self.view.0.locate(index)) }))
+    }
+}
+
+/// The indices that the running thread covers when the grid is repeated over a shape.
+pub(super) struct Walk<const N: usize> {
+    shape: [usize; N],
+    first: [usize; N],
+    steps: [usize; N],
+    next: Option<[usize; N]>,
+}
+
+impl<const N: usize> Walk<N> {
+    #[inline(always)]
+    pub fn over(shape: [usize; N]) -> Self {
+        let position = thread::position();
+        let by_axis = |xyz: [usize; 3], other| from_fn(|axis| xyz.get(N - 1 - axis).copied().unwrap_or(other));
+        let first = by_axis(position, 0);
+        let steps = by_axis(thread::extent(), 1);
+        let inside = is_inside(first, shape) && position.iter().skip(N).all(|&beyond| beyond == 0);
+        Self { shape, first, steps, next: inside.then_some(first) }
+    }
+}
+
+impl<const N: usize> Iterator for Walk<N> {
+    type Item = [usize; N];
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<[usize; N]> {
         let index = self.next?;
-        let (mut next, mut carry) = (index, true);
+        let mut next = index;
+        let mut carry = true;
         for axis in (0..N).rev() {
             if carry {
                 next[axis] += self.steps[axis];
-                carry = next[axis] >= self.view.0.shape[axis];
+                carry = next[axis] >= self.shape[axis];
                 next[axis] = if carry { self.first[axis] } else { next[axis] };
             }
         }
         self.next = (!carry).then_some(next);
-        // SAFETY: the index is in bounds, no other thread has it, and this one has it once.
-        Some((index, unsafe { &mut *self.view.0.locate(index) }))
+        Some(index)
     }
 }

@@ -6,6 +6,7 @@ use core::ops::Add;
 
 use bytemuck::Pod;
 
+pub use super::cuda_std::warp::*;
 pub use super::lanes::Lanes;
 use super::thread;
 
@@ -97,7 +98,7 @@ pub(crate) unsafe fn peers(byte: u32) -> u32 {
             peers
         },
         host: {
-            let offers = Lanes::ALL.offer(byte).0;
+            let offers = Lanes::ALL.offer(super::emulation::WarpOperation::Vote, byte).0;
             offers.iter().rev().fold(0, |peers, &other| peers << 1 | u32::from(other as u8 == byte as u8))
         },
     }
@@ -107,7 +108,7 @@ pub(crate) unsafe fn peers(byte: u32) -> u32 {
 ///
 /// # Safety
 /// The whole warp must call it.
-#[cfg(all(feature = "kernels", target_feature = "sm_90a"))]
+#[cfg(any(target_feature = "sm_90a", not(target_arch = "nvptx64")))]
 #[inline(always)]
 pub(crate) unsafe fn uniform(value: u32) -> u32 {
     shuffle(value, 0)
@@ -117,10 +118,15 @@ pub(crate) unsafe fn uniform(value: u32) -> u32 {
 ///
 /// # Safety
 /// The whole warp must call it.
-#[cfg(all(feature = "kernels", target_feature = "sm_90a"))]
+#[cfg(any(target_feature = "sm_90a", not(target_arch = "nvptx64")))]
 #[inline(always)]
 pub(crate) unsafe fn elect() -> bool {
-    let elected: u32;
-    core::arch::asm!("{{ .reg .pred p; elect.sync _|p, 0xffffffff; selp.u32 {}, 1, 0, p; }}", out(reg32) elected);
-    elected != 0
+    on! {
+        gpu: {
+            let elected: u32;
+            core::arch::asm!("{{ .reg .pred p; elect.sync _|p, 0xffffffff; selp.u32 {}, 1, 0, p; }}", out(reg32) elected);
+            elected != 0
+        },
+        host: shuffle(0, 0) == lane_id(),
+    }
 }

@@ -3,9 +3,12 @@
 //! All four warps must call each function together. Warp `w` holds rows `16 * w..16 * w + 16` of the sums, as a row
 //! of the 16 × 8 blocks that [`mma`](super::mma) describes.
 
+#[cfg(target_arch = "nvptx64")]
 use core::arch::asm;
 
 use super::memory::Shared;
+#[cfg(not(target_arch = "nvptx64"))]
+use super::tensor_units::{self, LeftOperand, Queue, SharedOperand};
 use crate::math::{DType, Element};
 
 /// Tells the tensor cores where a 16-deep slice of a tile lies in shared memory.
@@ -41,10 +44,11 @@ pub(crate) trait Sums: AsMut<[f32]> {
     /// `self = a · b`, or `+=` if `add`, for `T` f16 or bf16. The constants are 1 where a tile's rows run across k.
     unsafe fn multiply<T: Element, const A: u32, const B: u32>(&mut self, a: Descriptor, b: Descriptor, add: bool);
 
-    /// The same for a bf16 `a` in registers, laid out as for `mma.sync`.
-    unsafe fn multiply_registers(&mut self, a: [u32; 4], b: Descriptor, add: bool);
+    /// The same for an `a` in registers, laid out as for `mma.sync`.
+    unsafe fn multiply_registers<T: Element, const B: u32>(&mut self, a: [u32; 4], b: Descriptor, add: bool);
 }
 
+#[cfg(target_arch = "nvptx64")]
 macro_rules! wgmma {
     ($sums:ident[$($i:literal)*], $add:ident, $cols:literal, $types:literal, $tail:literal, $($operand:tt)*) => {
         asm!(
@@ -56,6 +60,7 @@ macro_rules! wgmma {
     };
 }
 
+#[cfg(target_arch = "nvptx64")]
 macro_rules! sums {
     ($($cols:literal: $registers:tt)*) => {$(
         impl Sums for [f32; $cols / 2] {
@@ -71,15 +76,22 @@ macro_rules! sums {
             }
 
             #[inline(always)]
-            unsafe fn multiply_registers(&mut self, a: [u32; 4], b: Descriptor, add: bool) {
-                wgmma!(self $registers, add, $cols, ".bf16.bf16", "{{{a0}, {a1}, {a2}, {a3}}}, {b}, add, 1, 1, 0",
-                    a0 = in(reg32) a[0], a1 = in(reg32) a[1], a2 = in(reg32) a[2], a3 = in(reg32) a[3],
-                    b = in(reg64) b.bits());
+            unsafe fn multiply_registers<T: Element, const B: u32>(&mut self, a: [u32; 4], b: Descriptor, add: bool) {
+                if const { matches!(T::DTYPE, DType::F16) } {
+                    wgmma!(self $registers, add, $cols, ".f16.f16", "{{{a0}, {a1}, {a2}, {a3}}}, {b}, add, 1, 1, {B}",
+                        a0 = in(reg32) a[0], a1 = in(reg32) a[1], a2 = in(reg32) a[2], a3 = in(reg32) a[3],
+                        b = in(reg64) b.bits(), B = const B);
+                } else {
+                    wgmma!(self $registers, add, $cols, ".bf16.bf16", "{{{a0}, {a1}, {a2}, {a3}}}, {b}, add, 1, 1, {B}",
+                        a0 = in(reg32) a[0], a1 = in(reg32) a[1], a2 = in(reg32) a[2], a3 = in(reg32) a[3],
+                        b = in(reg64) b.bits(), B = const B);
+                }
             }
         }
     )*};
 }
 
+#[cfg(target_arch = "nvptx64")]
 sums! {
     16: [1 2 3 4 5 6 7]
     32: [1 2 3 4 5 6 7 8 9 10 11 12 13 14 15]
@@ -96,28 +108,62 @@ sums! {
     ]
 }
 
+#[cfg(not(target_arch = "nvptx64"))]
+impl<const LEN: usize> Sums for [f32; LEN] {
+    #[track_caller]
+    unsafe fn multiply<T: Element, const A: u32, const B: u32>(&mut self, a: Descriptor, b: Descriptor, add: bool) {
+        let a = SharedOperand { descriptor: a.bits(), is_k_major: A == 0 };
+        let b = SharedOperand { descriptor: b.bits(), is_k_major: B == 0 };
+        emulate(T::DTYPE, self, LeftOperand::Shared(a), b, add);
+    }
+
+    #[track_caller]
+    unsafe fn multiply_registers<T: Element, const B: u32>(&mut self, a: [u32; 4], b: Descriptor, add: bool) {
+        let b = SharedOperand { descriptor: b.bits(), is_k_major: B == 0 };
+        emulate(T::DTYPE, self, LeftOperand::Registers(a), b, add);
+    }
+}
+
+#[cfg(not(target_arch = "nvptx64"))]
+#[track_caller]
+fn emulate(dtype: DType, sums: &mut [f32], a: LeftOperand, b: SharedOperand, add: bool) {
+    if !add {
+        sums.fill(0.0);
+    }
+    tensor_units::with(|units, at| units.multiply_tiles(dtype, sums, a, b, at));
+}
+
 /// Orders earlier writes to registers before the products that follow.
 #[inline(always)]
 pub(crate) unsafe fn begin() {
+    #[cfg(target_arch = "nvptx64")]
     asm!("wgmma.fence.sync.aligned;");
 }
 
 /// Closes a group of products.
 #[inline(always)]
 pub(crate) unsafe fn commit() {
-    asm!("wgmma.commit_group.sync.aligned;");
+    on! {
+        gpu: asm!("wgmma.commit_group.sync.aligned;"),
+        host: tensor_units::with(|units, _| units.commit(Queue::Products)),
+    }
 }
 
-/// Waits for every group but the newest.
+/// Waits until at most `PENDING` groups are unfinished.
 #[inline(always)]
-pub(crate) unsafe fn wait_for_previous() {
-    asm!("wgmma.wait_group.sync.aligned 1;");
+#[track_caller]
+pub(crate) unsafe fn wait_for_groups<const PENDING: u32>() {
+    on! {
+        gpu: asm!("wgmma.wait_group.sync.aligned {};", const PENDING),
+        host: tensor_units::with(|units, at| units.wait_for_groups(Queue::Products, PENDING, at)),
+    }
 }
 
 /// Waits for every group, after which `sums` can be used.
 #[inline(always)]
+#[track_caller]
 pub(crate) unsafe fn finish(sums: &mut impl Sums) {
-    asm!("wgmma.wait_group.sync.aligned 0;");
+    wait_for_groups::<0>();
     // Nothing else tells the compiler that the values changed here and not where the product was issued.
     settle(sums);
 }
@@ -125,47 +171,84 @@ pub(crate) unsafe fn finish(sums: &mut impl Sums) {
 /// Computes `sums` before this point, and not again after it.
 #[inline(always)]
 pub(crate) unsafe fn settle(sums: &mut impl Sums) {
-    for sum in sums.as_mut() {
-        asm!("// {}", inout(reg32) * sum);
+    on! {
+        gpu: {
+            for sum in sums.as_mut() {
+                asm!("// {}", inout(reg32) * sum);
+            }
+        },
+        host: _ = sums.as_mut(),
+    }
+}
+
+/// Gives `sums` any values, at no cost, before a product that does not add to them.
+#[inline(always)]
+pub(crate) unsafe fn forget(sums: &mut impl Sums) {
+    on! {
+        gpu: {
+            for sum in sums.as_mut() {
+                asm!("// {}", out(reg32) * sum);
+            }
+        },
+        host: sums.as_mut().fill(f32::NAN),
     }
 }
 
 /// Computes `registers` before this point. ptxas runs products one at a time if their operands are written between them.
 #[inline(always)]
 pub(crate) unsafe fn settle_words(registers: &mut [u32]) {
-    for register in registers {
-        asm!("// {}", inout(reg32) * register);
+    on! {
+        gpu: {
+            for register in registers {
+                asm!("// {}", inout(reg32) * register);
+            }
+        },
+        host: _ = registers,
     }
 }
 
 /// Stores four 8 × 8 matrices of 16-bit values. Lane `8 * i + j` gives the address of row `j` of matrix `i`.
 #[inline(always)]
+#[track_caller]
 pub(crate) unsafe fn store_matrices(row: Shared<u8>, r: [u32; 4]) {
-    asm!(
-        "stmatrix.sync.aligned.m8n8.x4.shared.b16 [{}], {{{}, {}, {}, {}}};",
-        in(reg32) row.0, in(reg32) r[0], in(reg32) r[1], in(reg32) r[2], in(reg32) r[3],
-    );
+    on! {
+        gpu: asm!(
+            "stmatrix.sync.aligned.m8n8.x4.shared.b16 [{}], {{{}, {}, {}, {}}};",
+            in(reg32) row.0, in(reg32) r[0], in(reg32) r[1], in(reg32) r[2], in(reg32) r[3],
+        ),
+        host: tensor_units::with(|units, at| units.store_matrices(row.0, r, at)),
+    }
 }
 
 /// Hands this warpgroup's registers above `COUNT` per thread back to the block.
 #[inline(always)]
 pub(crate) unsafe fn shrink_registers<const COUNT: u32>() {
+    #[cfg(target_arch = "nvptx64")]
     asm!("setmaxnreg.dec.sync.aligned.u32 {};", const COUNT);
 }
 
 /// Waits until this warpgroup can have `COUNT` registers per thread, and takes them.
 #[inline(always)]
 pub(crate) unsafe fn grow_registers<const COUNT: u32>() {
+    #[cfg(target_arch = "nvptx64")]
     asm!("setmaxnreg.inc.sync.aligned.u32 {};", const COUNT);
 }
 
 /// Waits until the other of two warpgroups has called [`pass_turn`] for this one, number `group`.
 #[inline(always)]
+#[track_caller]
 pub(crate) unsafe fn wait_for_turn(group: u32) {
-    asm!("bar.sync {}, 256;", in(reg32) 1 + group);
+    on! {
+        gpu: asm!("bar.sync {}, 256;", in(reg32) 1 + group),
+        host: tensor_units::with(|units, at| units.sync_named(1 + group, 256, at)),
+    }
 }
 
 #[inline(always)]
+#[track_caller]
 pub(crate) unsafe fn pass_turn(to_group: u32) {
-    asm!("bar.arrive {}, 256;", in(reg32) 1 + to_group);
+    on! {
+        gpu: asm!("bar.arrive {}, 256;", in(reg32) 1 + to_group),
+        host: tensor_units::with(|units, at| units.arrive_at_named(1 + to_group, 256, at)),
+    }
 }

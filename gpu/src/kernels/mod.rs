@@ -1,7 +1,7 @@
 //! ironwarp's kernels, each family with its parameters and geometry. The host's planner reads both from here.
 
-/// Defines an entry point `$name` that runs `$body`, and evaluates to its [`Kernel`]. With a tier, the kernel exists
-/// only where that `cfg` holds, and the emulator cannot run it.
+/// Defines an entry point `$name` that runs `$body`, and evaluates to its [`Kernel`]. With a tier, the kernel is in the
+/// PTX only where that `cfg` holds.
 macro_rules! entry {
     (@define $name:ident($P:ty) = $body:expr, $threads:expr, $blocks:expr) => {
         #[crate::kernel(max_threads = $threads, min_blocks = $blocks, no_launcher)]
@@ -9,18 +9,17 @@ macro_rules! entry {
             $body(&parameters)
         }
     };
-    ($name:ident($P:ty) = $body:expr, $threads:expr, $blocks:expr) => {{
+    ($name:ident($P:ty) = $body:expr, $threads:expr, $blocks:expr) => {
+        entry!(target_arch = "nvptx64": $name($P) = $body, $threads, $blocks)
+    };
+    ($tier:meta: $name:ident($P:ty) = $body:expr, $threads:expr, $blocks:expr) => {{
+        #[cfg(any($tier, not(target_arch = "nvptx64")))]
         entry!(@define $name($P) = $body, $threads, $blocks);
         #[cfg(target_arch = "nvptx64")]
         let body = None;
         #[cfg(not(target_arch = "nvptx64"))]
         let body = Some($name as unsafe fn($P));
         $crate::kernels::Kernel::<$P> { name: stringify!($name), threads: $threads, body }
-    }};
-    ($tier:meta: $name:ident($P:ty) = $body:expr, $threads:expr, $blocks:expr) => {{
-        #[cfg($tier)]
-        entry!(@define $name($P) = $body, $threads, $blocks);
-        $crate::kernels::Kernel::<$P> { name: stringify!($name), threads: $threads, body: None }
     }};
 }
 
@@ -68,10 +67,23 @@ macro_rules! unrolled {
     }};
 }
 
+/// A closure that is always inlined. Stable Rust, which builds the emulator, allows that attribute only on an argument.
+#[cfg(any(target_feature = "sm_80", not(target_arch = "nvptx64")))]
+macro_rules! inlined_closure {
+    ($closure:expr) => {
+        core::convert::identity(
+            #[inline(always)]
+            $closure,
+        )
+    };
+}
+
 mod block;
 
 // The builder sets `inherits` for each tier below the one that it compiles. A family that is left out gets the kernels of the
 // highest tier that has it, so it must need nothing newer. Conversions to bf16 need `sm_80` to be fast.
+#[cfg(any(target_feature = "sm_80", not(target_arch = "nvptx64")))]
+pub mod attention;
 #[cfg(not(inherits = "sm_70"))]
 pub mod csr;
 #[cfg(not(inherits = "sm_70"))]

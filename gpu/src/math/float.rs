@@ -88,7 +88,7 @@ macro_rules! roundings {
 }
 
 macro_rules! floats {
-    ($($type:ident: $bits:ident, $signed:ident;)*) => {$(
+    ($($type:ident: $bits:ident, $signed:ident, $class:ident;)*) => {$(
         impl Float for $type {
             const INFINITY: Self = $type::INFINITY;
             const NAN: Self = $type::NAN;
@@ -159,12 +159,30 @@ macro_rules! floats {
             }
 
             roundings!($type: rounded_down = floor, rounded_up = ceil);
-            roundings!($type: rounded_to_zero = trunc, rounded_to_even = round_ties_even);
+            roundings!($type: rounded_to_even = round_ties_even);
+            #[cfg(any(feature = "kernels", not(target_arch = "nvptx64")))]
+            roundings!($type: rounded_to_zero = trunc);
+
+            /// In a user's PTX, the builder finds `%` by the bare form of this instruction. The braces keep this one apart.
+            #[cfg(all(target_arch = "nvptx64", not(feature = "kernels")))]
+            #[inline(always)]
+            fn rounded_to_zero(self) -> Self {
+                let whole;
+                // SAFETY: arithmetic on registers.
+                unsafe {
+                    core::arch::asm!(
+                        concat!("{{ cvt.rzi.", stringify!($type), ".", stringify!($type), " {}, {}; }}"),
+                        out($class) whole, in($class) self,
+                        options(pure, nomem),
+                    );
+                }
+                whole
+            }
         }
     )*};
 }
 
 floats! {
-    f32: u32, i32;
-    f64: u64, i64;
+    f32: u32, i32, reg32;
+    f64: u64, i64, reg64;
 }

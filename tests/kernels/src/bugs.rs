@@ -107,3 +107,56 @@ pub fn assertion(limit: f32) {
     let [x, y, z] = thread::position();
     assert!([x, y, z] != [37, 5, 3], "{limit} is too high"); // assertion
 }
+
+#[device]
+fn wait_for_all() {
+    thread::sync_threads(); // helper_in_both_arms
+}
+
+#[kernel]
+pub fn helper_in_both_arms(mut dest: Output<u32>) {
+    if thread::index() < 32 {
+        wait_for_all();
+    } else {
+        *dest.own().unwrap() = 1;
+        wait_for_all();
+    }
+}
+
+#[kernel]
+pub fn shuffle_meets_ballot(mut dest: Output<u32>) {
+    *dest.own().unwrap() = if warp::lane_id() < 16 {
+        warp::shuffle(1, 0) // shuffle_meets_ballot
+    } else {
+        warp::ballot(true) // shuffle_meets_ballot: other
+    };
+}
+
+#[kernel]
+pub unsafe fn neighbours_element(mut dest: Output<u32>, has_barrier: bool) {
+    *dest.own().unwrap() = 1; // neighbours_element: other
+    if has_barrier {
+        thread::sync_threads();
+    }
+    unsafe { *dest.get_mut(thread::index() ^ 1) += 1 }; // neighbours_element
+}
+
+#[kernel]
+pub unsafe fn one_element_for_all_blocks(mut dest: OutputView<u32, 2>) {
+    if thread::index_in_block() == 0 {
+        unsafe { *dest.get_mut([0, 0]) += 1 }; // one_element_for_all_blocks
+    }
+}
+
+#[kernel]
+pub fn own_in_each_first_thread(mut totals: Output<u32>) {
+    let total = block::sum(1);
+    if let (0, Some(own)) = (thread::index_in_block(), totals.own()) {
+        *own = total;
+    }
+}
+
+#[kernel]
+pub fn adds_to_its_output(dest: Output<f32>) {
+    dest.into_iter().for_each(|(_, sum)| *sum += 1.0);
+}

@@ -4,6 +4,7 @@
 #![allow(clippy::missing_safety_doc, clippy::too_many_arguments)]
 
 pub mod bugs;
+pub mod language;
 
 use bytemuck::{Pod, Zeroable};
 use ironwarp_gpu::prelude::*;

@@ -239,6 +239,9 @@ driver! {
         }
         give(&raw mut function.allowed_shared_bytes, bytes.into())
     }
+    cuOccupancyMaxActiveBlocksPerMultiprocessor(blocks: *mut u32, _function: &Function, threads: u32, shared_bytes: usize) {
+        give(blocks, (2048 / threads).min((228 << 10) / (shared_bytes as u32 + 1024)))
+    }
     cuTensorMapEncodeIm2col() { 0 }
     cuTensorMapEncodeTiled() { 0 }
     cuLaunchKernel(function: &Function, x: u32, y: u32, z: u32, width: u32, height: u32, depth: u32, shared_bytes: u32) {

@@ -138,17 +138,18 @@ fn every_kernel_is_right_in_every_order(device: &Device) -> Result {
 
 /// Enough steps and, on Hopper, tiles to go round every ring, in products that are small enough for racecheck.
 fn every_kernel_reuses_its_stages(device: &Device) -> Result {
-    if device.kind() != DeviceKind::Cuda {
+    if device.kind() != DeviceKind::Cuda && !has_tensor_cores(device)? {
         skip!("the portable kernels have two stages, which every product reuses");
     }
     let (mut random, placements) = (Random::new(18), [Placement::Aligned(false); 3]);
+    let [depth, batch] = scaled(device, [[584, 3], [0; 2], [1096, 140]]);
     for dtype in DTYPES {
         let mut case =
             |batch: &[usize], size| Case::new(&mut random, device, dtype, [batch; 3], size, placements, [1.0, 0.0]);
         let plain = |plan: &str| !plan.contains("swapped") && !plan.contains("parts");
-        case(&[], [136, 24, 1096])?.check_plans(plain)?;
+        case(&[], [136, 24, depth])?.check_plans(plain)?;
         if dtype.size() < 8 {
-            case(&[140], [136, 8, 72])?.check_plans(|plan| plain(plan) && plan.starts_with("wgmma"))?;
+            case(&[batch], [136, 8, 72])?.check_plans(|plan| plain(plan) && plan.starts_with("wgmma"))?;
         }
     }
     Ok(())

@@ -2,6 +2,7 @@
 
 mod applied_dtypes;
 mod archives;
+mod attention;
 mod blas;
 mod boltzmann;
 mod clustering;
@@ -23,6 +24,7 @@ mod indexing;
 mod integers;
 pub mod interop;
 mod intrinsics;
+pub mod language;
 mod large;
 mod launches;
 mod linalg;
@@ -42,6 +44,7 @@ mod split;
 pub mod statistics;
 mod streams;
 mod tensors;
+pub mod tiles;
 mod variates;
 mod vision;
 
@@ -68,6 +71,7 @@ pub const ALL: &[(&str, crate::DeviceTests)] = &[
     ("csr", csr::TESTS),
     ("dia", dia::TESTS),
     ("convolution", convolution::TESTS),
+    ("attention", attention::TESTS),
     ("networks", networks::TESTS),
     ("boltzmann", boltzmann::TESTS),
     ("deep_boltzmann", deep_boltzmann::TESTS),
@@ -86,7 +90,21 @@ pub const ALL: &[(&str, crate::DeviceTests)] = &[
     ("printing", printing::TESTS),
     ("launches", launches::TESTS),
     ("intrinsics", intrinsics::TESTS),
+    ("language", language::TESTS),
+    ("tiles", tiles::TESTS),
     ("streams", streams::TESTS),
     ("interop", interop::TESTS),
     ("large", large::TESTS),
+];
+
+/// What also runs on the emulator of each tier that has tensor cores: modules, or single tests.
+pub const ON_EMULATED_TENSOR_CORES: &[&str] = &[
+    "attention",
+    "convolution::images_too_large_to_split_match_f64",
+    "convolution::wide_convolutions_match_f64",
+    "matmul::every_kernel_is_right_in_every_order",
+    "matmul::every_kernel_reuses_its_stages",
+    "matmul::random_products_match_f64",
+    "split",
+    "tiles",
 ];

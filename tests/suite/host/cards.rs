@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use std::fs;
 
 use ironwarp::fft::{self, Scaling};
-use ironwarp::nn::Conv2d;
+use ironwarp::nn::{Attention, Conv2d};
 use ironwarp::stats::{self, Coefficient, Metric};
 use ironwarp::{DType, Device, Norm, Tensor, image, linalg};
 
@@ -115,6 +115,8 @@ fn every_launch_fits() -> Result {
         for family in ["search", "select", "tally", "sort_finish"] {
             assert!(launches.iter().any(|launch| launch.kernel.starts_with(family)), "{} ran no {family}", card.name);
         }
+        let fuses_attention = launches.iter().any(|launch| launch.kernel.starts_with("attention"));
+        assert_eq!(fuses_attention, card.capability >= 80, "{}", card.name);
         for launch in &launches {
             assert!(card.occupancy(launch, 1) > 0, "{} has no room for a block of {}", card.name, launch.kernel);
         }
@@ -154,6 +156,10 @@ fn do_varied_work() -> Result {
             new(&[batch, m, k])?.matmul(&new(&[batch, k, n])?)?;
         }
         Conv2d::new().padding([1, 1]).forward(&new(&[32, 64, 56, 56])?, &new(&[64, 64, 3, 3])?, None)?;
+        for size in [64, 128] {
+            let x = new(&[2, 8, 1000, size])?;
+            Attention::new().causal(true).forward(&x, &x, &x, None)?.gradients(&x)?;
+        }
         for shape in [[1 << 20, 3], [4096, 4096], [3, 1 << 20], [1000, 16_384]] {
             let x = new(&shape)?;
             (x.t().exp() + 1).eval()?;

@@ -12,6 +12,9 @@ pub const TESTS: HostTests = named![
     a_read_of_what_nothing_wrote,
     barriers_and_shuffles_that_some_threads_miss,
     a_panic_has_its_message,
+    barriers_and_shuffles_that_only_look_alike,
+    races_on_outputs,
+    an_out_that_is_read_or_left_unwritten,
 ];
 
 /// The start of the place that a comment marks.
@@ -144,5 +147,57 @@ fn a_panic_has_its_message() -> Result {
         // The device goes on.
         bugs::assertion::launch(module.grid(1, 64), 1.5)?;
     }
+    Ok(())
+}
+
+fn barriers_and_shuffles_that_only_look_alike() -> Result {
+    let module = module()?;
+    assert_fault(
+        bugs::helper_in_both_arms::launch(module.grid(1, 64), InOut(&mut [0; 64])),
+        &[&line("helper_in_both_arms"), "only 32 of 64", "it comes from the branch at", "thread 32 from the branch at"],
+    );
+    assert_fault(
+        bugs::shuffle_meets_ballot::launch(module.grid(1, 32), InOut(&mut [0; 32])),
+        &[&line("shuffle_meets_ballot"), "not all lanes", "thread 16 waits at", &line("shuffle_meets_ballot: other")],
+    );
+    Ok(())
+}
+
+fn races_on_outputs() -> Result {
+    let module = module()?;
+    let mut out = [0; 128];
+    let matrix = Tensor::zeros([2, 2], DType::U32, module.device())?;
+    // SAFETY: with the barrier there is no race, and the emulator stops the others.
+    unsafe {
+        bugs::neighbours_element::launch(module.grid(2, 64), Out(&mut out), true)?;
+        assert_eq!(out, [2; 128]);
+        assert_fault(
+            bugs::neighbours_element::launch(module.grid(2, 64), Out(&mut out), false),
+            &["thread 1", &line("neighbours_element: other"), "a race", "thread 0 uses", &line("neighbours_element")],
+        );
+        assert_fault(
+            bugs::one_element_for_all_blocks::launch(module.grid(2, 8), &matrix),
+            &["block 1, thread 0", &line("one_element_for_all_blocks"), "a race", "thread 0 of block 0"],
+        );
+    }
+    Ok(())
+}
+
+fn an_out_that_is_read_or_left_unwritten() -> Result {
+    let module = module()?;
+    assert_fault(
+        bugs::own_in_each_first_thread::launch(module.grid(4, 32), Out(&mut [0; 4])),
+        &["kernel own_in_each_first_thread: it has not written element 1 of `totals`"],
+    );
+    assert_fault(
+        bugs::adds_to_its_output::launch(module.grid(1, 32), Out(&mut [0.0; 4])),
+        &["element 0 of `dest`, or computed it from what was there"],
+    );
+    // The other devices do not check, but show nothing of a tensor that was dropped.
+    let cpu = Module::new("", &Device::cpu())?;
+    drop(Tensor::full([4], 7, DType::U32, cpu.device())?);
+    let mut totals = [9; 4];
+    bugs::own_in_each_first_thread::launch(cpu.grid(4, 32), Out(&mut totals))?;
+    assert_eq!(totals, [32, 0, 0, 0]);
     Ok(())
 }

@@ -36,6 +36,10 @@ fn the_small_examples_are_right() -> Result {
         let error: f64 = expect(&mut command, 0, &[])?.split_whitespace().last().unwrap().parse()?;
         assert!(error > 0.0 && error < 2e-5, "{error}");
     }
+    for mut command in on_each_device(&["gemm", "100"])? {
+        let error: f64 = expect(&mut command, 0, &[])?.split_whitespace().nth(4).unwrap().parse()?;
+        assert!(error > 0.0 && error < 4e-3, "{error}");
+    }
     expect(&mut on_each_device(&["smoke", "absent/smoke.gif"])?[0], 1, &["cannot write absent/smoke.gif"]).map(drop)
 }
 

@@ -1,13 +1,14 @@
 //! Users' kernels and streams, where a test needs a process of its own: for its output, its faults or a mock driver.
 
-use std::env;
 use std::process::Command;
+use std::{env, fs, io};
 
-use ironwarp::{DType, Device, ErrorKind, Module, Out, Pinned, Stream, Tensor};
+use ironwarp::{DType, Device, ErrorKind, Module, Out, Pinned, Stream, Tensor, Tier};
 use test_kernels as kernels;
 
 use super::{CHILD, child, expect};
 use crate::device::interop::SAXPY;
+use crate::device::tiles::TILES_PTX;
 use crate::support::{PTX, assert_error, counting, test_kernels};
 use crate::{HostTests, Result};
 
@@ -16,10 +17,12 @@ pub const TESTS: HostTests = named![
     a_gpu_prints_the_same,
     a_panic_on_a_gpu_names_its_kernel_block_and_thread,
     ptx_that_does_not_fit_is_refused,
+    each_gpu_gets_its_generations_tiles,
     streams_wait_for_each_other_only_where_they_must,
 ];
 
-pub const CHILDREN: HostTests = named![speak_on_host, speak_on_gpu, panic_on_gpu, misfit, hand_over, overlap];
+pub const CHILDREN: HostTests =
+    named![speak_on_host, speak_on_gpu, panic_on_gpu, misfit, launch_tiles, hand_over, overlap];
 
 fn on_gpu(name: &str) -> Result<Command> {
     test_kernels(&crate::support::gpu()?)?;
@@ -102,6 +105,15 @@ fn misfit() -> Result {
     assert_error(multiply(PTX, 1, 227 << 10), "the limit is 231424");
     assert_error(multiply(SAXPY, 1, 0), "kernel multiply: the module has no such kernel, only saxpy");
     assert_error(multiply(&PTX.replace("// source ", "// source 1"), 1, 0), "compiled from another source");
+    let hashes = |ptx: &'static str| ptx.split_once(".entry multiply(")?.1.split_once("// source ")?.1.lines().next();
+    let own: Vec<_> = hashes(PTX).ok_or("the kernel has no fingerprint")?.split(' ').collect();
+    let with = |changed: &[&str]| multiply(&PTX.replace(&own.join(" "), &changed.join(" ")), 1, 0);
+    for (part, fault) in (1..).zip(["other sources", "other features", "other dependencies", "another layout"]) {
+        assert_error(with(&[&own[..part], &["7"], &own[part + 1..]].concat()), fault);
+    }
+    // PTX from the first release has one hash.
+    with(&own[..1])?;
+    assert_eq!(Module::new(PTX, &gpu)?.grid(1, 512).occupancy("multiply")?.blocks_per_multiprocessor, 4);
     assert_error(multiply("kernels.ptx", 1, 0), "the text has no `.entry`");
     // SAFETY: nothing runs.
     let wide = unsafe { foreign.grid(1, 1).kernel("saxpy").arg(4usize).arg(2f32).arg(&x).launch() };
@@ -110,6 +122,33 @@ fn misfit() -> Result {
     assert_error(Stream::new(&gpu), "31 streams are in use");
     drop(streams);
     Ok(Stream::new(&gpu).map(drop)?)
+}
+
+fn each_gpu_gets_its_generations_tiles() -> Result {
+    if PTX.is_empty() {
+        skip!("the suite was built without rust-src");
+    }
+    for tier in Tier::ALL {
+        let folder = tempfile::tempdir()?;
+        let mut command = child("launch_tiles", Some(""))?;
+        expect(command.env("MOCK_DRIVER_PTX", folder.path()).env("IRONWARP_MAX_ARCH", tier.to_string()), 0, &[])?;
+        let modules =
+            fs::read_dir(&folder)?.map(|file| fs::read_to_string(file?.path())).collect::<io::Result<Vec<_>>>()?;
+        let own = modules.iter().find(|ptx| ptx.contains(".entry gemm(")).ok_or("the module was not loaded")?;
+        assert!(own.contains(&format!(".target {tier}")) && own.matches(".target").count() == 1, "{tier}");
+        let fused = modules.iter().filter(|ptx| ptx.contains(".entry attention_")).count();
+        assert_eq!(fused, if *tier == Tier::Sm70 { 0 } else { 3 }, "{tier}");
+    }
+    Ok(())
+}
+
+fn launch_tiles() -> Result {
+    let gpu = Device::cuda(0)?;
+    let (a, c) = (Tensor::zeros([64, 64], DType::BF16, &gpu)?, Tensor::zeros([64, 64], DType::BF16, &gpu)?);
+    tile_kernels::gemm::gemm::launch(Module::new(TILES_PTX, &gpu)?.grid(1, 256).all_shared(), &c, &a, &a.t())?;
+    let x = a.reshape([1, 1, 64, 64])?;
+    ironwarp::nn::Attention::new().forward(&x, &x, &x, None)?.gradients(&x)?;
+    Ok(())
 }
 
 fn streams_wait_for_each_other_only_where_they_must() -> Result {

@@ -10,6 +10,8 @@ use ironwarp_builder::{Arch, CudaBuilder, CudaBuilderError, snapshot};
 
 use super::install::cargo;
 use super::{child, expect, workspace};
+use crate::device::language::PORTED_PTX;
+use crate::device::tiles::TILES_PTX;
 use crate::support::{DTYPES, PTX};
 use crate::{HostTests, Result};
 
@@ -26,6 +28,9 @@ pub const TESTS: HostTests = named![
     the_builder_passes_on_the_compilers_message,
     line_information_names_the_users_lines,
     safe_kernels_assemble_without_a_call_or_a_stack,
+    ordinary_rust_becomes_the_hardwares_instructions,
+    tiles_become_each_generations_instructions,
+    what_a_gpu_cannot_do_is_explained,
 ];
 
 pub const CHILDREN: HostTests = named![use_every_piece];
@@ -232,6 +237,14 @@ fn no_barrier_is_duplicated() -> Result {
             ["reduce", _] => 2 * lanes.min(4),
             ["gemv", _] => 2 * (lanes + 1),
             ["rows", _] | ["columns", "single"] => 2,
+            // Without TMA, each of its two pipelines has a barrier for a ring of one stage, and one for any ring.
+            ["attention", _] => {
+                if tier == Arch::Sm90a {
+                    2
+                } else {
+                    3
+                }
+            }
             ["columns", _] => 1,
             ["softmax", _] => 2 * 2,
             ["mma", _] => 2 * 4,
@@ -336,5 +349,65 @@ fn safe_kernels_assemble_without_a_call_or_a_stack() -> Result {
     let text = |name| module.items.iter().find(|item| item.name == name).unwrap().text;
     assert!(text("packets").contains("ld.v4") && text("packets").contains("st.v4"));
     assert_eq!([barriers(text("reductions")), barriers(text("histogram")), barriers(text("reverse"))], [8, 2, 1]);
+    Ok(())
+}
+
+fn ordinary_rust_becomes_the_hardwares_instructions() -> Result {
+    if PTX.is_empty() {
+        skip!("the suite was built without rust-src");
+    }
+    let module = Module::parse(PTX);
+    let text = |name| module.items.iter().find(|item| item.name == name).unwrap().text;
+    for name in ["loops", "naive_product", "smooth", "sums_of_4", "totals", "transpose"] {
+        assert!(!text(name).contains(".local") && !text(name).contains("call"), "{}", text(name));
+    }
+    let instructions = [
+        ("naive_product", "fma.rn.f32"),
+        ("methods", "sqrt.rn.f32"),
+        ("approximations", "ex2.approx"),
+        ("axpy_f16", "fma.rn.f16"),
+        ("histogram", "atom.shared.add"),
+    ];
+    for (name, instruction) in instructions {
+        assert!(text(name).contains(instruction), "{name} has no {instruction}: {}", text(name));
+    }
+    assert!(text("smooth").contains("smooth_param_2;"));
+    assert_eq!(text("remainders").matches("call (rest), ironwarp_remainder_").count(), 5, "{}", text("remainders"));
+    assert!(!PORTED_PTX.contains("ironwarp_remainder_") && PORTED_PTX.contains(".shared"));
+    assemble(&ptxas()?, PORTED_PTX, Arch::Sm70).map(drop)
+}
+
+fn tiles_become_each_generations_instructions() -> Result {
+    if TILES_PTX.is_empty() {
+        skip!("the suite was built without rust-src");
+    }
+    let modules: Vec<_> = TILES_PTX.split("// ironwarp: the next generation\n").collect();
+    let instructions =
+        [["fma.rn.f32", "st.shared"], ["mma.sync", "cp.async.cg"], ["wgmma.mma_async", "cp.async.bulk.tensor"]];
+    assert_eq!(modules.len(), 3);
+    for ((ptx, tier), instructions) in modules.into_iter().zip(snapshot::TIERS).zip(instructions) {
+        assert!(
+            instructions.iter().all(|instruction| ptx.contains(instruction)) && !ptx.contains(".local"),
+            "{tier:?}"
+        );
+        let report = assemble(&ptxas()?, ptx, tier)?;
+        assert!(tier == Arch::Sm70 || report.matches(" 0 bytes stack frame").count() == 5, "{report}");
+    }
+    Ok(())
+}
+
+fn what_a_gpu_cannot_do_is_explained() -> Result {
+    let cases = [
+        ("(u128::from(x) << 70 | 1) as f64", "a GPU cannot convert between floats and 128-bit integers"),
+        (
+            "{ let mut a = [0.0; 70_000]; a[x as usize] = 1.0; a[thread::index()] }",
+            "`odd` has 560000 bytes of local arrays",
+        ),
+    ];
+    for (value, message) in cases {
+        let kernel = format!("#[kernel] pub unsafe fn odd(out: *mut f64, x: u64) {{ unsafe {{ *out = {value} }} }}");
+        let error = build_fixture(false, |source| source + &kernel)?.unwrap_err();
+        assert!(error.to_string().contains(message), "{error}");
+    }
     Ok(())
 }

@@ -1,5 +1,6 @@
 //! Programs on the public API. Each is one file, and the kernels of their own are in `kernels/`.
 
+mod gemm;
 mod learning;
 mod matmul;
 mod multiply_them;
@@ -20,6 +21,7 @@ const USAGE: &str = "usage: gallery [--device cuda|cpu|emulator] EXAMPLE
 
   multiply_them                PyCUDA's first program
   matmul                       a product in tiles of shared memory
+  gemm [SIDE]                  a product on the tensor cores
   zero_copy                    a sum of vectors that stay in the host's memory
   smoke FILE [FRAMES [SIDE]]   an animation, as a GIF
   poisson [SIDE]               conjugate gradients on a sparse matrix
@@ -44,6 +46,9 @@ fn run(arguments: &[&str]) -> Result {
     match arguments {
         ["multiply_them"] => multiply_them::run(&module),
         ["matmul"] => matmul::run(&module),
+        ["gemm", side @ ..] if side.len() <= 1 => {
+            gemm::run(&module, size(side.first(), if device.tier().is_some() { 4096 } else { 100 })?)
+        }
         ["zero_copy"] => zero_copy::run(&module),
         ["smoke", file, sizes @ ..] if sizes.len() <= 2 => {
             let side = if device.tier().is_some() { 512 } else { 192 };

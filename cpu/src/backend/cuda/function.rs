@@ -205,9 +205,9 @@ fn explain(error: Error, ptx: &str, cure: &str, log: &[u8]) -> Error {
     Error::new(ErrorKind::Driver, message).with_code(code)
 }
 
-/// Three `CUtensorMap`s.
+/// Four `CUtensorMap`s.
 #[repr(C, align(64))]
-pub(super) struct EncodedMaps([[u64; 16]; 3]);
+pub(super) struct EncodedMaps(pub [[u64; 16]; 4]);
 
 impl EncodedMaps {
     /// A kernel prefetches all its maps, so those that are not given repeat the last.
@@ -215,7 +215,7 @@ impl EncodedMaps {
         // The swizzle, and the reads of the L2 cache, are 128 bytes wide.
         const SWIZZLE: u32 = 3;
         const L2: u32 = 2;
-        let mut encoded = Self([[0; 16]; 3]);
+        let mut encoded = Self([[0; 16]; 4]);
         for (index, map) in maps.iter().enumerate() {
             let dtype = match map.dtype {
                 DType::F16 => 6,
@@ -223,8 +223,8 @@ impl EncodedMaps {
                 DType::BF16 => 9,
                 _ => 8,
             };
-            let (TensorMap { mut shape, mut strides, .. }, mut steps) = (*map, [1u32; 3]);
-            let mut box_shape = [map.box_shape[0], map.box_shape[1], 1];
+            let (TensorMap { mut shape, mut strides, .. }, mut steps) = (*map, [1u32; 4]);
+            let mut box_shape = [map.box_shape[0], map.box_shape[1], 1, 1];
             let to = encoded.0[index].as_mut_ptr().cast();
             let from = map.address as *mut c_void;
             let shape = shape.as_mut_ptr().cast();
@@ -242,7 +242,18 @@ impl EncodedMaps {
                     let box_shape = box_shape.as_mut_ptr().cast();
                     let steps = steps.as_mut_ptr().cast();
                     symbols::cuTensorMapEncodeTiled(
-                        to, dtype, 3, from, shape, strides, box_shape, steps, 0, SWIZZLE, L2, 0,
+                        to,
+                        dtype,
+                        map.axes as _,
+                        from,
+                        shape,
+                        strides,
+                        box_shape,
+                        steps,
+                        0,
+                        SWIZZLE,
+                        L2,
+                        0,
                     )
                 }
             };

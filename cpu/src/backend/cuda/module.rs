@@ -3,11 +3,12 @@
 use std::ffi::c_void;
 use std::ptr;
 
-use super::function::{FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, Module};
+use super::function::{EncodedMaps, FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, Module};
 use super::status::check_code;
 use super::{Gpu, panics, symbols};
 use crate::Result;
 use crate::hooks;
+use crate::plan::TensorMap;
 use crate::plan::launch::{Arguments, Geometry, Limits};
 
 const FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK: u32 = 0;
@@ -58,6 +59,31 @@ impl Loaded {
 
     pub fn limits(&self, kernel: usize) -> Limits {
         self.kernels[kernel].1
+    }
+
+    /// The bytes of a `CUtensorMap`.
+    pub fn encode(&self, map: TensorMap) -> Result<[u64; 16]> {
+        let _entered = self.gpu.context.enter_relaxed()?;
+        Ok(EncodedMaps::new(&[map])?.0[0])
+    }
+
+    /// The blocks of such a launch that one multiprocessor holds.
+    pub fn resident_blocks(&self, kernel: usize, geometry: Geometry) -> Result<usize> {
+        let threads = geometry.threads.iter().product::<u32>() as i32;
+        let shared_bytes = geometry.shared_bytes as usize;
+        let function = self.kernels[kernel].0;
+        let _entered = self.gpu.context.enter_relaxed()?;
+        let mut blocks = 0i32;
+        // SAFETY: the function is loaded, and the driver writes one integer.
+        check_code("asking the driver", unsafe {
+            symbols::cuOccupancyMaxActiveBlocksPerMultiprocessor(
+                (&raw mut blocks).cast(),
+                function,
+                threads,
+                shared_bytes,
+            )
+        })?;
+        Ok(blocks as usize)
     }
 
     /// # Safety

@@ -5,11 +5,26 @@ use std::ops::Range;
 
 use corosensei::stack::DefaultStack;
 use corosensei::{Coroutine, CoroutineResult, Yielder};
+use ironwarp_gpu::device::emulation::{Place, WarpOperation};
 
 use super::machine::{Job, State, Wait};
 
-/// Only what is used of it takes memory. A kernel that is built for a debugger, and a panic's hook, need this much.
-const STACK_BYTES: usize = 256 << 10;
+/// A GPU's thread may have 512 KiB of local memory, of which a build for a debugger makes several copies. Only what is used of a
+/// stack takes memory.
+const STACK_BYTES: usize = 4 << 20;
+
+fn new_stack() -> std::io::Result<DefaultStack> {
+    let stack = DefaultStack::new(STACK_BYTES)?;
+    // A huge page would give each of a thousand threads 2 MiB at its first call.
+    #[cfg(target_os = "linux")]
+    {
+        use corosensei::stack::Stack;
+        let start = stack.limit().get();
+        // SAFETY: the range is the stack's own mapping, and this advice changes none of its contents.
+        unsafe { libc::madvise(start as *mut _, stack.base().get() - start, libc::MADV_NOHUGEPAGE) };
+    }
+    Ok(stack)
+}
 
 /// A thread that has started and not ended.
 struct Paused {
@@ -20,52 +35,106 @@ struct Paused {
 struct Block<'a> {
     state: &'a State<'a>,
     threads: Vec<Option<Paused>>,
-    stacks: &'a mut Vec<DefaultStack>,
+    stacks: &'a RefCell<Vec<DefaultStack>>,
 }
 
 /// Runs these blocks of a launch in order, and describes the first fault.
 pub(super) fn run(job: &Job, blocks: Range<u64>) -> Result<(), String> {
     thread_local!(static STACKS: RefCell<Vec<DefaultStack>> = const { RefCell::new(Vec::new()) });
-    let state = State::new(job);
-    let mut stacks = STACKS.take();
-    let mut outcome = Ok(());
-    let mut block = Block { state: &state, threads: (0..state.threads).map(|_| None).collect(), stacks: &mut stacks };
-    (job.entry_points.attach)(&state, &mut || outcome = blocks.clone().try_for_each(|index| block.run(index)));
-    for mut paused in block.threads.into_iter().flatten() {
+    let stacks = RefCell::new(STACKS.take());
+    let states: Vec<_> = (0..job.cluster_size).map(|rank| State::new(job, rank)).collect();
+    let mut cluster = Vec::new();
+    for state in &states {
+        state.cluster.set(&states);
+        cluster.push(Block { state, threads: (0..state.threads).map(|_| None).collect(), stacks: &stacks });
+    }
+    let outcome = blocks.step_by(job.cluster_size).try_for_each(|first| run_cluster(job, &mut cluster, first));
+    for mut paused in cluster.into_iter().flat_map(|block| block.threads).flatten() {
         // SAFETY: nothing refers to a thread's stack once its launch has ended. It is not unwound, as on a GPU.
         unsafe { paused.coroutine.force_reset() };
-        stacks.push(paused.coroutine.into_stack());
+        stacks.borrow_mut().push(paused.coroutine.into_stack());
     }
-    STACKS.set(stacks);
+    STACKS.set(stacks.into_inner());
     outcome
 }
 
+/// Runs the blocks of one cluster in turns, each as far as it can go.
+fn run_cluster(job: &Job, cluster: &mut [Block], first: u64) -> Result<(), String> {
+    for (index, block) in (first..).zip(&*cluster) {
+        block.state.start_block(index);
+    }
+    for block in &mut *cluster {
+        block.attached(job, Block::start)?;
+    }
+    while cluster.iter().any(|block| !block.state.has_ended.get()) {
+        let mut moved = false;
+        for block in &mut *cluster {
+            moved |= block.attached(job, Block::advance_all)?;
+        }
+        if !moved {
+            cluster.iter().try_for_each(Block::report_deadlock)?;
+        }
+    }
+    Ok(())
+}
+
 impl Block<'_> {
-    fn run(&mut self, index: u64) -> Result<(), String> {
+    /// Runs `work` with this block answering the kernel's device calls.
+    fn attached<T>(&mut self, job: &Job, work: fn(&mut Self) -> T) -> T {
+        let mut outcome = None;
+        (job.entry_points.attach)(self.state, &mut || outcome = Some(work(self)));
+        outcome.expect("`attach` calls its closure")
+    }
+
+    fn start(&mut self) -> Result<(), String> {
         let state = self.state;
-        state.start_block(index);
         // Threads start one by one, so those that never wait all use one stack.
         for thread in 0..state.threads {
-            let stack = self.stacks.pop().map_or_else(|| DefaultStack::new(STACK_BYTES), Ok);
+            let stack = self.stacks.borrow_mut().pop().map_or_else(new_stack, Ok);
             let stack = stack.map_err(|error| state.fault(thread, &format!("no memory for its stack: {error}")))?;
             let start = move |yielder: &Yielder<(), Wait>, ()| state.run_thread(yielder);
             // SAFETY: the coroutine ends, or is reset, before `run` returns, and so before what it borrows.
             let coroutine = unsafe { Coroutine::with_stack_unchecked(stack, start) };
             self.advance(thread, Paused { coroutine, wait: Wait::Turn })?;
         }
+        Ok(())
+    }
+
+    /// Runs the threads until all have ended, or until they need another block. Says whether any moved.
+    fn advance_all(&mut self) -> Result<bool, String> {
+        let mut moved = false;
         while self.threads.iter().any(Option::is_some) {
             if !self.advance_warps()? {
+                if self.waiting_for_a_phase().is_some() {
+                    return Ok(moved);
+                }
                 self.pass_barrier()?;
             }
+            moved = true;
         }
-        state.check_reads()
+        self.state.has_ended.set(true);
+        self.state.check_reads().map(|()| moved)
+    }
+
+    fn waiting_for_a_phase(&self) -> Option<(usize, Place)> {
+        (0..self.threads.len()).find_map(|thread| match self.wait_of(thread) {
+            Some(Wait::Phase(_, at)) => Some((thread, at)),
+            _ => None,
+        })
+    }
+
+    fn report_deadlock(&self) -> Result<(), String> {
+        let Some((thread, at)) = self.waiting_for_a_phase() else { return Ok(()) };
+        let problem =
+            format!("at {at}: a deadlock: no thread can go on, and this barrier still lacks arrivals or bytes");
+        Err(self.state.fault(thread, &problem))
     }
 
     fn advance(&mut self, thread: usize, mut paused: Paused) -> Result<(), String> {
         self.state.switch_to(thread);
         match paused.coroutine.resume(()) {
             CoroutineResult::Yield(wait) => self.threads[thread] = Some(Paused { wait, ..paused }),
-            CoroutineResult::Return(()) => self.stacks.push(paused.coroutine.into_stack()),
+            CoroutineResult::Return(()) => self.stacks.borrow_mut().push(paused.coroutine.into_stack()),
         }
         self.state.check_turn()
     }
@@ -85,8 +154,8 @@ impl Block<'_> {
     }
 
     /// The first of those that a thread at a warp's operation still waits for.
-    fn missing(&self, thread: usize, lanes: u32, barrier: bool) -> Option<usize> {
-        let there = |other| matches!(self.wait_of(other), Some(Wait::Warp(l, b, _)) if (l, b) == (lanes, barrier));
+    fn missing(&self, thread: usize, lanes: u32, operation: WarpOperation) -> Option<usize> {
+        let there = |other| matches!(self.wait_of(other), Some(Wait::Warp(l, o, _)) if (l, o) == (lanes, operation));
         self.named(thread, lanes).find(|&other| !there(other))
     }
 
@@ -97,8 +166,9 @@ impl Block<'_> {
         while thread < self.threads.len() {
             match self.wait_of(thread) {
                 Some(Wait::Turn) => self.resume(thread)?,
-                Some(Wait::Warp(lanes, barrier, _)) if self.missing(thread, lanes, barrier).is_none() => {
-                    self.state.gather(thread / 32 * 32, lanes, barrier);
+                Some(Wait::Phase(seen, _)) if seen < self.state.phases_ended.get() => self.resume(thread)?,
+                Some(Wait::Warp(lanes, operation, _)) if self.missing(thread, lanes, operation).is_none() => {
+                    self.state.gather(thread / 32 * 32, lanes, operation == WarpOperation::Barrier);
                     self.named(thread, lanes).try_for_each(|other| self.resume(other))?;
                     // Each warp has one turn at a time, since it may be waiting for another's write.
                     thread |= if lanes == u32::MAX { 31 } else { 0 };
@@ -116,7 +186,9 @@ impl Block<'_> {
     fn whereabouts(&self, thread: usize) -> String {
         let name = self.state.thread_name(thread);
         match self.wait_of(thread) {
-            Some(Wait::Block(at) | Wait::Warp(.., at)) => format!("thread {name} waits at {at}"),
+            Some(Wait::Block(at, _) | Wait::Warp(.., at) | Wait::Phase(_, at)) => {
+                format!("thread {name} waits at {at}")
+            }
             _ => format!("thread {name} has returned"),
         }
     }
@@ -125,18 +197,31 @@ impl Block<'_> {
     fn pass_barrier(&mut self) -> Result<(), String> {
         let all = 0..self.threads.len();
         for thread in all.clone() {
-            if let Some(Wait::Warp(lanes, barrier, at)) = self.wait_of(thread) {
-                let what = if barrier { "barrier of the warp" } else { "shuffle or vote" };
-                let other = self.whereabouts(self.missing(thread, lanes, barrier).unwrap_or(thread));
+            if let Some(Wait::Warp(lanes, operation, at)) = self.wait_of(thread) {
+                let what = match operation {
+                    WarpOperation::Barrier => "barrier of the warp",
+                    WarpOperation::Matrix => "operation on a tile",
+                    _ => "shuffle or vote",
+                };
+                let other = self.whereabouts(self.missing(thread, lanes, operation).unwrap_or(thread));
                 return Err(self.state.fault(thread, &format!("at {at}: not all lanes reach this {what}: {other}")));
             }
         }
         let waiting = |thread| self.wait_of(thread).map(|wait| (thread, wait));
-        let Some((first, wait @ Wait::Block(at))) = all.clone().find_map(waiting) else { return Ok(()) };
+        let Some((first, wait @ Wait::Block(at, branches))) = all.clone().find_map(waiting) else { return Ok(()) };
         let mut absent = all.clone().filter(|&thread| self.wait_of(thread) != Some(wait));
         if let Some(other) = absent.next() {
             let count = all.len() - 1 - absent.count();
-            let other = self.whereabouts(other);
+            let other = match self.wait_of(other) {
+                Some(Wait::Block(there, theirs)) if there == at => {
+                    let [own, theirs] = [branches, theirs].map(|branches| match branches.innermost {
+                        Some(arm) => format!("the branch at {arm}"),
+                        None => "outside any branch".to_owned(),
+                    });
+                    format!("it comes from {own}, and thread {} from {theirs}", self.state.thread_name(other))
+                }
+                _ => self.whereabouts(other),
+            };
             let problem = format!("at {at}: only {count} of {} threads reach this barrier: {other}", all.len());
             return Err(self.state.fault(first, &problem));
         }

@@ -1,17 +1,30 @@
 //! The hardware as one block's threads see it: registers, memory, and the checks on each access.
 
+mod barriers;
+mod copies;
+mod order;
+mod outputs;
+mod products;
+mod units;
+
 use std::any::TypeId;
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::ptr;
 
 use corosensei::Yielder;
-use ironwarp_gpu::device::emulation::{EntryPoints, Machine, Place, Special, Touch};
+use ironwarp_gpu::device::emulation::{Branches, EntryPoints, Machine, Place, Special, Touch, WarpOperation};
+use ironwarp_gpu::device::tensor_units::TensorUnits;
 
+use self::barriers::Barriers;
+use self::order::Order;
+use self::outputs::Outputs;
+use self::products::Operands;
 use super::POISON;
 use super::guard::Guard;
-use super::shadow::{Finding, Shadow};
+use super::shadow::{Actor, Finding, Shadow};
 use crate::plan::launch::{Geometry, MAX_STATIC_SHARED, coordinates};
+use crate::plan::{TensorMap, Tier};
 
 /// After this many atomic operations a thread lets the others run, since it may be waiting for one of them.
 const ATOMICS_PER_TURN: u32 = 64;
@@ -21,6 +34,11 @@ pub(super) struct Job<'a> {
     /// The device and the kernel, as a message starts.
     pub title: &'a dyn Fn() -> String,
     pub geometry: Geometry,
+    /// The blocks of a cluster.
+    pub cluster_size: usize,
+    /// Which instructions tiles use.
+    pub tier: Tier,
+    pub maps: &'a [TensorMap],
     pub entry_points: EntryPoints,
     pub thread: &'a dyn Fn(),
     /// The exact size of each live buffer, by its address.
@@ -35,9 +53,11 @@ pub(super) struct Job<'a> {
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Wait {
     Turn,
-    /// These lanes, at a barrier or else at an exchange.
-    Warp(u32, bool, Place),
-    Block(Place),
+    /// These lanes.
+    Warp(u32, WarpOperation, Place),
+    Block(Place, Branches),
+    /// The end of a phase of some barrier that counts arrivals, after so many have ended in the block.
+    Phase(u64, Place),
     /// It has a fault, and never goes on.
     Forever,
 }
@@ -65,6 +85,15 @@ pub(super) struct State<'a> {
     yielder: Cell<*const Yielder<(), Wait>>,
     atomics: Cell<u32>,
     problem: Cell<Option<String>>,
+    /// The blocks of its cluster, and its own place among them.
+    pub cluster: Cell<&'a [State<'a>]>,
+    rank: usize,
+    pub has_ended: Cell<bool>,
+    barriers: RefCell<Barriers>,
+    pub phases_ended: Cell<u64>,
+    order: RefCell<Order>,
+    operands: RefCell<Operands>,
+    outputs: RefCell<Outputs>,
 }
 
 fn unflatten(index: u64, [x, y, _]: [u32; 3]) -> [u32; 3] {
@@ -80,7 +109,7 @@ fn ironwarp_fault(problem: &str) -> String {
 }
 
 impl<'a> State<'a> {
-    pub fn new(job: &'a Job) -> Self {
+    pub fn new(job: &'a Job, rank: usize) -> Self {
         let Geometry { threads: shape, shared_bytes, .. } = job.geometry;
         let threads = shape.iter().product::<u32>() as usize;
         Self {
@@ -99,6 +128,14 @@ impl<'a> State<'a> {
             yielder: Cell::new(ptr::null()),
             atomics: Cell::new(0),
             problem: Cell::new(None),
+            cluster: Cell::new(&[]),
+            rank,
+            has_ended: Cell::new(false),
+            barriers: RefCell::default(),
+            phases_ended: Cell::new(0),
+            order: RefCell::default(),
+            operands: RefCell::default(),
+            outputs: RefCell::default(),
         }
     }
 
@@ -114,7 +151,11 @@ impl<'a> State<'a> {
         self.block.set(unflatten(index, self.job.geometry.blocks));
         let dynamic = &self.shared[..self.statics_start() as usize / 16];
         dynamic.iter().for_each(|bytes| bytes.set(u128::from_ne_bytes([POISON; 16])));
-        self.with_shadow(Shadow::start_block);
+        self.with_shadow(|shadow| shadow.start_block(self.threads));
+        self.has_ended.set(false);
+        self.barriers.borrow_mut().clear();
+        self.order.take();
+        self.outputs.borrow_mut().start_block();
     }
 
     pub fn run_thread(&self, yielder: &Yielder<(), Wait>) {
@@ -143,6 +184,7 @@ impl<'a> State<'a> {
 
     pub fn barrier(&self) {
         self.with_shadow(Shadow::barrier);
+        self.order.borrow_mut().share(0..self.threads);
     }
 
     /// These lanes of the warp that starts at thread `first` have all come, to a barrier or else to an exchange.
@@ -150,7 +192,8 @@ impl<'a> State<'a> {
         let present = lanes & u32::MAX >> 32usize.saturating_sub(self.threads - first);
         let offer = |lane: usize| if present >> lane & 1 == 1 { self.offers[first + lane].get() } else { u32::MAX };
         if barrier {
-            self.with_shadow(|shadow| shadow.warp_barrier(first, present))
+            self.with_shadow(|shadow| shadow.warp_barrier(first, present));
+            self.order.borrow_mut().share((0..32).filter(|lane| present >> lane & 1 == 1).map(|lane| first + lane));
         } else {
             self.gathered.set((std::array::from_fn(offer), present))
         }
@@ -182,11 +225,11 @@ impl<'a> State<'a> {
         self.yielder.set(yielder);
     }
 
-    fn wait_for_lanes(&self, lanes: u32, barrier: bool, at: Place) {
+    fn wait_for_lanes(&self, lanes: u32, operation: WarpOperation, at: Place) {
         if lanes >> (self.thread.get() % 32) & 1 == 0 {
             self.fail(&format!("at {at}: its own lane is not among the lanes {lanes:#010x}"));
         }
-        self.wait(Wait::Warp(lanes, barrier, at));
+        self.wait(Wait::Warp(lanes, operation, at));
     }
 
     fn check_access(&self, space: &str, address: u64, bytes: usize, inside: bool, at: Place) {
@@ -198,24 +241,42 @@ impl<'a> State<'a> {
 
     fn check_order(&self, offset: u32, bytes: usize, touch: Touch, at: Place) {
         let (Some(shadow), thread) = (&self.shadow, self.thread.get()) else { return };
-        let finding = shadow.borrow_mut().touch(offset, bytes, touch, thread as u16, at);
+        let finding = {
+            let order = self.order.borrow();
+            let actor =
+                Actor { agent: thread as u16, thread: Some(thread as u16), known: order.known(thread, self.rank) };
+            shadow.borrow_mut().touch(offset, bytes, touch, actor, at)
+        };
         match finding {
+            Some(Finding::Race(other, other_writes)) if usize::from(other.agent) >= self.threads => {
+                self.fail(&self.too_early("it", offset, touch, at, (other, other_writes)));
+            }
             Some(Finding::Race(other, other_writes)) => {
                 self.unwritten.set(None);
                 let own = if touch.writes { "writes" } else { "reads" };
                 let byte = self.name_byte(offset);
                 let theirs = if other_writes { "writes" } else { "reads" };
-                let name = self.thread_name(other.thread.into());
+                let name = self.thread_name(other.agent.into());
                 let there = other.at.unwrap_or(at);
                 self.fail(&format!(
                     "at {at}: a race: it {own} {byte}, which thread {name} {theirs} at {there}, with no barrier between"
                 ));
             }
-            Some(Finding::Unwritten) if !self.plain.get() || offset >= self.statics_start() => {
-                self.unwritten.set(self.unwritten.get().or(Some((thread, offset, at))));
-            }
-            _ => {}
+            Some(Finding::Unwritten) => self.note_unwritten(offset, at),
+            None => {}
         }
+    }
+
+    fn note_unwritten(&self, offset: u32, at: Place) {
+        if !self.plain.get() || offset >= self.statics_start() {
+            self.unwritten.set(self.unwritten.get().or(Some((self.thread.get(), offset, at))));
+        }
+    }
+
+    fn has_shared(&self, offset: u32, bytes: usize) -> bool {
+        let end = u64::from(offset) + bytes as u64;
+        let in_static = |&(_, start, last): &(TypeId, u32, u32)| start <= offset && end <= last.into();
+        end <= self.dynamic_shared_bytes().into() || self.statics.borrow().iter().any(in_static)
     }
 }
 
@@ -229,17 +290,17 @@ impl Machine for State<'_> {
         }
     }
 
-    fn sync_threads(&self, at: Place) {
-        self.wait(Wait::Block(at));
+    fn sync_threads(&self, at: Place, branches: Branches) {
+        self.wait(Wait::Block(at, branches));
     }
 
     fn sync_warp(&self, lanes: u32, at: Place) {
-        self.wait_for_lanes(lanes, true, at);
+        self.wait_for_lanes(lanes, WarpOperation::Barrier, at);
     }
 
-    fn exchange(&self, lanes: u32, value: u32, at: Place) -> ([u32; 32], u32) {
+    fn exchange(&self, lanes: u32, operation: WarpOperation, value: u32, at: Place) -> ([u32; 32], u32) {
         self.offers[self.thread.get()].set(value);
-        self.wait_for_lanes(lanes, false, at);
+        self.wait_for_lanes(lanes, operation, at);
         self.gathered.get()
     }
 
@@ -264,10 +325,7 @@ impl Machine for State<'_> {
     }
 
     fn shared(&self, offset: u32, bytes: usize, touch: Touch, at: Place) -> *mut u8 {
-        let end = u64::from(offset) + bytes as u64;
-        let in_static = |&(_, start, last): &(TypeId, u32, u32)| start <= offset && end <= last.into();
-        let inside = end <= self.dynamic_shared_bytes().into() || self.statics.borrow().iter().any(in_static);
-        self.check_access("shared", offset.into(), bytes, inside, at);
+        self.check_access("shared", offset.into(), bytes, self.has_shared(offset, bytes), at);
         self.check_order(offset, bytes, touch, at);
         self.shared_start(false).wrapping_add(offset as usize)
     }
@@ -284,13 +342,28 @@ impl Machine for State<'_> {
         address as *mut u8
     }
 
+    fn output(&self, address: u64, at: Place) {
+        self.check_output(address, at);
+    }
+
+    fn fence(&self) {
+        if self.job.shadowed {
+            self.outputs.borrow_mut().fence(self.block.get());
+        }
+    }
+
     fn atomic(&self, address: *const u8, bytes: usize, touch: Touch, at: Place) {
         if self.atomics.replace(self.atomics.get() + 1) == ATOMICS_PER_TURN {
             self.wait(Wait::Turn);
         }
+        self.outputs.borrow_mut().atomic();
         if self.shared.as_ptr_range().contains(&address.cast()) {
             self.check_order((address.addr() - self.shared.as_ptr().addr()) as u32, bytes, touch, at);
         }
+    }
+
+    fn tensor_units(&self) -> &dyn TensorUnits {
+        self
     }
 
     fn splice(&self, hole: u32, index: u64, results: &mut [u64]) {

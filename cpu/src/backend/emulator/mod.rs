@@ -4,6 +4,8 @@ mod block;
 mod guard;
 mod machine;
 mod shadow;
+#[cfg(test)]
+mod tests;
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
@@ -20,9 +22,9 @@ use self::guard::Guard;
 pub(super) use self::guard::MARGIN;
 use self::machine::Job;
 use super::host;
-use crate::plan::Grid;
 use crate::plan::elementwise::{Program, Splice, Step};
 use crate::plan::launch::{Arguments, Geometry};
+use crate::plan::{Grid, TensorMap, Tier};
 use crate::{Error, ErrorKind, Result};
 
 /// What fresh memory is filled with: NaN in every dtype, so that a value that nothing wrote shows.
@@ -52,14 +54,21 @@ impl Emulator {
         self.buffers.write().remove(&address);
     }
 
-    pub fn launch<P: Copy>(&self, kernel: Kernel<P>, grid: Grid, parameters: P) -> Result<()> {
-        self.run(kernel, grid, parameters, &no_holes)
+    pub fn launch<P: Copy>(
+        &self,
+        tier: Tier,
+        kernel: Kernel<P>,
+        grid: Grid,
+        parameters: P,
+        maps: &[TensorMap],
+    ) -> Result<()> {
+        self.run(tier, kernel, grid, parameters, maps, &no_holes)
     }
 
     pub fn spliced<P: Copy>(&self, kernel: Kernel<P>, grid: Grid, parameters: P, splice: &Splice) -> Result<()> {
         let programs = Program::for_holes(&splice.structure);
         let values = RefCell::new(vec![0; programs[0].values.max(programs[1].values)]);
-        self.run(kernel, grid, parameters, &|hole, index, results| {
+        self.run(Tier::Sm70, kernel, grid, parameters, &[], &|hole, index, results| {
             let program = &programs[hole as usize];
             let mut values = values.borrow_mut();
             interpret(program, index, &splice.arguments, &mut values);
@@ -69,13 +78,15 @@ impl Emulator {
 
     fn run<P: Copy>(
         &self,
+        tier: Tier,
         kernel: Kernel<P>,
         grid: Grid,
         parameters: P,
+        maps: &[TensorMap],
         fill: &dyn Fn(u32, u64, &mut [u64]),
     ) -> Result<()> {
         let title = || format!("emulator: kernel {}", kernel.name);
-        let body = kernel.body.ok_or_else(|| fault(format!("{}: it needs tensor cores", title())))?;
+        let body = kernel.body.expect("every kernel is built for the host");
         let blocks = [grid.blocks, 1, 1];
         let threads = [kernel.threads, 1, 1];
         let geometry = Geometry { blocks, threads, shared_bytes: grid.shared_bytes };
@@ -85,6 +96,9 @@ impl Emulator {
         let job = Job {
             title: &title,
             geometry,
+            cluster_size: grid.cluster as usize,
+            tier,
+            maps,
             entry_points: ENTRY_POINTS,
             thread,
             buffers,
@@ -99,7 +113,13 @@ impl Emulator {
     ///
     /// # Safety
     /// The arguments must be right for the kernel, and refer to memory of this device that the caller has claimed.
-    pub unsafe fn call(&self, kernel: &launch::Kernel, geometry: Geometry, arguments: &Arguments) -> Result<()> {
+    pub unsafe fn call(
+        &self,
+        tier: Tier,
+        kernel: &launch::Kernel,
+        geometry: Geometry,
+        arguments: &Arguments,
+    ) -> Result<()> {
         let _turn = self.margins.lock();
         let buffers = self.buffers.read();
         let mut margins = BTreeMap::new();
@@ -115,8 +135,9 @@ impl Emulator {
         // SAFETY: each buffer has its margins, and the turn keeps other threads off them.
         let guard = |(number, (start, problem))| unsafe { Guard::new(start, number, problem) };
         let guards: Vec<_> = margins.into_iter().enumerate().map(guard).collect();
+        let checks = Checks { tier, guards: &guards, buffers: &buffers };
         // SAFETY: the caller vouches for the arguments.
-        unsafe { run_blocks(Some(&guards), kernel, geometry, arguments, 0..geometry.block_count()) }
+        unsafe { run_blocks(Some(checks), kernel, geometry, arguments, 0..geometry.block_count()) }
     }
 }
 
@@ -143,28 +164,42 @@ pub(crate) unsafe fn call_in_parallel(
     first_fault.map_or(Ok(()), Err)
 }
 
-/// With `guards` it is the emulator, and without them the CPU.
+/// What the emulator has for a user's kernel, and the CPU lacks.
+#[derive(Clone, Copy)]
+struct Checks<'a> {
+    tier: Tier,
+    guards: &'a [Guard],
+    buffers: &'a BTreeMap<u64, usize>,
+}
+
+/// With `checks` it is the emulator, and without them the CPU.
 ///
 /// # Safety
 /// As for [`Emulator::call`].
 unsafe fn run_blocks(
-    guards: Option<&[Guard]>,
+    checks: Option<Checks>,
     kernel: &launch::Kernel,
     geometry: Geometry,
     arguments: &Arguments,
     blocks: Range<u64>,
 ) -> Result<()> {
     let addresses = arguments.addresses();
+    let no_buffers = BTreeMap::new();
+    let Checks { tier, guards, buffers } =
+        checks.unwrap_or(Checks { tier: Tier::Sm70, guards: &[], buffers: &no_buffers });
     let job = Job {
-        title: &|| format!("{}: kernel {}", if guards.is_some() { "emulator" } else { "cpu" }, kernel.name),
+        title: &|| format!("{}: kernel {}", if checks.is_some() { "emulator" } else { "cpu" }, kernel.name),
         geometry,
+        cluster_size: 1,
+        tier,
+        maps: &arguments.maps,
         entry_points: kernel.entry_points,
         // SAFETY: the caller vouches for the arguments.
         thread: &|| unsafe { (kernel.thread)(&addresses) },
-        buffers: &BTreeMap::new(),
+        buffers,
         fill: &no_holes,
-        guards: guards.unwrap_or_default(),
-        shadowed: guards.is_some(),
+        guards,
+        shadowed: checks.is_some(),
     };
     block::run(&job, blocks).map_err(fault)
 }

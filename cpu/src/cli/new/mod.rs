@@ -1,7 +1,8 @@
 //! `ironwarp new`.
 
-use std::fs;
 use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs};
 
 use include_dir::{Dir, DirEntry, include_dir};
 
@@ -98,9 +99,23 @@ pub fn write_project(folder: &Path) -> Result<String> {
     Ok(name)
 }
 
+/// Whether the project's compiler is installed without `rust-src`. The first build would say so only after a minute or more.
+fn lacks_rust_src(project: &Path) -> bool {
+    let mut rustc = Command::new("rustc");
+    rustc.arg("--print=sysroot").current_dir(project).env("RUSTUP_AUTO_INSTALL", "0");
+    // If the compiler is not there yet, rustup fetches both at the first build.
+    let Some(output) = rustc.output().ok().filter(|output| output.status.success()) else { return false };
+    let installed = Path::new(String::from_utf8_lossy(&output.stdout).trim()).join("lib/rustlib/src/rust/library");
+    let folders = [Some(installed), env::var_os("IRONWARP_RUST_SRC").map(PathBuf::from)];
+    !folders.iter().flatten().any(|library| library.join("core/src/lib.rs").is_file())
+}
+
 pub fn run(folder: &Path) -> Result {
     let name =
         write_project(folder).map_err(|error| format!("cannot make a project in {}: {error}", folder.display()))?;
     say!("Made `{name}` in {}. Its kernel is in kernels/src/lib.rs; run it there with `cargo run`.", folder.display());
+    if lacks_rust_src(folder) {
+        note!("Its kernels need the source of Rust's `core`. First run `rustup component add rust-src` there.");
+    }
     Ok(())
 }

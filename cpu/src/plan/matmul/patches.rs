@@ -39,6 +39,7 @@ pub(super) fn map(product: &Product, rows: u32) -> Option<TensorMap> {
     let near = lower.iter().chain(&upper).all(|&corner| i8::try_from(corner).is_ok())
         && (0..2).all(|axis| p.step[axis] <= 8 && reach(window[axis], p.dilation[axis]) < 256);
     (aligned && whole && near).then(|| TensorMap {
+        axes: 4,
         address: p.address,
         dtype: product.dtype,
         shape: [

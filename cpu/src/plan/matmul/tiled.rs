@@ -151,6 +151,7 @@ impl Product {
         TensorMap {
             address: matrix.address,
             dtype: self.dtype,
+            axes: 3,
             shape: [len, count, self.batches_of(&matrix), 1],
             strides,
             box_shape,

@@ -23,7 +23,7 @@ mod patches;
 pub mod reduce;
 pub mod repack;
 mod schedule;
-#[cfg(target_feature = "sm_80")]
+#[cfg(any(target_feature = "sm_80", not(target_arch = "nvptx64")))]
 mod split;
 pub mod wgmma;
 

@@ -69,7 +69,7 @@ unsafe fn plain(p: &Problem, batch: u32, [row, col]: [u32; 2], mut k: Range<u32>
     let mut sum = 0f32;
     while row < p.c.m && col < p.c.n && k.start < k.end && !sum.is_nan() {
         // Only Hopper's kernels gather. Unrolling that would add a sixth to the time that the driver takes to compile them.
-        if cfg!(target_feature = "sm_90a") && p.gathers {
+        if cfg!(any(target_feature = "sm_90a", not(target_arch = "nvptx64"))) && p.gathers {
             let [pixel, tap] = if p.a.is_k_major() { [row, k.start] } else { [k.start, row] };
             let a: f32 = p.patches.read(p.patches.pixel(batch, pixel), p.patches.tap(tap), true);
             sum = a.fma(p.b.at(batch, col, k.start).read(), sum);

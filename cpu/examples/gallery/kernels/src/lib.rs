@@ -2,6 +2,7 @@
 
 #![no_std]
 
+pub mod gemm;
 pub mod smoke;
 
 use ironwarp_gpu::prelude::*;
@@ -36,7 +37,7 @@ pub const TILE: usize = 16;
 /// `c = a · b`, with a thread for each element of `c`, in blocks of [`TILE`] × [`TILE`].
 #[kernel(max_threads = 256)]
 pub fn matmul(mut c: OutputView<f32, 2>, a: View<f32, 2>, b: View<f32, 2>) {
-    let (a_tile, b_tile) = (shared_array![f32; TILE * TILE], shared_array![f32; TILE * TILE]);
+    let (a_tile, b_tile) = (shared_array![f32; TILE, TILE], shared_array![f32; TILE, TILE]);
     let (x, y) = (thread::thread_idx_x() as usize, thread::thread_idx_y() as usize);
     let [column, row, _] = thread::position();
     assert!(thread::block_dim_x() as usize == TILE && thread::block_dim_y() as usize == TILE);
@@ -44,11 +45,11 @@ pub fn matmul(mut c: OutputView<f32, 2>, a: View<f32, 2>, b: View<f32, 2>) {
     let mut sum = 0.0;
     for start in (0..a.shape()[1]).step_by(TILE) {
         // Each thread fetches one value of each tile. Past a matrix's edge that is zero.
-        a_tile.set(y * TILE + x, a.get([row, start + x]).copied().unwrap_or(0.0));
-        b_tile.set(y * TILE + x, b.get([start + y, column]).copied().unwrap_or(0.0));
+        a_tile.set([y, x], a.get([row, start + x]).copied().unwrap_or(0.0));
+        b_tile.set([y, x], b.get([start + y, column]).copied().unwrap_or(0.0));
         thread::sync_threads();
         for k in 0..TILE {
-            sum += a_tile.get(y * TILE + k) * b_tile.get(k * TILE + x);
+            sum = a_tile.get([y, k]).mul_add(b_tile.get([k, x]), sum);
         }
         // No thread may fetch the next tiles while another still reads these.
         thread::sync_threads();

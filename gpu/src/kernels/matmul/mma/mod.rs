@@ -3,9 +3,9 @@
 //! An operand must have a stride of 1, and be aligned to a packet along its other axes. Whole packets are read, so
 //! lines that run along k must end with one, or be padded with zeros.
 
-#[cfg(target_feature = "sm_80")]
+#[cfg(any(target_feature = "sm_80", not(target_arch = "nvptx64")))]
 mod methods;
-#[cfg(target_feature = "sm_80")]
+#[cfg(any(target_feature = "sm_80", not(target_arch = "nvptx64")))]
 mod pipeline;
 
 use core::marker::PhantomData;

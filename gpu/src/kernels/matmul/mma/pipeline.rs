@@ -125,29 +125,26 @@ impl<T: Method, const COLS: u32, const DEPTH: u32, const STAGES: u32> Mma<T, COL
             Copier::<T, A, ROWS, DEPTH>::new(&p.a, tile.batch, tile.row..p.c.m, tile.k(DEPTH, p.k), Self::THREADS);
         let mut b =
             Copier::<T, B, COLS, DEPTH>::new(&p.b, tile.batch, tile.col..p.c.n, tile.k(DEPTH, p.k), Self::THREADS);
-        let mut fill = #[inline(always)]
-        |stage: u32, part: u32, parts: u32| {
+        let mut fill = inlined_closure!(|stage: u32, part: u32, parts: u32| {
             a.copy(tiles(stage)[0], part, parts);
             b.copy(tiles(stage)[1], part, parts);
             if part + 1 == parts {
                 mma::commit_copies();
             }
-        };
-        let fragments = #[inline(always)]
-        |stage: u32, slice: u32| {
+        });
+        let fragments = inlined_closure!(|stage: u32, slice: u32| {
             let ([a, b], k) = (tiles(stage), slice * T::SLICE);
             let a = Operand::<T, A>::new(a, pitch::<T>(A, ROWS, DEPTH)).moved(warp[0], k);
             T::load(a, Operand::<T, B>::new(b, pitch::<T>(B, COLS, DEPTH)).moved(warp[1], k))
-        };
-        let wait_for_stage = #[inline(always)]
-        || {
+        });
+        let wait_for_stage = inlined_closure!(|| {
             if STAGES == 3 {
                 mma::wait_for_copies::<1>()
             } else {
                 mma::wait_for_copies::<2>()
             }
             thread::sync_threads();
-        };
+        });
 
         for stage in 0..STAGES - 1 {
             fill(stage, 0, 1);

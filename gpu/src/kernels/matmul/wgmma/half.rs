@@ -55,7 +55,7 @@ where
             for step in tile.steps.clone() {
                 let stage = ring.acquire_full();
                 Self::start_products(&mut sums, p, stage, warp / 4, step > tile.steps.start);
-                wgmma::wait_for_previous();
+                wgmma::wait_for_groups::<1>();
                 ring.release(previous, step > tile.steps.start);
                 previous = stage;
                 outbox.send_one();

@@ -2,18 +2,18 @@
 //! warpgroups multiply from it with `wgmma`. [`pipeline`] is the kernel; [`half`] and [`single`] are its two methods.
 //!
 //! An operand must have a stride of 1, and be aligned to a packet along its other axes. The second parameter of each
-//! kernel is three tensor maps, of `A`, `B` and `C`, with the 128-byte swizzle and the boxes given here.
+//! kernel has three tensor maps, of `A`, `B` and `C`, with the 128-byte swizzle and the boxes given here.
 
-#[cfg(target_feature = "sm_90a")]
+#[cfg(any(target_feature = "sm_90a", not(target_arch = "nvptx64")))]
 mod half;
-#[cfg(target_feature = "sm_90a")]
+#[cfg(any(target_feature = "sm_90a", not(target_arch = "nvptx64")))]
 mod outbox;
-#[cfg(target_feature = "sm_90a")]
+#[cfg(any(target_feature = "sm_90a", not(target_arch = "nvptx64")))]
 mod pipeline;
 pub mod planes;
-#[cfg(target_feature = "sm_90a")]
+#[cfg(any(target_feature = "sm_90a", not(target_arch = "nvptx64")))]
 mod ring;
-#[cfg(target_feature = "sm_90a")]
+#[cfg(any(target_feature = "sm_90a", not(target_arch = "nvptx64")))]
 mod single;
 
 use core::marker::PhantomData;

@@ -34,7 +34,7 @@ pub struct Planes {
     pub packets: bool,
 }
 
-#[cfg(target_feature = "sm_90a")]
+#[cfg(any(target_feature = "sm_90a", not(target_arch = "nvptx64")))]
 #[inline(always)]
 unsafe fn run(p: &Planes) {
     use core::array::from_fn;

@@ -110,7 +110,7 @@ where
             |of_a, of_b| {
                 for (slice, a) in a.iter().enumerate() {
                     let b = b.offset(of_b as u32 * Self::COLS * planes::LINE_BYTES + 32 * slice as u32);
-                    sums.multiply_registers(a[of_a], b, core::mem::replace(&mut add, true));
+                    sums.multiply_registers::<crate::math::Bf16, 0>(a[of_a], b, core::mem::replace(&mut add, true));
                 }
             },
         );
@@ -121,15 +121,14 @@ where
 /// Reads and splits the lane's values of `A`, the first of which is at `row` and `k` of the stage.
 #[inline(always)]
 unsafe fn split_a<const K_MAJOR: bool>(tile: Shared<u8>, row: u32, k: u32) -> Parts {
-    let pair = #[inline(always)]
-    |row: u32, k: u32| -> [f32; 2] {
+    let pair = inlined_closure!(|row: u32, k: u32| -> [f32; 2] {
         match K_MAJOR {
             true => tile.offset(tma::swizzled(row, 4 * k)).cast().read(),
             false => {
                 [k, k + 1].map(|k| tile.offset(row / 32 * BOX_BYTES + tma::swizzled(k, row % 32 * 4)).cast().read())
             }
         }
-    };
+    });
     let pairs: [[f32; 2]; 8] = from_fn(|r| pair(row + r as u32 % 2 * 8, k + r as u32 / 2 * 8));
     let parts: [[u32; 3]; 8] = from_fn(|r| split::parts(pairs[r]));
     from_fn(|slice| from_fn(|part| from_fn(|r| parts[4 * slice + r][part])))

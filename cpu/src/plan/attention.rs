@@ -1,0 +1,31 @@
+//! The launches of fused attention.
+
+use ironwarp_gpu::kernels::attention::{self, LEAST_SHARED_BYTES, MAX_LENGTH, Pass, Problem};
+use ironwarp_gpu::math::DType;
+
+use super::stack::tensor_map;
+use super::{Grid, Launcher, Target, Tier};
+use crate::Result;
+
+/// Whether there are kernels for heads of this `size`, and for so many queries and keys.
+pub(crate) fn can_fuse(target: &Target, dtype: DType, size: usize, lengths: [usize; 2]) -> bool {
+    let has_tensor_cores = target.tier >= Tier::Sm80 && target.shared_bytes >= LEAST_SHARED_BYTES;
+    let fits = lengths.iter().all(|length| (1..=MAX_LENGTH).contains(length));
+    has_tensor_cores && fits && matches!(dtype, DType::F16 | DType::BF16) && matches!(size, 64 | 128)
+}
+
+pub(crate) fn launch(
+    launcher: &impl Launcher,
+    target: &Target,
+    pass: Pass,
+    dtype: DType,
+    problem: Problem,
+) -> Result<()> {
+    let [batches, heads, length, size] = problem.outputs[0].shape;
+    let kernel = attention::kernel(pass, dtype, size as usize);
+    let blocks = u64::from(batches) * u64::from(heads) * u64::from(length.div_ceil(kernel.threads / 2));
+    let grid = Grid { shared_bytes: target.shared_bytes, ..Grid::of(blocks) };
+    super::log(format_args!("{}: {blocks} blocks", kernel.name));
+    let maps = problem.inputs.map(|stack| tensor_map(&stack, dtype));
+    launcher.launch(kernel, grid, problem, if target.tier == Tier::Sm90a { &maps } else { &[] })
+}
