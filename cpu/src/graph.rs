@@ -7,6 +7,7 @@ use parking_lot::Mutex;
 
 use crate::backend::cuda::Executable;
 use crate::backend::recording::Recording;
+use crate::tensor::tape;
 use crate::{Device, Error, Result, deferral};
 
 /// A sequence of operations that can run again, on the same tensors. A GPU replays it as one CUDA graph, without the
@@ -51,6 +52,7 @@ impl Graph {
 
     /// Runs the operations again. Like any other operation, it can be recorded.
     pub fn replay(&self) -> Result<()> {
+        tape::before_replay(&self.recording)?;
         let _replaying = deferral::Replaying::begin()?;
         self.recording.replay(|| match &self.executable {
             Some(executable) => executable.lock().launch(),

@@ -26,6 +26,7 @@ mod error;
 mod factor;
 #[cfg(feature = "fft")]
 pub mod fft;
+pub mod grad;
 mod graph;
 pub mod hooks;
 pub mod image;
@@ -33,6 +34,7 @@ pub mod io;
 mod kernel;
 #[cfg(feature = "linalg")]
 pub mod linalg;
+mod model;
 pub mod nn;
 mod plan;
 mod progress;
@@ -52,6 +54,7 @@ pub use graph::Graph;
 pub use half::{bf16, f16};
 pub use ironwarp_gpu::math::{DType, DTypeKind, Norm};
 pub use kernel::{Call, Dims, In, InOut, Launch, Module, Occupancy, Out};
+pub use model::{Model, Visitor};
 pub use num_complex::Complex;
 pub use plan::Tier;
 pub use plan::layout::MAX_DIMS;

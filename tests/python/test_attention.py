@@ -8,7 +8,9 @@ from ironwarp import nn
 
 def plain(q, k, v, causal, mask):
     k, v = (np.repeat(x, q.shape[1] // k.shape[1], axis=1) for x in (k, v))
-    is_seen = mask[:, None, None] & np.tri(q.shape[2], k.shape[2], k.shape[2] - q.shape[2] if causal else k.shape[2], bool)
+    is_seen = mask[:, None, None] & np.tri(
+        q.shape[2], k.shape[2], k.shape[2] - q.shape[2] if causal else k.shape[2], bool
+    )
     weights = np.where(is_seen, np.exp(q @ k.mT / np.sqrt(q.shape[3])), 0)
     return weights @ v / np.maximum(weights.sum(3, keepdims=True), 1e-300)
 

@@ -34,6 +34,7 @@ from ._einsum import einsum
 from ._elementwise import *
 from ._files import load, save, savez, savez_compressed
 from ._fusion import Graph, fuse, set_deferral
+from ._gradients import *
 from ._histograms import bincount, histogram, histogram2d, histogram_bin_edges, histogramdd
 from ._indexing import *
 from ._inspection import NamespaceInfo as __array_namespace_info__

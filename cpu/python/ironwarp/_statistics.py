@@ -254,10 +254,12 @@ def nanvar(
     is_counted = _counted(x, where)
     wide = x.astype(_dtypes.accumulator(x.dtype), copy=False)
     gaps = wide - (wide.mean(axis, keepdims=True, where=is_counted) if mean is None else mean)
+    # A NaN that is squared, or a division by 0, would spoil the gradient even where it is left out.
+    gaps = _select(is_counted, gaps, 0)
     squares = gaps.real**2 + gaps.imag**2 if gaps.dtype.kind == "c" else gaps**2
-    total = squares.sum(axis, keepdims=keepdims, where=is_counted)
+    total = squares.sum(axis, keepdims=keepdims)
     degrees = is_counted.sum(axis, keepdims=keepdims) - _reductions.lost_degrees(ddof, correction)
-    variances = _select(degrees > 0, total / degrees, math.nan)
+    variances = _select(degrees > 0, total / _select(degrees > 0, degrees, 1), math.nan)
     return stored(variances.astype(x.real.dtype if dtype is None else dtype, copy=False), out)
 
 

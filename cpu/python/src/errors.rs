@@ -28,7 +28,7 @@ const PYTHON_NAMES: [(&str, &str); 7] = [
 #[cold]
 fn exception(error: Error) -> PyErr {
     if error.kind() == ErrorKind::Interrupted
-        && let Some(raised) = gil::take_signal_error()
+        && let Some(raised) = gil::take_raised()
     {
         return raised;
     }

@@ -7,8 +7,8 @@ use pyo3::prelude::*;
 thread_local! {
     /// Whether this thread is known to have released the lock.
     static IS_RELEASED: Cell<bool> = const { Cell::new(false) };
-    /// What a signal handler raised, until the interrupted work has returned.
-    static SIGNAL_ERROR: Cell<Option<PyErr>> = const { Cell::new(None) };
+    /// What a signal handler or a callback raised, until the interrupted work has returned.
+    static RAISED: Cell<Option<PyErr>> = const { Cell::new(None) };
 }
 
 pub fn install_hooks() {
@@ -36,6 +36,14 @@ pub fn retaken<T>(work: impl FnOnce(Python) -> T) -> T {
     Python::attach(|py| noting(false, || work(py)))
 }
 
+/// As [`retaken`], for a closure that the library calls. An exception interrupts the library, and is raised again after it.
+pub fn call_back<T>(work: impl FnOnce(Python) -> PyResult<T>) -> ironwarp::Result<T> {
+    retaken(work).map_err(|raised| {
+        RAISED.set(Some(raised));
+        ironwarp::grad::callback_failed()
+    })
+}
+
 fn wait_without_it(wait: &mut (dyn FnMut() + Send)) {
     // Another library may give our memory back on any thread, with or without the lock, and even while Python shuts down.
     if IS_RELEASED.get() || Python::try_attach(|py| released(py, &mut *wait)).is_none() {
@@ -47,10 +55,10 @@ fn wait_without_it(wait: &mut (dyn FnMut() + Send)) {
 fn has_signal_raised() -> bool {
     let raised = Python::try_attach(|py| noting(false, || py.check_signals().err())).flatten();
     let has_raised = raised.is_some();
-    SIGNAL_ERROR.set(raised);
+    RAISED.set(raised);
     has_raised
 }
 
-pub fn take_signal_error() -> Option<PyErr> {
-    SIGNAL_ERROR.take()
+pub fn take_raised() -> Option<PyErr> {
+    RAISED.take()
 }

@@ -16,10 +16,12 @@ mod fft;
 mod files;
 mod fusion;
 mod gil;
+mod grad;
 mod graph;
 mod indexing;
 mod join;
 mod kernels;
+mod layers;
 mod linalg;
 mod methods;
 mod models;
@@ -63,16 +65,16 @@ mod _native {
         fft::Fourier,
         files::{Format, load, load_archive, load_picture, save, save_archive, save_picture},
         fusion::{fused, switch_deferral},
+        grad::{Pullback, recompute, stop_gradient, with_rule},
         graph::Graph,
         indexing::put_along_axis,
         join::{concatenate, stack},
         kernels::{Kernel, source_digest, write_project},
+        layers::Layers,
         linalg::Linalg,
         main,
         models::{Coefficients, Models, Regression},
-        nn::{
-            Conv2d, Layer, Network, Optimizer, Pass, Rbm, cross_entropy, load_idx, restore_checkpoint, save_checkpoint,
-        },
+        nn::{Conv2d, Layer, Network, Optimizer, Pass, Rbm, load_idx, restore_checkpoint, save_checkpoint},
         ordering::Ordering,
         random::Generator,
         reductions::{Reduction, reduce, vector_norm},

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use ironwarp::{self as iw, nn};
+use ironwarp::{self as iw, Model, nn};
 use parking_lot::RwLock;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -30,7 +30,7 @@ pub fn all(py: Python, work: impl FnOnce() -> iw::Result<Vec<iw::Tensor>> + Send
 }
 
 #[pyclass(frozen)]
-pub struct Conv2d(nn::Conv2d);
+pub struct Conv2d(pub nn::Conv2d);
 
 #[pymethods]
 impl Conv2d {
@@ -105,12 +105,6 @@ impl Layer {
 }
 
 #[pyfunction]
-pub fn cross_entropy(py: Python, logits: &Tensor, labels: &Tensor, gradient: bool) -> PyResult<Tensor> {
-    let function = if gradient { nn::cross_entropy_gradient } else { nn::cross_entropy };
-    make(py, || function(&logits.0, &labels.0))
-}
-
-#[pyfunction]
 pub fn load_idx(py: Python, path: PathBuf, own_dtype: bool, device: &Device) -> PyResult<Tensor> {
     make(py, || nn::load_idx_with(path, load_options(own_dtype), &device.0))
 }
@@ -131,27 +125,30 @@ pub struct Optimizer(pub RwLock<nn::Optimizer>);
 
 #[pymethods]
 impl Optimizer {
-    /// `constants` are the rate, the two betas, the epsilon and the decay.
+    /// `constants` are the rate, the two betas, the epsilon, the decay and AdamW's own.
     #[new]
     fn new(
         py: Python,
         rule: &str,
-        constants: [f64; 5],
+        constants: [f64; 6],
         drops: (u64, f64),
         inverse: [f64; 2],
+        cosine: (u64, u64, f64),
         named: Given,
     ) -> PyResult<Self> {
-        let [rate, first, second, epsilon, decay] = constants;
+        let [rate, first, second, epsilon, decay, weight_decay] = constants;
         let method = match rule {
             "sgd" => nn::Method::sgd(rate, first),
+            "nesterov" => nn::Method::nesterov(rate, first),
             "rprop" => nn::Method::rprop(rate),
             "adagrad" => nn::Method::adagrad(rate),
             "rmsprop" => nn::Method::rmsprop(rate, second),
-            "adam" => nn::Method::adam(rate).betas([first, second]),
+            "adam" => nn::Method::adamw(rate, weight_decay).betas([first, second]),
             _ => return Err(PyValueError::new_err(format!("there is no rule {rule:?}"))),
         };
         let method =
             method.epsilon(epsilon).decay(decay).drop_every(drops.0, drops.1).inverse_schedule(inverse[0], inverse[1]);
+        let method = method.cosine_schedule(cosine.0, cosine.1, cosine.2);
         run(py, || nn::Optimizer::new(method, &taken(&named)?)).map(RwLock::new).map(Self)
     }
 
@@ -202,6 +199,16 @@ impl Network {
 
     fn parameters(&self) -> Vec<(String, Tensor)> {
         returned(self.0.parameters())
+    }
+
+    /// The same network on other parameters, of the same shapes.
+    fn holding(&self, py: Python, parameters: Vec<Py<Tensor>>) -> PyResult<Self> {
+        let mut rest = owned(parameters.iter()).into_iter();
+        run(py, || self.0.map_tensors(|own| Ok(rest.next().unwrap_or_else(|| own.clone())))).map(Self)
+    }
+
+    fn outputs(&self, py: Python, x: &Tensor) -> PyResult<Tensor> {
+        make(py, || self.0.outputs(&x.0))
     }
 
     fn forward(&self, py: Python, x: &Tensor) -> PyResult<Pass> {

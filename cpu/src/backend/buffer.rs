@@ -1,7 +1,8 @@
 //! Memory on a device: where it comes from, and where it goes when it is dropped.
 
+use std::any::Any;
 use std::mem;
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, OnceLock, Weak};
 
 use super::claims::{StreamSet, Usage};
 use super::cuda::PinnedBlock;
@@ -24,6 +25,8 @@ pub(crate) struct Buffer {
     block: Block,
     usage: Usage,
     deferral: Deferral,
+    /// What [gradients](crate::tensor::tape) keep of it, if they have met it.
+    pub tape_notes: OnceLock<Box<dyn Any + Send + Sync>>,
     home: Home,
 }
 
@@ -101,6 +104,7 @@ impl Drop for Buffer {
                     block,
                     usage: Usage::new(users),
                     deferral: Deferral::new(),
+                    tape_notes: OnceLock::new(),
                     home,
                 });
             }
@@ -149,6 +153,7 @@ impl Backend {
             block,
             usage: Usage::new(stream),
             deferral: Deferral::new(),
+            tape_notes: OnceLock::new(),
             home: Home::Pool(arena),
         })
     }
@@ -166,8 +171,14 @@ impl Backend {
     pub fn borrow(&'static self, address: u64, owner: impl Send + Sync + 'static) -> Buffer {
         let block = Block { address, bytes: 0, stream: self.stream() };
         let usage = Usage::new(block.stream);
-        let buffer =
-            Buffer { backend: self, block, usage, deferral: Deferral::new(), home: Home::Owner(Box::new(owner)) };
+        let buffer = Buffer {
+            backend: self,
+            block,
+            usage,
+            deferral: Deferral::new(),
+            tape_notes: OnceLock::new(),
+            home: Home::Owner(Box::new(owner)),
+        };
         buffer.share();
         buffer
     }

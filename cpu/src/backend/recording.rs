@@ -96,13 +96,7 @@ impl Recording {
         let backend = self.arena.backend;
         // The only stream of a GPU orders the work by itself, and then a replay's cost need not grow with its tensors.
         let has_one_stream = backend.gpu().is_some_and(|gpu| !gpu.streams.are_several());
-        let mut buffers = Vec::new();
-        if !has_one_stream {
-            self.each(&mut |recording| {
-                buffers.extend(recording.kept.values().cloned());
-                buffers.extend(recording.born.values().filter_map(Weak::upgrade));
-            });
-        }
+        let buffers = if has_one_stream { Vec::new() } else { self.buffers() };
         let mut claims = Claims::default();
         self.each(&mut |recording| claims.add(&recording.arena.usage, Intent::Write));
         buffers.iter().for_each(|buffer| claims.add(buffer.usage(), Intent::Write));
@@ -113,6 +107,16 @@ impl Recording {
             move || recording.run()
         };
         claims.hold(backend, || step(backend, start, again))
+    }
+
+    /// All that a replay may read or write, and that something else may hold.
+    pub fn buffers(&self) -> Vec<Arc<Buffer>> {
+        let mut buffers = Vec::new();
+        self.each(&mut |recording| {
+            buffers.extend(recording.kept.values().cloned());
+            buffers.extend(recording.born.values().filter_map(Weak::upgrade));
+        });
+        buffers
     }
 
     /// Calls `visit` with this recording and with all that it replays.

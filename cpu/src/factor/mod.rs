@@ -42,9 +42,10 @@ pub(crate) fn rows_of(stack: &Tensor, rows: Range<usize>) -> Tensor {
 }
 
 pub(crate) fn transposed(stack: &Tensor) -> Tensor {
+    let last = stack.ndim() - 1;
     stack.viewed(|view| {
-        view.shape.swap(1, 2);
-        view.strides.swap(1, 2);
+        view.shape.swap(last - 1, last);
+        view.strides.swap(last - 1, last);
     })
 }
 

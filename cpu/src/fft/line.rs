@@ -39,6 +39,9 @@ pub(super) fn empty_like(model: &Tensor, axis: usize, len: usize, dtype: DType) 
 pub(super) fn transformed(input: Input, transform: &Transform) -> Result<Tensor> {
     let Transform { axis, len, form, .. } = *transform;
     let whole = input.tensor();
+    if whole.is_followed() {
+        return super::gradient::transformed_on_tape(whole, *transform);
+    }
     let x = &whole.slice(axis, ..whole.shape()[axis].min(transform.input_len()))?;
     let device = x.device();
     let complex = complex_of(x.dtype());

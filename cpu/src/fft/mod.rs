@@ -22,6 +22,7 @@
 
 mod detours;
 mod frequencies;
+mod gradient;
 mod line;
 mod request;
 mod tables;

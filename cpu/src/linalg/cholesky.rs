@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use ironwarp_gpu::kernels::linalg::cholesky::{Cholesky, MAX_SIDE};
 
-use super::Triangle;
 use super::stack::Stack;
+use super::{Triangle, gradients};
 use crate::factor::triangular::Triangular;
 use crate::factor::{
     adjoint, block, conjugate, for_each_matrix, matrix, middle, multiply, places, rows_of, sides, transposed,
@@ -59,6 +59,9 @@ fn factorise_columns(work: &Tensor, columns: Range<usize>, leaf: usize) -> Resul
 ///
 /// A matrix that is not positive definite is an error.
 pub fn cholesky(a: &Tensor, triangle: Triangle) -> Result<Tensor> {
+    if gradients::are_wanted(&[a]) {
+        return gradients::cholesky(a, triangle);
+    }
     named("cholesky", || {
         let stack = Stack::square(a)?;
         // Aᵀ = Uᵀ Ū, so Uᵀ is the lower factor of Aᵀ.

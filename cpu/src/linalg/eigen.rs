@@ -3,7 +3,7 @@
 use ironwarp_gpu::kernels::linalg::small_eigen::{Eigenproblem, MAX_SIDE};
 
 use super::stack::{Scaled, Stack};
-use super::{Triangle, divide, tridiagonal};
+use super::{Triangle, divide, gradients, tridiagonal};
 use crate::factor::{filled_like, for_each_matrix, matrix, places, sides, transposed};
 use crate::stats::named;
 use crate::tensor::Operands;
@@ -71,6 +71,9 @@ pub struct Eigh {
 ///
 /// A matrix with an infinity or NaN is an error.
 pub fn eigh(a: &Tensor, triangle: Triangle) -> Result<Eigh> {
+    if gradients::are_wanted(&[a]) {
+        return gradients::eigh(a, triangle);
+    }
     named("eigh", || {
         let stack = Stack::square(a)?;
         let scaled = scaled_hermitian(&stack, triangle)?;
@@ -82,6 +85,9 @@ pub fn eigh(a: &Tensor, triangle: Triangle) -> Result<Eigh> {
 
 /// The values of [`eigh`] alone.
 pub fn eigvalsh(a: &Tensor, triangle: Triangle) -> Result<Tensor> {
+    if gradients::are_wanted(&[a]) {
+        return Ok(gradients::eigh(a, triangle)?.values);
+    }
     named("eigvalsh", || {
         let stack = Stack::square(a)?;
         let scaled = scaled_hermitian(&stack, triangle)?;

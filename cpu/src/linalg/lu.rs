@@ -197,6 +197,9 @@ pub fn lu(a: &Tensor) -> Result<Lu> {
 /// The sign of each determinant and the logarithm of its size, which is in range where the determinant is not. The sign of a
 /// complex one has modulus 1. A singular matrix gives 0 and −∞.
 pub fn slogdet(a: &Tensor) -> Result<(Tensor, Tensor)> {
+    if super::gradients::are_wanted(&[a]) {
+        return super::gradients::slogdet(a);
+    }
     named("slogdet", || {
         let stack = Stack::square(a)?;
         let (diagonal, signs) = Factors::new(&stack)?.diagonal_and_signs()?;
@@ -207,6 +210,9 @@ pub fn slogdet(a: &Tensor) -> Result<(Tensor, Tensor)> {
 
 /// The determinants.
 pub fn det(a: &Tensor) -> Result<Tensor> {
+    if super::gradients::are_wanted(&[a]) {
+        return super::gradients::det(a);
+    }
     named("det", || {
         let stack = Stack::square(a)?;
         let (diagonal, signs) = Factors::new(&stack)?.diagonal_and_signs()?;

@@ -19,6 +19,7 @@
 mod cholesky;
 mod divide;
 mod eigen;
+mod gradients;
 mod lu;
 mod norms;
 mod polar;

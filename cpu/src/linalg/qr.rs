@@ -1,7 +1,7 @@
 //! The QR factorisation.
 
-use super::Extent;
 use super::stack::Stack;
+use super::{Extent, gradients};
 use crate::factor::householder::Householder;
 use crate::factor::{filled, rows_of};
 use crate::stats::named;
@@ -19,6 +19,9 @@ pub struct Qr {
 
 /// Householder's QR, without pivoting, of matrices of any shape.
 pub fn qr(a: &Tensor, extent: Extent) -> Result<Qr> {
+    if gradients::are_wanted(&[a]) {
+        return gradients::qr(a, extent);
+    }
     named("qr", || {
         let stack = Stack::new(a)?;
         let [count, rows, columns] = stack.sides();
@@ -35,6 +38,9 @@ pub fn qr(a: &Tensor, extent: Extent) -> Result<Qr> {
 
 /// The `r` of a reduced [`qr`], in half the time.
 pub fn qr_r(a: &Tensor) -> Result<Tensor> {
+    if gradients::are_wanted(&[a]) {
+        return Ok(gradients::qr(a, Extent::Reduced)?.r);
+    }
     named("qr", || {
         let stack = Stack::new(a)?;
         stack.restored(&Householder::new(&stack.matrices, stack.dtype, Extent::Reduced)?.r)

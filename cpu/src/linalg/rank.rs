@@ -44,6 +44,7 @@ impl Tolerance {
 
 /// The number of each matrix's singular values that are above the tolerance, as an i64.
 pub fn matrix_rank(a: &Tensor, tolerance: &Tolerance) -> Result<Tensor> {
+    let _paused = crate::tensor::tape::Pause::new();
     named("matrix_rank", || {
         let stack = Stack::new(a)?;
         stack.restored(&tolerance.keeps(&stack, &svd::values(&stack)?)?.count(1)?)

@@ -2,7 +2,7 @@
 
 use super::lu::Factors;
 use super::stack::{RightSides, Stack};
-use super::{Lu, Triangle, small_lu};
+use super::{Lu, Triangle, gradients, small_lu};
 use crate::factor::triangular::Triangular;
 use crate::factor::{filled, places, transposed};
 use crate::stats::named;
@@ -62,6 +62,9 @@ fn solve_small(stack: &Stack, right: &RightSides) -> Result<Tensor> {
 ///
 /// A matrix whose elimination meets a pivot of exactly zero is singular, and an error.
 pub fn solve(a: &Tensor, b: &Tensor) -> Result<Tensor> {
+    if gradients::are_wanted(&[a, b]) {
+        return gradients::solve(a, b);
+    }
     named("solve", || {
         let stack = Stack::square(a)?;
         let right = RightSides::new(&stack, b)?;
@@ -100,6 +103,9 @@ pub(super) fn unchecked_inverse(stack: &Stack) -> Result<(Tensor, Expr)> {
 
 /// The inverses. A singular matrix is an error, as for [`solve`], which is faster and more accurate than multiplying by an inverse.
 pub fn inv(a: &Tensor) -> Result<Tensor> {
+    if gradients::are_wanted(&[a]) {
+        return gradients::inv(a);
+    }
     named("inv", || {
         let stack = Stack::square(a)?;
         let (inverse, is_singular) = unchecked_inverse(&stack)?;
@@ -110,6 +116,9 @@ pub fn inv(a: &Tensor) -> Result<Tensor> {
 
 /// As [`solve`], for the matrices that are one `triangle` of `a`. A zero on the diagonal is an error.
 pub fn solve_triangular(a: &Tensor, b: &Tensor, triangle: Triangle, diagonal: Diagonal) -> Result<Tensor> {
+    if gradients::are_wanted(&[a, b]) {
+        return gradients::solve_triangular(a, b, triangle, diagonal);
+    }
     named("solve_triangular", || {
         let stack = Stack::square(a)?;
         let right = RightSides::new(&stack, b)?;

@@ -114,6 +114,9 @@ pub struct Svd {
 
 /// The decomposition, whose parts count the matrices along their first axis.
 pub(super) fn decompose(stack: &Stack, extent: Extent) -> Result<Svd> {
+    if super::gradients::are_wanted(&[&stack.matrices]) {
+        return super::gradients::svd(stack, extent);
+    }
     let squared = Squared::new(stack, extent)?;
     let (values, vectors) = solve_square(squared.square(), Wanted::Vectors)?;
     let [u, v] = vectors.expect("they were wanted");
@@ -129,6 +132,9 @@ pub(super) fn decompose(stack: &Stack, extent: Extent) -> Result<Svd> {
 
 /// The singular values, with a row for each matrix.
 pub(super) fn values(stack: &Stack) -> Result<Tensor> {
+    if super::gradients::are_wanted(&[&stack.matrices]) {
+        return Ok(decompose(stack, Extent::Reduced)?.s);
+    }
     let squared = Squared::new(stack, Extent::Reduced)?;
     squared.scaled.unscaled(stack, &solve_square(squared.square(), Wanted::Values)?.0, &[])
 }

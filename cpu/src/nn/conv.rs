@@ -4,6 +4,7 @@ use super::patches::Windows;
 use super::{CHANNELS_LAST, check_fits, during, four_axes, walks};
 use crate::error::invalid;
 use crate::plan::conv::Walk;
+use crate::tensor::tape::{self, Saved};
 use crate::{DType, DeviceKind, Result, Tensor};
 
 /// The most values of a result's gradient that go into one product, whose workspace then stays within its cap.
@@ -25,6 +26,13 @@ impl Default for Conv2d {
     fn default() -> Self {
         Self::new()
     }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Role {
+    Images,
+    Filters,
+    Result,
 }
 
 /// The CPU has no products of 16-bit floats.
@@ -93,10 +101,12 @@ impl Conv2d {
             if images.is_empty() {
                 return Tensor::zeros(shape, images.dtype(), images.device());
             }
-            let result = in_working_dtype([images, filters], |images, filters| {
-                in_short_launches(images, filters, &shape, |images| {
-                    let windows = Windows::of(images, walks, self.groups, outputs / self.groups)?;
-                    windows.times(filters, [height, width].map(Walk::whole))
+            let result = self.on_tape(Role::Result, [images, filters], || {
+                in_working_dtype([images, filters], |images, filters| {
+                    in_short_launches(images, filters, &shape, |images| {
+                        let windows = Windows::of(images, walks, self.groups, outputs / self.groups)?;
+                        windows.times(filters, [height, width].map(Walk::whole))
+                    })
                 })
             })?;
             bias.map(|bias| result.assign(&result + bias.reshape([outputs, 1, 1])?)).transpose()?;
@@ -104,8 +114,58 @@ impl Conv2d {
         })
     }
 
+    /// Has `compute` give the tensor that has one role from the `others`, in the order of [`Role`], and records that.
+    ///
+    /// The images, the filters and the result's gradient are the factors of one trilinear form. So the gradient of each is the same
+    /// operation again, with the roles changed.
+    fn on_tape(self, role: Role, others: [&Tensor; 2], compute: impl FnOnce() -> Result<Tensor>) -> Result<Tensor> {
+        if !tape::follows(&others) {
+            return compute();
+        }
+        let result = tape::paused(compute)?;
+        let saved = Saved::all(others)?;
+        tape::record_result(&others, result, move |flow, gradient| {
+            let mut all = Vec::from(saved.each_ref().map(Saved::get));
+            all.insert(role as usize, gradient);
+            let [images, filters, result] = &all[..] else { unreachable!("there are three roles") };
+            let sides = |tensor: &Tensor| [tensor.shape()[2], tensor.shape()[3]];
+            let other_roles = [Role::Images, Role::Filters, Role::Result].into_iter().filter(|&other| other != role);
+            other_roles.enumerate().try_for_each(|(input, role)| {
+                flow.give_with(input, || match role {
+                    Role::Images => self.input_gradient(sides(images), filters, result),
+                    Role::Filters => self.filter_gradient(images, sides(filters), result),
+                    Role::Result => self.forward(images, filters, None),
+                })
+            })
+        })
+    }
+
+    /// The transposed convolution, whose `filters` have the shape `[channels, filters / groups, lines, columns]`.
+    ///
+    /// With a stride, several sizes of image give one size of result. This takes the smallest, plus `extra` lines and columns.
+    pub fn transposed(&self, images: &Tensor, filters: &Tensor, extra: [usize; 2]) -> Result<Tensor> {
+        during("transposed convolution", || {
+            let [_, _, lines, columns] = four_axes("the images", images)?;
+            let [_, _, height, width] = four_axes("the filters", filters)?;
+            if extra[0] >= self.stride[0] || extra[1] >= self.stride[1] {
+                return Err(invalid!("the extra size is {extra:?}, and must be below the stride, {:?}", self.stride));
+            }
+            let side = |axis: usize| {
+                let reach = |len: usize, step: usize| len.saturating_sub(1).saturating_mul(step);
+                let windows = reach([lines, columns][axis], self.stride[axis]);
+                let padded = windows.saturating_add(reach([height, width][axis], self.dilation[axis]));
+                padded.saturating_add(extra[axis] + 1).saturating_sub(self.padding[axis].saturating_mul(2))
+            };
+            self.input_gradient([side(0), side(1)], filters, images)
+        })
+    }
+
     /// The gradient of images of `size`, from the `gradient` of the result. It is also the transposed convolution.
     pub fn input_gradient(&self, size: [usize; 2], filters: &Tensor, gradient: &Tensor) -> Result<Tensor> {
+        self.on_tape(Role::Images, [filters, gradient], || self.spread(size, filters, gradient))
+    }
+
+    fn spread(&self, size: [usize; 2], filters: &Tensor, gradient: &Tensor) -> Result<Tensor> {
         during("conv2d's input gradient", || {
             let (filter_shape, [count, ..]) =
                 (four_axes("the filters", filters)?, four_axes("the gradients", gradient)?);
@@ -141,6 +201,10 @@ impl Conv2d {
 
     /// The gradient of filters with this `window`, from the `gradient` of the result. The bias's is `gradient.sum([0, 2, 3])`.
     pub fn filter_gradient(&self, images: &Tensor, window: [usize; 2], gradient: &Tensor) -> Result<Tensor> {
+        self.on_tape(Role::Filters, [images, gradient], || self.correlate(images, window, gradient))
+    }
+
+    fn correlate(&self, images: &Tensor, window: [usize; 2], gradient: &Tensor) -> Result<Tensor> {
         during("conv2d's filter gradient", || {
             let (image_shape, [_, outputs, ..]) =
                 (four_axes("the images", images)?, four_axes("the gradients", gradient)?);

@@ -1,5 +1,7 @@
-//! Neural networks: convolution, pooling, attention and losses with their gradients; layers, optimisers and checkpoints; and
-//! restricted Boltzmann machines.
+//! Neural networks: layers, losses, optimisers and checkpoints; and restricted Boltzmann machines.
+//!
+//! A model is a struct of layers that implements [`Model`](crate::Model), and [`grad`](crate::grad) gives its gradients. A plain chain
+//! of layers can be a [`Network`], which has its own loop of training:
 //!
 //! ```
 //! use ironwarp::nn::{Batches, Layer, Method, Network, Optimizer};
@@ -22,8 +24,9 @@ mod batches;
 mod checkpoint;
 mod conv;
 mod dbm;
+mod functions;
 mod idx;
-mod linear;
+mod layers;
 mod loss;
 mod network;
 mod norm;
@@ -32,17 +35,23 @@ mod partition;
 mod patches;
 mod pool;
 mod rbm;
+mod weights;
 
 pub use attention::{Attended, Attention, attention};
 pub use batches::Batches;
 pub use checkpoint::{restore_checkpoint, save_checkpoint};
 pub use conv::Conv2d;
 pub use dbm::Dbm;
+pub use functions::{gelu, gelu_tanh, maxout, normalize_contrast, silu, upscale};
 pub use idx::{load_idx, load_idx_with};
-pub use loss::{cross_entropy, cross_entropy_gradient};
+pub use layers::{
+    BatchNorm, Convolution, Dropout, Embedding, LayerNorm, Linear, Lstm, Mode, MultiHeadAttention, RmsNorm,
+    TransposedConvolution,
+};
+pub use loss::{CrossEntropy, binary_cross_entropy, cross_entropy, cross_entropy_gradient, mean_squared_error};
 pub use network::{Layer, Network, Pass};
 pub use norm::ResponseNorm;
-pub use optimizer::{Method, Optimizer};
+pub use optimizer::{Method, Optimizer, clip_gradients};
 pub use partition::Estimate;
 pub use pool::Pool;
 pub use rbm::{Rbm, Units};

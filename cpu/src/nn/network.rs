@@ -1,15 +1,15 @@
-//! A chain of layers, its gradients, and training it as a classifier.
+//! A chain of layers, and training it as a classifier.
 
 use std::fmt;
-use std::sync::Arc;
 
-use super::linear::{self, Linear};
+use super::weights::{self, Weights};
 use super::{
     Batches, Conv2d, Named, Optimizer, Pool, Rbm, ResponseNorm, batch_of, check_examples, check_fits, during, loss,
 };
 use crate::error::invalid;
+use crate::grad::{self, Pullback};
 use crate::random::Generator;
-use crate::{DType, Device, Expr, Result, Tensor};
+use crate::{DType, Device, Expr, Model, Result, Tensor, Visitor};
 
 /// The examples that are scored at a time.
 const SCORED: usize = 1024;
@@ -52,17 +52,17 @@ impl Layer {
 #[derive(Clone)]
 struct Stage {
     layer: Layer,
-    linear: Option<Linear>,
+    linear: Option<Weights>,
 }
 
 /// Layers, each of which feeds the next. As with a tensor, a clone shares the parameters.
 #[derive(Clone)]
 pub struct Network {
-    stages: Arc<[Stage]>,
+    stages: Vec<Stage>,
     /// The shapes of one example.
     input: Vec<usize>,
     output: Vec<usize>,
-    /// A tensor with its dtype and device.
+    /// A tensor with the dtype and the device that it was made for.
     like: Tensor,
 }
 
@@ -72,7 +72,7 @@ impl Network {
     pub fn new(input: &[usize], layers: &[Layer], dtype: DType, seed: u64, device: &Device) -> Result<Self> {
         let like = Tensor::zeros([], dtype, device)?;
         like.check_float("network")?;
-        Self { stages: Arc::new([]), input: input.to_vec(), output: input.to_vec(), like }.extended(layers, seed)
+        Self { stages: Vec::new(), input: input.to_vec(), output: input.to_vec(), like }.extended(layers, seed)
     }
 
     /// A network that starts with a stack of Boltzmann machines, each followed by a sigmoid, and goes on with `layers`. It
@@ -94,27 +94,32 @@ impl Network {
                 Stage { layer: Layer::Sigmoid, linear: None },
             ]);
         }
-        Self { stages: stages.into(), input: first.input.clone(), output: output.clone(), like: first.bias.clone() }
+        Self { stages, input: first.input.clone(), output: output.clone(), like: first.bias.clone() }
             .extended(layers, seed)
     }
 
     fn extended(self, layers: &[Layer], seed: u64) -> Result<Self> {
         let (random, mut stages, mut output) =
-            (Generator::new(seed, self.like.device())?, self.stages.to_vec(), self.output);
+            (Generator::new(seed, self.like.device())?, self.stages.clone(), self.output);
         for &layer in layers {
             let linear = during(&format!("network: layer {}", stages.len()), || {
-                let linear = Linear::new(layer, &output, self.like.dtype(), &random, |inputs| inputs.sqrt().recip())?;
+                let linear = Weights::new(layer, &output, self.like.dtype(), &random, |inputs| inputs.sqrt().recip())?;
                 match (layer, &linear) {
                     (_, Some(linear)) => output.clone_from(&linear.output),
-                    (Layer::Pool(pool), _) => output = pool.result_shape(linear::image(&output)?)?[1..].to_vec(),
-                    (Layer::Norm(norm), _) => norm.check(linear::image(&output)?)?,
+                    (Layer::Pool(pool), _) => output = pool.result_shape(weights::image(&output)?)?[1..].to_vec(),
+                    (Layer::Norm(norm), _) => norm.check(weights::image(&output)?)?,
                     _ => {}
                 }
                 Ok(linear)
             })?;
             stages.push(Stage { layer, linear });
         }
-        Ok(Self { stages: stages.into(), output, ..self })
+        Ok(Self { stages, output, ..self })
+    }
+
+    /// A tensor with its dtype and device, which follow the parameters.
+    fn like(&self) -> &Tensor {
+        self.stages.iter().find_map(|stage| stage.linear.as_ref()).map_or(&self.like, |linear| &linear.bias)
     }
 
     /// The shape of the outputs for one example.
@@ -124,42 +129,30 @@ impl Network {
 
     /// The weights and biases, under names such as `0.weight` and `0.bias`, by the layer's number.
     pub fn parameters(&self) -> Named {
-        let linears = self.stages.iter().enumerate().filter_map(|(index, stage)| Some((index, stage.linear.as_ref()?)));
-        linears
-            .flat_map(|(index, linear)| {
-                [("weight", &linear.weights), ("bias", &linear.bias)]
-                    .map(|(kind, tensor)| (format!("{index}.{kind}"), tensor.clone()))
-            })
-            .collect()
+        Model::parameters(self)
     }
 
-    /// Runs the layers on `examples`, which lie along the first axis.
-    pub fn forward(&self, examples: &Tensor) -> Result<Pass> {
-        during("network", || check_examples(examples, &self.input, &self.like))?;
-        let (mut values, mut winners) = (vec![examples.clone()], Vec::new());
-        for (index, stage) in self.stages.iter().enumerate() {
-            let (x, mut won) = (&values[index], None);
-            let next = match (stage.layer, &stage.linear) {
-                // A bias and the activation after it are one kernel, in place. The gradient needs only its result.
-                (_, Some(linear)) => {
-                    let y = linear.forward(x)?;
-                    let biased = &y + linear.offsets()?;
-                    let activated = self.stages.get(index + 1).and_then(|next| next.layer.activation(&biased));
-                    y.assign(activated.unwrap_or(biased)).map(|()| y)?
-                }
-                (Layer::Pool(pool), _) => {
-                    let (y, places) = pool.with_winners(x)?;
-                    won = places;
-                    y
-                }
-                (Layer::Norm(norm), _) => norm.forward(x)?,
-                _ if index > 0 && self.stages[index - 1].linear.is_some() => x.clone(),
-                (layer, _) => layer.activation(x).expect("the other layers are activations").eval()?,
+    /// The outputs for `examples`, which lie along the first axis.
+    pub fn outputs(&self, examples: &Tensor) -> Result<Tensor> {
+        during("network", || check_examples(examples, &self.input, self.like()))?;
+        // A bias and the activations after it are one kernel.
+        let mut x = Expr::from(examples);
+        let stored = |x: &Expr| x.as_tensor().cloned().map_or_else(|| x.eval(), Ok);
+        for stage in &self.stages {
+            x = match (stage.layer, &stage.linear) {
+                (_, Some(linear)) => linear.forward(&stored(&x)?)? + linear.offsets()?,
+                (Layer::Pool(pool), _) => pool.forward(&stored(&x)?)?.into(),
+                (Layer::Norm(norm), _) => norm.forward(&stored(&x)?)?.into(),
+                (layer, _) => layer.activation(x).expect("the other layers are activations"),
             };
-            values.push(next);
-            winners.push(won);
         }
-        Ok(Pass { stages: self.stages.clone(), values, winners })
+        stored(&x)
+    }
+
+    /// The same, with what the gradients of the parameters need.
+    pub fn forward(&self, examples: &Tensor) -> Result<Pass> {
+        let (output, pullback) = grad::vjp(self, |network| network.outputs(examples))?;
+        Ok(Pass { output, pullback })
     }
 
     /// Checks a classifier's data, and returns the numbers of examples and of classes.
@@ -167,7 +160,7 @@ impl Network {
         let &[classes] = &self.output[..] else {
             return Err(invalid!("a classifier ends with a value for each class, not with shape {:?}", self.output));
         };
-        let sizes = [check_examples(examples, &self.input, &self.like)?, classes];
+        let sizes = [check_examples(examples, &self.input, self.like())?, classes];
         loss::check_labels(labels, sizes, examples).map(|()| sizes)
     }
 
@@ -193,7 +186,7 @@ impl Network {
                     self.forward(&Tensor::full(batch_of(batches.size, &self.input), batch, examples.dtype(), device)?)?;
                 let hot = labels.taken(&indices.insert_axis(1)?, 0, |index| index)?.equal(&classes);
                 totals.assign(&totals + loss::losses(pass.output(), &hot)?)?;
-                pass.gradients(&loss::gradient(pass.output(), &hot)?)
+                Ok(pass.pullback.apply(&loss::gradient(&pass.output, &hot)?)?.tensors())
             })?;
             Ok(totals.sum(..)?.item()? / batches.size as f64 / steps as f64)
         })
@@ -203,56 +196,46 @@ impl Network {
     pub fn accuracy(&self, examples: &Tensor, labels: &Tensor) -> Result<f64> {
         let ([count, _], mut right) = (during("accuracy", || self.check_data(examples, labels))?, 0.0);
         for some in (0..count).step_by(SCORED).map(|first| first..count.min(first + SCORED)) {
-            let guesses = self.forward(&examples.slice(0, some.clone())?)?.output().argmax(1)?;
+            let guesses = self.outputs(&examples.slice(0, some.clone())?)?.argmax(1)?;
             right += guesses.equal(labels.slice(0, some)?).count(..)?.item()?;
         }
         Ok(right / count as f64)
     }
 }
 
+impl Model for Network {
+    fn visit(&mut self, visitor: &mut Visitor) {
+        for (index, stage) in self.stages.iter_mut().enumerate() {
+            if let Some(Weights { weights, bias, .. }) = &mut stage.linear {
+                visitor.part(format_args!("{index}.weight"), weights);
+                visitor.part(format_args!("{index}.bias"), bias);
+            }
+        }
+    }
+}
+
 impl fmt::Debug for Network {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Network({}{:?} to {:?}, {} layers)", self.like.dtype(), self.input, self.output, self.stages.len())
+        write!(f, "Network({}{:?} to {:?}, {} layers)", self.like().dtype(), self.input, self.output, self.stages.len())
     }
 }
 
 /// A network's outputs for some examples, with what its gradients need.
 pub struct Pass {
-    stages: Arc<[Stage]>,
-    /// What goes into each layer, and what comes out of the last.
-    values: Vec<Tensor>,
-    winners: Vec<Option<Tensor>>,
+    output: Tensor,
+    pullback: Pullback<Network>,
 }
 
 impl Pass {
     /// What the last layer gave.
     pub fn output(&self) -> &Tensor {
-        &self.values[self.stages.len()]
+        &self.output
     }
 
     /// The gradient of each of the network's parameters, in their order, from the `gradient` of the output.
     pub fn gradients(&self, gradient: &Tensor) -> Result<Vec<Tensor>> {
-        during("network", || check_fits("the gradient", gradient, self.output().shape(), self.output()))?;
-        let (mut gradient, mut found) = (gradient.clone(), Vec::new());
-        let first = self.stages.iter().position(|stage| stage.linear.is_some()).unwrap_or(self.stages.len());
-        for (index, stage) in self.stages.iter().enumerate().skip(first).rev() {
-            let (x, y) = (&self.values[index], &self.values[index + 1]);
-            gradient = match (stage.layer, &stage.linear) {
-                (_, Some(linear)) => {
-                    found.extend(linear.gradients(x, &gradient)?.into_iter().rev());
-                    if index == first { break } else { linear.backward(&gradient)? }
-                }
-                (Layer::Pool(pool), _) => {
-                    pool.spread(&gradient, self.winners[index].as_ref(), [x.shape()[2], x.shape()[3]])?
-                }
-                (Layer::Norm(norm), _) => norm.gradient(x, &gradient)?,
-                (Layer::Relu, _) => y.greater(0).where_(gradient, 0).eval()?,
-                (Layer::Sigmoid, _) => (y * (1 - y) * gradient).eval()?,
-                _ => ((1 - y * y) * gradient).eval()?,
-            };
-        }
-        found.reverse();
-        Ok(found)
+        during("network", || check_fits("the gradient", gradient, self.output.shape(), &self.output))?;
+        Ok(self.pullback.clone().apply(gradient)?.tensors())
     }
 }
 

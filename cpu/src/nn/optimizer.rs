@@ -9,7 +9,7 @@ use super::{Named, check_fits, during};
 use crate::backend::operations::EachItem;
 use crate::error::invalid;
 use crate::tensor::Operands;
-use crate::{DType, Result, Tensor};
+use crate::{DType, Norm, Result, Tensor};
 
 /// An optimiser's rule and its constants. Below, w is a weight and g its gradient, with the decay.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -22,16 +22,34 @@ pub struct Method {
     /// The factor and the period of a schedule in steps, and the gamma and the power of an inverse one.
     drops: (f64, u64),
     inverse: [f64; 2],
+    /// A cosine schedule's steps of warmup, its last step, and the share of the rate that is left then.
+    cosine: (u64, u64, f64),
+    shrinkage: f64,
 }
 
 impl Method {
     const fn of(rule: Rule, rate: f64, betas: [f64; 2], epsilon: f64) -> Self {
-        Self { rule, rate, decay: 0.0, betas, epsilon, drops: (1.0, 1), inverse: [0.0; 2] }
+        Self {
+            rule,
+            rate,
+            decay: 0.0,
+            betas,
+            epsilon,
+            drops: (1.0, 1),
+            inverse: [0.0; 2],
+            cosine: (0, 0, 1.0),
+            shrinkage: 0.0,
+        }
     }
 
     /// `v = momentum · v + rate · g`, then `w -= v`, as in Caffe and CUV.
     pub const fn sgd(rate: f64, momentum: f64) -> Self {
         Self::of(Rule::Sgd, rate, [momentum, 0.0], 0.0)
+    }
+
+    /// Nesterov's momentum: `v` as for [`Self::sgd`], then `w -= momentum · v + rate · g`.
+    pub const fn nesterov(rate: f64, momentum: f64) -> Self {
+        Self::of(Rule::Nesterov, rate, [momentum, 0.0], 0.0)
     }
 
     /// Each weight moves against the sign of g by a step of its own, at first `step`. That grows by 1.2 while the sign holds.
@@ -53,6 +71,11 @@ impl Method {
     /// Adam (Kingma and Ba, 2015), with betas of 0.9 and 0.999, and an epsilon of 10⁻⁸.
     pub const fn adam(rate: f64) -> Self {
         Self::of(Rule::Adam, rate, [0.9, 0.999], 1e-8)
+    }
+
+    /// Adam, before each step of which `w -= rate · weight_decay · w` (Loshchilov and Hutter, 2019).
+    pub const fn adamw(rate: f64, weight_decay: f64) -> Self {
+        Self { shrinkage: weight_decay, ..Self::adam(rate) }
     }
 
     /// Sets how much is kept of the gradient's mean, or the velocity, and of its mean square.
@@ -80,7 +103,16 @@ impl Method {
         Self { inverse: [gamma, power], ..self }
     }
 
+    /// Raises the rate in a line over `warmup` steps. Then it falls along half a cosine, to `floor` times itself after `steps` in all.
+    pub const fn cosine_schedule(self, warmup: u64, steps: u64, floor: f64) -> Self {
+        Self { cosine: (warmup, steps, floor), ..self }
+    }
+
     fn check(&self) -> Result<()> {
+        let (warmup, steps, floor) = self.cosine;
+        if warmup > steps {
+            return Err(invalid!("the warmup has {warmup} steps, and the whole schedule only {steps}"));
+        }
         let Self { rate, decay, betas, epsilon, drops: (factor, period), inverse: [gamma, power], .. } = *self;
         let sizes = [
             ("rate", rate),
@@ -89,6 +121,8 @@ impl Method {
             ("factor", factor),
             ("gamma", gamma),
             ("power", power),
+            ("floor", floor),
+            ("weight decay", self.shrinkage),
         ];
         if let Some((name, value)) = sizes.iter().find(|(_, value)| !(0.0..f64::INFINITY).contains(value)) {
             return Err(invalid!("the {name} is {value}, and must be finite and not negative"));
@@ -170,7 +204,7 @@ impl Optimizer {
     /// What a checkpoint needs of it, besides the parameters.
     pub fn state(&self) -> Named {
         let kinds = match self.method.rule {
-            Rule::Sgd => ["velocity", ""],
+            Rule::Sgd | Rule::Nesterov => ["velocity", ""],
             Rule::Rprop => ["last_gradient", "step"],
             Rule::AdaGrad => ["sum_of_squares", ""],
             Rule::RmsProp => ["mean_square", ""],
@@ -225,7 +259,9 @@ impl Optimizer {
     }
 
     fn launch(&self, gradients: &[Tensor]) -> Result<()> {
-        let Method { rule, rate, decay, betas, epsilon, drops: (drop, period), inverse: [gamma, power] } = self.method;
+        let Method { rule, rate, decay, betas, epsilon, drops: (drop, period), inverse: [gamma, power], .. } =
+            self.method;
+        let (warmup, end, floor) = self.method.cosine;
         let device = self.steps.device();
         let mut operands = Operands::default();
         let steps = operands.write(&self.steps).address;
@@ -239,6 +275,9 @@ impl Optimizer {
             power: power.into(),
             log2_of_drop: drop.log2().into(),
             logs_of_betas: betas.map(|beta| beta.ln().into()),
+            warmup,
+            end,
+            floor: floor.into(),
         };
         // SAFETY: both tensors are on this device.
         unsafe { operands.run(device, &EachItem(advance, self.factors.dtype())) }?;
@@ -266,6 +305,7 @@ impl Optimizer {
                 rule,
                 factors,
                 decay: decay.into(),
+                shrinkage: self.method.shrinkage.into(),
                 betas: betas.map(Into::into),
                 complements: betas.map(|beta| (1.0 - beta).into()),
                 epsilon: epsilon.into(),
@@ -275,6 +315,20 @@ impl Optimizer {
         }
         Ok(())
     }
+}
+
+/// Scales the `gradients` in place, so that their 2-norm together is at most `limit`. Returns what it was, and does not wait.
+pub fn clip_gradients(gradients: &[Tensor], limit: f64) -> Result<Tensor> {
+    during("clip_gradients", || {
+        if gradients.is_empty() || limit.is_nan() || limit <= 0.0 {
+            return Err(invalid!("it takes some gradients and a positive limit, not {} and {limit}", gradients.len()));
+        }
+        let norms = gradients.iter().map(|gradient| gradient.widened().norm(Norm::L2)).collect::<Result<Vec<_>>>()?;
+        let norm = Tensor::stack(&norms, 0)?.norm(Norm::L2)?;
+        let scale = (limit / &norm).minimum(1).eval()?;
+        gradients.iter().try_for_each(|gradient| gradient.assign_same_kind(gradient * &scale))?;
+        Ok(norm)
+    })
 }
 
 impl fmt::Debug for Optimizer {

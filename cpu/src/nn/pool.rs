@@ -8,7 +8,8 @@ use crate::backend::operations::EachItem;
 use crate::error::invalid;
 use crate::plan::layout::View;
 use crate::tensor::Operands;
-use crate::{DType, Result, Tensor};
+use crate::tensor::tape::{self, Saved};
+use crate::{DType, Expr, Result, Tensor};
 
 /// Windows that each give their largest value or their mean, channel by channel. Windows that would not fit are left out.
 ///
@@ -70,12 +71,22 @@ impl Pool {
     }
 
     /// The result and, of maxima, the place of each in its window.
-    pub(super) fn with_winners(&self, images: &Tensor) -> Result<(Tensor, Option<Tensor>)> {
+    fn with_winners(&self, images: &Tensor) -> Result<(Tensor, Option<Tensor>)> {
         self.onto(images, self.result_shape(four_axes("the images", images)?)?)
     }
 
     /// As [`Self::with_winners`], for a result of this `shape`. Each window must meet its image.
     pub(super) fn onto(&self, images: &Tensor, shape: [usize; 4]) -> Result<(Tensor, Option<Tensor>)> {
+        if images.is_followed() {
+            let (result, winners) = tape::paused(|| self.onto(images, shape))?;
+            let saved = winners.as_ref().map(Saved::new).transpose()?;
+            let size = [images.shape()[2], images.shape()[3]];
+            let pool = *self;
+            let rule = move |flow: &mut tape::Flow, gradient| {
+                flow.give(0, pool.spread(&gradient, saved.as_ref().map(Saved::get).as_ref(), size)?)
+            };
+            return Ok((tape::record_result(&[images], result, rule)?, winners));
+        }
         let new = |dtype| Tensor::empty(&shape, &order_of(images), dtype, images.device());
         let result = new(images.dtype())?;
         let winners = self.is_max.then(|| new(DType::U32)).transpose()?;
@@ -90,7 +101,17 @@ impl Pool {
     }
 
     /// The gradient of images of `size`.
-    pub(super) fn spread(&self, gradient: &Tensor, winners: Option<&Tensor>, size: [usize; 2]) -> Result<Tensor> {
+    fn spread(&self, gradient: &Tensor, winners: Option<&Tensor>, size: [usize; 2]) -> Result<Tensor> {
+        if gradient.is_followed() {
+            let result = tape::paused(|| self.spread(gradient, winners, size))?;
+            let saved = winners.map(Saved::new).transpose()?;
+            let shape = four_axes("the gradients", gradient)?;
+            let pool = *self;
+            return tape::record_result(&[gradient], result, move |flow, images| match &saved {
+                Some(winners) => flow.give(0, pool.at_winners(&images, &winners.get())?),
+                None => flow.give(0, pool.onto(&images, shape)?.0),
+            });
+        }
         let (shape, order) =
             ([gradient.shape()[0], gradient.shape()[1], size[0], size[1]], order_of(winners.unwrap_or(gradient)));
         let result = Tensor::empty(&shape, &order, gradient.dtype(), gradient.device())?;
@@ -103,6 +124,20 @@ impl Pool {
             unsafe { operands.run(result.device(), &EachItem(kernels::Unpool(pooling), result.dtype())) }?;
         }
         Ok(result)
+    }
+
+    /// The value of `images` at each window's winner.
+    fn at_winners(&self, images: &Tensor, winners: &Tensor) -> Result<Tensor> {
+        let [count, channels, lines, columns] = four_axes("the images", images)?;
+        let corner = |axis: usize, shape: &[usize]| {
+            Expr::positions(shape, images.device()) * self.stride[axis] as i64 - self.padding[axis] as i64
+        };
+        let width = self.window[1] as i64;
+        let line = corner(0, &[winners.shape()[2], 1]) + winners.floor_div(width);
+        let column = corner(1, &winners.shape()[3..]) + winners % width;
+        let pixels =
+            (line * columns as i64 + column).eval()?.reshape([count, channels, winners.len() / (count * channels)])?;
+        images.reshape([count, channels, lines * columns])?.take_along_axis(&pixels, 2)?.reshape(winners.shape())
     }
 
     /// `winners` is their address, or 0. If the result is row-major, so is the source, and each channel counts as an image.

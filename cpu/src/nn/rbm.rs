@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::linear::{Linear, rows};
+use super::weights::{Weights, rows};
 use super::{Batches, Layer, Named, Optimizer, batch_of, check_examples, during};
 use crate::error::invalid;
 use crate::random::Generator;
@@ -41,7 +41,7 @@ impl Units {
 pub struct Rbm {
     pub(super) layer: Layer,
     /// W and c.
-    pub(super) linear: Linear,
+    pub(super) linear: Weights,
     pub(super) visible_bias: Tensor,
     pub(super) units: Units,
     /// The hidden units of each persistent chain.
@@ -65,7 +65,7 @@ impl Rbm {
                 return Err(invalid!("it takes f32 or f64, not {dtype}"));
             }
             let random = Generator::new(seed, device)?;
-            let linear = Linear::new(layer, visible, dtype, &random, |_| 0.01)?;
+            let linear = Weights::new(layer, visible, dtype, &random, |_| 0.01)?;
             let linear = linear.ok_or_else(|| invalid!("its layer must have weights, and {layer:?} has none"))?;
             Ok(Self {
                 layer,

@@ -168,6 +168,12 @@ impl View {
         self.len() > 0 && axes().any(is_crowded)
     }
 
+    /// The view with a length of 1 along each axis that it is broadcast along.
+    pub fn without_broadcasts(&self) -> Self {
+        let len = |(&len, &stride): (&usize, &isize)| if stride == 0 { len.min(1) } else { len };
+        Self { shape: self.shape.iter().zip(&self.strides).map(len).collect(), ..self.clone() }
+    }
+
     /// The addresses from the lowest element to past the highest.
     pub fn span(&self) -> Range<u64> {
         let size = self.dtype.size() as i64;

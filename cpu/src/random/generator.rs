@@ -48,6 +48,11 @@ impl Generator {
         Ok(Self { seed, device: device.clone(), draws })
     }
 
+    /// A generator whose count of draws is this i64.
+    pub(crate) fn on_counter(seed: u64, draws: &Tensor) -> Self {
+        Self { seed, device: draws.device().clone(), draws: draws.clone() }
+    }
+
     /// The number of tensors drawn so far, replays included. It waits for the device.
     pub fn draws(&self) -> Result<u64> {
         Ok(self.draws.to_vec::<i64>()?[0].cast_unsigned())

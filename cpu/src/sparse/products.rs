@@ -10,6 +10,7 @@ use crate::error::invalid;
 use crate::plan::dia::Written;
 use crate::plan::layout::View;
 use crate::tensor::Operands;
+use crate::tensor::tape::{self, Saved};
 use crate::{Result, Tensor};
 
 /// A vector counts as one column.
@@ -25,9 +26,28 @@ impl Dia {
         let order: &[usize] =
             if x.ndim() == 2 && !x.is_contiguous() && x.t().is_contiguous() { &[1, 0] } else { &[0, 1] };
         self.check("matmul", &shape, x)?;
+        if tape::follows(&[&self.values, x]) && self.dtype().is_float() {
+            return self.matmul_on_tape(x);
+        }
         let y = Tensor::empty(&shape, &order[..shape.len()], self.dtype(), self.device())?;
         self.run(Written::Left, [1.0, 0.0], [&y, x])?;
         Ok(y)
+    }
+
+    #[cold]
+    fn matmul_on_tape(&self, x: &Tensor) -> Result<Tensor> {
+        let y = tape::paused(|| self.matmul(x))?;
+        let saved = Saved::all([&self.values, x])?;
+        let pattern = self.clone();
+        tape::record_result(&[&self.values, x], y, move |flow, gradient| {
+            let [values, x] = saved.each_ref().map(Saved::get);
+            flow.give_with(0, || {
+                let sums = pattern.with_values(Tensor::zeros(values.shape(), values.dtype(), values.device())?);
+                sums.sampled_gemm(1.0, &gradient, &x, 0.0)?;
+                Ok(sums.values)
+            })?;
+            flow.give_with(1, || pattern.with_values(values).t().matmul(&gradient))
+        })
     }
 
     /// `y = alpha · self @ x + beta · y`. As in BLAS, `y` is not read if `beta` is zero, nor the factors if `alpha` is. If a

@@ -2,7 +2,8 @@
 
 use super::axis::from_start;
 use super::expr::{Arguments, Bits, Expr, Kind, converted, folded};
-use super::{Number, Tensor, deferral};
+use super::transfer::READING;
+use super::{Number, Tensor, deferral, tape};
 use crate::backend::recording;
 use crate::{Device, DeviceKind, Result};
 
@@ -61,7 +62,7 @@ impl Tensor {
     /// The only element as a number of this dtype, if the host has it without waiting, and no graph needs to read it again.
     #[inline]
     pub fn constant(&self) -> Result<Option<Expr>> {
-        if self.ndim() > 0 || recording::is_open() || self.is_pending() {
+        if self.ndim() > 0 || recording::is_open() || self.is_pending() || self.is_followed() {
             return Ok(None);
         }
         let bits = if self.is_on_host() { Some(self.element_bits()?) } else { self.copied_element() };
@@ -71,7 +72,12 @@ impl Tensor {
     /// As [`Self::constant`], for the element at `indices`. It is also `None` unless there is one within each axis.
     #[inline]
     pub fn constant_at(&self, indices: &[isize]) -> Result<Option<Expr>> {
-        if !self.is_on_host() || indices.len() != self.ndim() || recording::is_open() || self.is_pending() {
+        if !self.is_on_host()
+            || indices.len() != self.ndim()
+            || recording::is_open()
+            || self.is_pending()
+            || self.is_followed()
+        {
             return Ok(None);
         }
         let mut offset = 0;
@@ -93,6 +99,8 @@ impl Tensor {
     /// others, the host reads those and does the arithmetic.
     pub fn number_for_host(&self) -> Result<Number> {
         self.check_single()?;
+        self.refuse_if_followed(READING)?;
+        let _paused = tape::Pause::new();
         match Expr::from(self).worked_out(MAX_READS)?.and_then(|value| value.number()) {
             Some(number) => Ok(number),
             None => Ok(Number::from_bits(self.read_element()?, self.dtype())),
@@ -102,9 +110,10 @@ impl Tensor {
     /// As [`Tensor::assign`], for a tensor without axes. A number goes straight to the host's memory, or to its copy of a GPU's.
     #[inline]
     pub(super) fn assign_element(&self, mut value: Expr) -> Result<()> {
-        if recording::is_open() {
+        if recording::is_open() || self.is_recorded_with(&value) {
             return self.assign(value);
         }
+        let _paused = tape::Pause::new();
         // A kernel's result would end the host's copy, and the next read would have to wait for another.
         if value.0.rank == 0
             && !self.is_on_host()

@@ -208,6 +208,7 @@ impl Tensor {
     /// The elements as NumPy's `print` shows them: in full up to 1000, and otherwise the corners. Unlike `Display`, this
     /// reports a device that fails.
     pub fn to_text(&self) -> Result<String> {
+        let _paused = super::tape::Pause::new();
         if self.is_empty() {
             return Ok("[]".to_owned());
         }

@@ -2,7 +2,7 @@
 
 use super::expr::{Expr, Hazard, Kind, broadcast_shape};
 use super::flat::Flat;
-use super::{Tensor, deferral};
+use super::{Tensor, deferral, tape};
 use crate::error::{Argument, invalid};
 use crate::plan::layout::{self, View};
 use crate::{DType, Device, Result};
@@ -92,9 +92,13 @@ impl Tensor {
     fn assign_expr(&self, value: Expr) -> Result<()> {
         let value = value.fitting(self.dtype());
         self.check_assignable(&value.shape_for("assign", Some(&self.device))?)?;
+        if tape::is_running() {
+            return self.assign_on_tape(&value);
+        }
         if matches!(&value.0.kind, Kind::Tensor(tensor) if tensor.view == self.view) {
             return Ok(());
         }
+        self.preserve_saved()?;
         if self.meets_recipes(&value) {
             return self.assign_among_recipes(&value);
         }
@@ -151,11 +155,14 @@ impl Tensor {
         let fits_first = |tensor: &&Self| tensor.shape() == first.shape() && tensor.device == first.device;
         let lies_apart = |index: usize| !tensors[..index].iter().any(|other| other.overlaps(tensors[index]));
         let reads_in_place = |value: &Expr| tensors.iter().all(|tensor| value.hazard(tensor) != Hazard::OtherElements);
+        let is_recorded = |(tensor, value): (&&Self, &Expr)| tensor.is_recorded_with(value);
         if tensors.iter().all(fits_first)
+            && !tensors.iter().zip(&values).any(is_recorded)
             && Expr::share_one_kernel(&values, first.ndim())
             && (0..tensors.len()).all(lies_apart)
             && values.iter().all(reads_in_place)
         {
+            let _paused = tape::Pause::new();
             let mut flat = Flat::default();
             let terms: Vec<_> =
                 tensors.iter().zip(&values).map(|(tensor, value)| flat.add(value, tensor.dtype())).collect();
@@ -199,6 +206,9 @@ impl Tensor {
 
     #[inline]
     pub(super) fn fill_fresh_from(&self, value: &Expr) -> Result<()> {
+        if tape::is_running() {
+            return self.fill_on_tape(value, &|value| self.fill_fresh_from(value));
+        }
         deferral::fused(value, self.shape(), |value| {
             let expr = value.for_one_kernel("eval")?;
             let mut flat = Flat::default();
@@ -213,7 +223,7 @@ impl Tensor {
     /// As [`Self::fill_fresh`], for some tensors of one shape that share no element.
     pub(super) fn fill_all_fresh(tensors: &[Self], values: &[Expr]) -> Result<()> {
         let first = &tensors[0];
-        if !Expr::share_one_kernel(values, first.ndim()) {
+        if !Expr::share_one_kernel(values, first.ndim()) || values.iter().any(Expr::is_followed) {
             return tensors.iter().zip(values).try_for_each(|(tensor, value)| tensor.fill_fresh(value.clone()));
         }
         let mut flat = Flat::default();

@@ -34,7 +34,7 @@ impl Tensor {
             return Err(invalid!("from_raw_parts: {address:#x} is not aligned for {dtype}"));
         }
         let view = View { address, dtype, shape: Shape::from_slice(shape), strides: Strides::from_slice(strides) };
-        Ok(Self { storage: Arc::new(device.backend.borrow(address, owner)), device: device.clone(), view })
+        Ok(Self::from_parts(Arc::new(device.backend.borrow(address, owner)), device, view))
     }
 
     /// Takes over a buffer of `cust`'s, without a copy. It must be of the primary context of `device`, which is the one

@@ -1,5 +1,6 @@
 //! Concatenating and stacking.
 
+use super::tape;
 use super::{Operands, Tensor, result_type};
 use crate::backend::KernelsOnly;
 use crate::error::invalid;
@@ -34,6 +35,9 @@ impl Tensor {
 
     fn joined(operation: &str, tensors: &[Self], axis: usize) -> Result<Self> {
         let shape = joined_shape(operation, tensors, axis)?;
+        if tensors.iter().any(Self::is_followed) {
+            return Self::joined_on_tape(operation, tensors, axis);
+        }
         let dtype = result_type(tensors.iter().map(Self::dtype));
         let result = Self::row_major(&shape, dtype, &tensors[0].device)?;
         if result.is_empty() {
@@ -53,6 +57,20 @@ impl Tensor {
             start = end;
         }
         Ok(result)
+    }
+
+    #[cold]
+    fn joined_on_tape(operation: &str, tensors: &[Self], axis: usize) -> Result<Self> {
+        let result = tape::paused(|| Self::joined(operation, tensors, axis))?;
+        let lens: Vec<_> = tensors.iter().map(|tensor| tensor.shape()[axis]).collect();
+        tape::record_result(&tensors.iter().collect::<Vec<_>>(), result, move |flow, gradient| {
+            let mut start = 0;
+            for (input, len) in lens.iter().enumerate() {
+                flow.give(input, gradient.slice(axis, start..start + len)?)?;
+                start += len;
+            }
+            Ok(())
+        })
     }
 
     /// Whether the kernel for many parts should copy `part` to this tensor.

@@ -29,6 +29,7 @@ mod repeat;
 mod running;
 mod sequences;
 mod stack;
+pub(crate) mod tape;
 mod transfer;
 mod view;
 
@@ -60,6 +61,7 @@ pub struct Tensor {
     storage: Arc<Buffer>,
     device: Device,
     view: View,
+    alias: tape::Alias,
 }
 
 impl Tensor {
@@ -74,7 +76,7 @@ impl Tensor {
     fn empty_like(model: &View, len: usize, dtype: DType, device: &Device) -> Result<Self> {
         let storage = Self::storage(len.saturating_mul(dtype.size()), &model.shape, dtype, device)?;
         let view = View { address: storage.address(), dtype, ..model.clone() };
-        Ok(Self { storage: Arc::new(storage), device: device.clone(), view })
+        Ok(Self::from_parts(Arc::new(storage), device, view))
     }
 
     #[inline]
@@ -94,7 +96,12 @@ impl Tensor {
     fn over(storage: Buffer, shape: &[usize], order: &[usize], dtype: DType, device: &Device) -> Self {
         let strides = layout::dense_strides(shape, order.iter().copied());
         let view = View { address: storage.address(), dtype, shape: Shape::from_slice(shape), strides };
-        Self { storage: Arc::new(storage), device: device.clone(), view }
+        Self::from_parts(Arc::new(storage), device, view)
+    }
+
+    #[inline]
+    fn from_parts(storage: Arc<Buffer>, device: &Device, view: View) -> Self {
+        Self { storage, device: device.clone(), view, alias: tape::Alias::default() }
     }
 
     pub(crate) fn row_major(shape: &[usize], dtype: DType, device: &Device) -> Result<Self> {
@@ -158,6 +165,7 @@ impl Tensor {
     /// As [`Self::raw_address`], with the error of any [deferred](deferral) work that had to come first.
     #[doc(hidden)]
     pub fn try_raw_address(&self) -> Result<u64> {
+        self.refuse_if_followed("handing an array to another library")?;
         let _writing = deferral::Writing::begin(self)?;
         self.storage.share();
         Claims::of(self.storage.usage(), Intent::Write).order_streams(self.device.backend);

@@ -2,8 +2,8 @@
 
 use smallvec::SmallVec;
 
-use super::Tensor;
 use super::deferral::Writing;
+use super::{Tensor, tape};
 use crate::backend::{Claims, Intent, Operation, recording};
 use crate::plan::layout::View;
 use crate::{Device, Result};
@@ -22,6 +22,8 @@ pub(crate) struct Operands<'a> {
     pending: SmallVec<[&'a Tensor; 2]>,
     /// The tensors that recipes must have read before they are overwritten.
     written: SmallVec<[&'a Tensor; 2]>,
+    /// Whether a tape would have to record the operation. One that has a rule runs paused.
+    needs_a_rule: bool,
 }
 
 impl<'a> Operands<'a> {
@@ -30,6 +32,7 @@ impl<'a> Operands<'a> {
     pub fn add(&mut self, tensor: &'a Tensor, intent: Intent) -> &'a View {
         if intent == Intent::Write {
             self.written.push(tensor);
+            self.needs_a_rule |= tensor.is_on_a_tape();
         } else if tensor.is_pending() {
             self.pending.push(tensor);
         }
@@ -58,6 +61,7 @@ impl<'a> Operands<'a> {
     /// Declares a tensor that the caller has just made. No other thread or stream has it, so it needs no claim.
     #[inline]
     pub fn fresh(&mut self, tensor: &'a Tensor) -> &'a View {
+        self.needs_a_rule |= tensor.is_followed();
         recording::keep(&tensor.storage);
         &tensor.view
     }
@@ -69,6 +73,9 @@ impl<'a> Operands<'a> {
     /// that, and meet the conditions that its type states.
     #[inline]
     pub unsafe fn run(&self, device: &Device, operation: &impl Operation) -> Result<()> {
+        if self.needs_a_rule {
+            return Err(tape::no_rule("this operation"));
+        }
         for tensor in &self.pending {
             tensor.compute_if_pending()?;
         }

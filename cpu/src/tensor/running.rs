@@ -29,7 +29,8 @@ impl Tensor {
         if !dtype.is_inexact() || len <= 1 {
             return self.to_dtype(dtype)?.running(axis, |a, b| a * b);
         }
-        if self.device.kind() != DeviceKind::Cpu {
+        // The tree is made of steps that a tape can follow.
+        if self.device.kind() != DeviceKind::Cpu || self.is_followed() {
             return self.scaled_products(axis);
         }
         let wide = dtype.accumulator();

@@ -1,6 +1,6 @@
 //! Operations that take each line of elements along an axis as a sequence: cumulative sums and sorts.
 
-use super::{Expr, Operands, Tensor};
+use super::{Expr, Operands, Tensor, tape};
 use crate::backend::operations::{Cumsum, Sort};
 use crate::backend::{Operation, Repeats};
 use crate::error::invalid;
@@ -29,6 +29,12 @@ impl Tensor {
     /// # Ok::<(), ironwarp::Error>(())
     /// ```
     pub fn cumsum(&self, axis: usize) -> Result<Self> {
+        if self.is_followed() {
+            let sums = tape::paused(|| self.cumsum(axis))?;
+            return tape::record_result(&[self], sums, move |flow, gradient| {
+                flow.give(0, gradient.flip(axis)?.cumsum(axis)?.flip(axis)?)
+            });
+        }
         if self.dtype().is_complex() {
             let [real, imaginary] = self.parts()?;
             let sums = real.cumsum(axis)?.complex(imaginary.cumsum(axis)?);
@@ -45,7 +51,7 @@ impl Tensor {
     ///
     /// Complex numbers are ordered by their real parts, and then by their imaginary parts.
     pub fn sort(&self, axis: usize) -> Result<Self> {
-        if self.dtype().is_complex() {
+        if self.dtype().is_complex() || self.is_followed() {
             self.axis_len("sort", axis)?;
             return self.filled_along(axis, self.taken_along(&self.argsort(axis)?, axis)?);
         }
@@ -64,6 +70,7 @@ impl Tensor {
     /// ```
     pub fn argsort(&self, axis: usize) -> Result<Self> {
         let len = self.axis_len("argsort", axis)?;
+        let _paused = tape::Pause::new();
         if len as u64 > sort::MAX_INDEXED_LEN && !self.is_empty() {
             return Err(invalid!("argsort: axis {axis} of shape {:?} has more than 2³² elements", self.shape()));
         }

@@ -4,8 +4,8 @@ use bytemuck::Pod;
 use half::{bf16, f16};
 use num_complex::Complex;
 
-use super::Tensor;
 use super::deferral::Writing;
+use super::{Tensor, tape};
 use crate::backend::{Repeats, zeroed};
 use crate::error::{Argument, invalid};
 use crate::plan::layout;
@@ -16,6 +16,9 @@ const CHUNK_BYTES: usize = 1 << 20;
 
 /// A list of i64 up to this size may be indices. Finding its range on the way takes less time than checking it on a GPU would.
 const SHORT_LIST_BYTES: usize = 8 << 10;
+
+/// What a tape refuses, since the gradient would end there unnoticed.
+pub(super) const READING: &str = "reading an array on the host";
 
 mod sealed {
     pub trait Sealed: Sized {
@@ -167,6 +170,9 @@ impl Tensor {
     /// # Safety
     /// So many bytes from `offset` past the first element on must be the tensor's.
     pub(super) unsafe fn upload(&self, offset: u64, bytes: &[u8]) -> Result<()> {
+        if self.is_on_a_tape() {
+            return Err(tape::no_rule("a copy from the host"));
+        }
         let _writing = Writing::begin(self)?;
         // SAFETY: the caller vouches for the destination.
         unsafe { self.device.backend.upload(&self.storage, self.view.address + offset, bytes) }
@@ -175,6 +181,7 @@ impl Tensor {
     /// # Safety
     /// As for [`Self::upload`].
     pub(super) unsafe fn download(&self, offset: u64, bytes: &mut [u8]) -> Result<()> {
+        self.refuse_if_followed(READING)?;
         self.compute_if_pending()?;
         // SAFETY: the caller vouches for the source.
         unsafe { self.device.backend.download(&self.storage, self.view.address + offset, bytes) }
@@ -192,6 +199,11 @@ impl Tensor {
     pub fn to_device(&self, device: &Device) -> Result<Self> {
         if self.device == *device {
             return Ok(Self { device: device.clone(), ..self.clone() });
+        }
+        if self.is_followed() {
+            let home = self.device.clone();
+            let copy = tape::paused(|| self.to_device(device))?;
+            return tape::record_result(&[self], copy, move |flow, gradient| flow.give(0, gradient.to_device(&home)?));
         }
         let order = self.view.memory_order();
         let source = if self.view.is_dense_in(order.iter().copied()) { self.clone() } else { self.contiguous()? };

@@ -148,6 +148,22 @@ impl Tensor {
         layout::checked_bytes(tensor.shape(), tensor.dtype()).map(|_| tensor)
     }
 
+    /// The view with two axes of these `lens` in place of one.
+    pub(crate) fn split_axis(&self, axis: usize, lens: [usize; 2]) -> Result<Self> {
+        if lens[0].checked_mul(lens[1]) != Some(self.shape()[axis]) {
+            return Err(invalid!(
+                "axis {axis} of shape {:?} cannot be cut into {} × {}",
+                self.shape(),
+                lens[0],
+                lens[1]
+            ));
+        }
+        Ok(self.insert_axis(axis)?.viewed(|view| {
+            view.shape[axis..axis + 2].copy_from_slice(&lens);
+            view.strides[axis] = view.strides[axis + 1].wrapping_mul(lens[1] as isize);
+        }))
+    }
+
     pub(super) fn without_axis(mut self, axis: usize) -> Self {
         self.view.shape.remove(axis);
         self.view.strides.remove(axis);

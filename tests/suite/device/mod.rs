@@ -18,6 +18,7 @@ mod fft;
 mod formulas;
 mod functions;
 mod fusion;
+mod gradients;
 mod graphs;
 mod images;
 mod indexing;
@@ -27,6 +28,7 @@ mod intrinsics;
 pub mod language;
 mod large;
 mod launches;
+mod layers;
 mod linalg;
 mod matmul;
 mod model;
@@ -72,6 +74,9 @@ pub const ALL: &[(&str, crate::DeviceTests)] = &[
     ("dia", dia::TESTS),
     ("convolution", convolution::TESTS),
     ("attention", attention::TESTS),
+    ("gradients", gradients::TESTS),
+    ("gradients::rules", gradients::rules::TESTS),
+    ("layers", layers::TESTS),
     ("networks", networks::TESTS),
     ("boltzmann", boltzmann::TESTS),
     ("deep_boltzmann", deep_boltzmann::TESTS),
@@ -102,9 +107,14 @@ pub const ON_EMULATED_TENSOR_CORES: &[&str] = &[
     "attention",
     "convolution::images_too_large_to_split_match_f64",
     "convolution::wide_convolutions_match_f64",
+    "layers::bf16_has_the_gradients_of_f32",
     "matmul::every_kernel_is_right_in_every_order",
     "matmul::every_kernel_reuses_its_stages",
     "matmul::random_products_match_f64",
-    "split",
+    "split::huge_values_overflow_only_where_plain_arithmetic_does",
+    "split::infinities_and_nan_spread_as_in_plain_arithmetic",
+    "split::rows_of_any_scale_keep_their_digits",
+    "split::small_integers_are_exact",
+    "split::the_identity_changes_nothing",
     "tiles",
 ];

@@ -10,6 +10,7 @@ mod driver;
 mod emulator;
 mod eval;
 mod gallery;
+mod gpt2;
 mod harness;
 mod heat_maps;
 mod install;
@@ -37,6 +38,7 @@ pub const ALL: &[(&str, crate::HostTests)] = &[
     ("kernels", kernels::TESTS),
     ("emulator", emulator::TESTS),
     ("gallery", gallery::TESTS),
+    ("gpt2", gpt2::TESTS),
     ("program", program::TESTS),
     ("eval", eval::TESTS),
     ("analysis", analysis::TESTS),

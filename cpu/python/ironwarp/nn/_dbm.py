@@ -38,6 +38,9 @@ class Dbm(_Model):
     ) -> None:
         kind = gaussian, count("chains", chains), count("rounds", rounds)
         code, seed = _dtypes.code(dtype, "float32"), count("the seed", seed)
+        layers = list(layers)
+        options = {"gaussian": gaussian, "chains": chains, "rounds": rounds, "dtype": code.numpy_name, "seed": seed}
+        self._origin = "__init__", (checked_shape(visible), layers), options
         self._adopt(_native.Dbm(checked_shape(visible), kind, native_layers(layers), code, seed, native(device)))
 
     def _adopt(self, dbm: _native.Dbm) -> Dbm:
@@ -49,7 +52,11 @@ class Dbm(_Model):
     def from_rbms(cls, rbms: Sequence[Rbm], *, chains: int = 100, rounds: int = 10, seed: int = 0) -> Dbm:
         """A machine that starts from a trained stack: its energy is the sum of theirs. It copies their parameters."""
         counts = count("chains", chains), count("rounds", rounds), count("the seed", seed)
-        return cls.__new__(cls)._adopt(_native.Dbm.from_rbms([rbm._native for rbm in rbms], *counts))
+        return cls.__new__(cls)._stack(list(rbms), *counts)
+
+    def _stack(self, rbms: list[Rbm], chains: int, rounds: int, seed: int) -> Dbm:
+        self._origin = "_stack", (rbms, chains, rounds, seed), {}
+        return self._adopt(_native.Dbm.from_rbms([rbm._native for rbm in rbms], chains, rounds, seed))
 
     @property
     def state(self) -> dict[str, Array]:

@@ -1,10 +1,11 @@
-"""Convolution and the loss, with their gradients."""
+"""Convolution and its gradients, activations, and other layers that have no weights."""
 
 from __future__ import annotations
 
 from .. import _native
 from .._array import Array, ArrayLike
 from .._creation import asarray
+from .._native import Layers
 from ._arguments import Pair, count, pair, tensor
 
 
@@ -62,16 +63,26 @@ def conv2d_filter_gradient(
     return Array(conv.filter_gradient(images._t, pair("window", window), tensor(gradient, images)))
 
 
-def _loss(logits: ArrayLike, labels: ArrayLike, gradient: bool) -> Array:
-    scores = asarray(logits)
-    return Array(_native.cross_entropy(scores._t, tensor(labels, scores, keeps_dtype=True), gradient))
+def gelu(x: ArrayLike, *, approximate: bool = False) -> Array:
+    """x times the normal distribution's function of x. `approximate` takes GPT-2's formula for that, with tanh."""
+    return Array(Layers.gelu(tensor(x), approximate))
 
 
-def cross_entropy(logits: ArrayLike, labels: ArrayLike) -> Array:
-    """The mean of -log softmax(logits) at the labels. The logits have a row for each example."""
-    return _loss(logits, labels, False)
+def silu(x: ArrayLike) -> Array:
+    """x times its sigmoid."""
+    return Array(Layers.silu(tensor(x)))
 
 
-def cross_entropy_gradient(logits: ArrayLike, labels: ArrayLike) -> Array:
-    """The gradient of `cross_entropy` with respect to the logits."""
-    return _loss(logits, labels, True)
+def maxout(x: ArrayLike, pieces: int) -> Array:
+    """The largest of each run of so many `pieces` along the second axis, which has the channels or the units."""
+    return Array(Layers.maxout(tensor(x), count("pieces", pieces)))
+
+
+def upscale(x: ArrayLike, factor: int) -> Array:
+    """Repeats each pixel `factor` times, down and across."""
+    return Array(Layers.upscale(tensor(x), count("factor", factor)))
+
+
+def normalize_contrast(x: ArrayLike, side: int, *, alpha: float = 1.0, beta: float = 0.5) -> Array:
+    """x / (1 + alpha * mean((x - mean(x)) ** 2)) ** beta, with both means over the square of this odd `side` around a pixel."""
+    return Array(Layers.normalize_contrast(tensor(x), count("side", side), alpha, beta))

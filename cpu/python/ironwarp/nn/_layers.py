@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Iterable
+from typing import Any
 
 from .. import _native
 from .._array import Array, ArrayLike
@@ -16,6 +18,17 @@ class Layer(Sealed):
     """One step of a `Network`."""
 
     _layer: _native.Layer
+    _call: tuple[tuple[Any, ...], dict[str, Any]]
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Any:
+        """Keeps the arguments, from which a pickle makes it again."""
+        layer = super().__new__(cls)
+        layer._call = args, kwargs
+        return layer
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        args, kwargs = self._call
+        return functools.partial(type(self), *args, **kwargs), ()
 
 
 def native_layers(layers: Iterable[Layer]) -> list[_native.Layer]:

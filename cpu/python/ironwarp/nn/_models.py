@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import copy
 import time
-from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
 from .. import _dtypes, _native
 from .._array import Array, ArrayLike
 from .._creation import Shape, checked_shape
-from .._device import DeviceLike, native
+from .._device import Device, DeviceLike, native
 from .._dtypes import DTypeLike
 from .._sealed import Parameters, Sealed, State
+from .._trees import _Holder
 from ..random import Generator
 from ._arguments import arrays, count, tensor
 from ._layers import Layer, native_layers
@@ -21,6 +23,32 @@ from ._optimizers import Optimizer
 class _Model(Sealed):
     parameters: dict[str, Array]
     """The weights and biases, by name. To set one, write to its elements: `parameters[name][...] = values`."""
+
+    #: For a pickle: the method that has set it up, with its arguments but for the device.
+    _origin: tuple[str, tuple[Any, ...], dict[str, Any]]
+
+    def _arrays(self, with_state: bool) -> Mapping[str, Array]:
+        model = vars(self)["_native"]
+        return arrays(model.state() if with_state and hasattr(model, "state") else model.parameters())
+
+    def __copy__(self) -> Any:
+        twin = type(self).__new__(type(self))
+        vars(twin).update(vars(self))
+        return twin
+
+    def __getstate__(self) -> dict[str, Any]:
+        own = {name: value for name, value in vars(self).items() if name not in (*self._fixed, "_fixed", "_native")}
+        return {"attributes": own, "arrays": dict(self._arrays(True))}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        method, args, kwargs = state["attributes"]["_origin"]
+        arrays = state["arrays"]
+        library_class = next(kind for kind in type(self).__mro__ if kind.__module__.startswith("ironwarp."))
+        with Device(next((array.device for array in arrays.values()), None)):
+            getattr(library_class, method)(self, *args, **kwargs)
+        for name, array in self._arrays(True).items():
+            array[...] = arrays[name]
+        vars(self).update(state["attributes"])
 
     def _data(self, x: ArrayLike, *, keeps_dtype: bool = False) -> _native.Tensor:
         return tensor(x, next(iter(self.parameters.values()), None), keeps_dtype=keeps_dtype)
@@ -43,7 +71,7 @@ def _portions(steps: int, data: _native.Tensor) -> Iterator[int]:
     yield left
 
 
-class Network(_Model):
+class Network(_Model, _Holder):
     """Layers, each of which feeds the next, for examples of the shape `input`. The dtype is float32 by default."""
 
     output_shape: tuple[int, ...]
@@ -58,6 +86,8 @@ class Network(_Model):
         device: DeviceLike = None,
     ) -> None:
         code, seed = _dtypes.code(dtype, "float32"), count("the seed", seed)
+        layers = list(layers)
+        self._origin = "__init__", (checked_shape(input), layers), {"dtype": code.numpy_name, "seed": seed}
         self._adopt(_native.Network(checked_shape(input), native_layers(layers), code, seed, native(device)))
 
     def _adopt(self, network: _native.Network) -> Network:
@@ -65,13 +95,18 @@ class Network(_Model):
         self._fix(parameters=Parameters(network.parameters()), output_shape=tuple(network.output_shape()))
         return self
 
+    def _holding(self, arrays: Mapping[str, Array]) -> Network:
+        own = [arrays[name]._t if name in arrays else values for name, values in self._native.parameters()]
+        return copy.copy(self)._adopt(self._native.holding(own))
+
+    def _stack(self, rbms: list[Rbm], layers: list[Layer], seed: int) -> Network:
+        self._origin = "_stack", (rbms, layers, seed), {}
+        return self._adopt(_native.Network.from_rbms([rbm._native for rbm in rbms], native_layers(layers), seed))
+
     @classmethod
     def from_rbms(cls, rbms: Sequence[Rbm], layers: Iterable[Layer], *, seed: int = 0) -> Network:
         """A stack of machines, each followed by a sigmoid, and then `layers`. Training it tunes the machines."""
-        network = _native.Network.from_rbms(
-            [rbm._native for rbm in rbms], native_layers(layers), count("the seed", seed)
-        )
-        return cls.__new__(cls)._adopt(network)
+        return cls.__new__(cls)._stack(list(rbms), list(layers), count("the seed", seed))
 
     def forward(self, x: ArrayLike) -> Pass:
         """Runs the layers on the examples along the first axis, and keeps what the gradients need."""
@@ -79,7 +114,7 @@ class Network(_Model):
 
     def __call__(self, x: ArrayLike) -> Array:
         """The outputs for the examples along the first axis."""
-        return self.forward(x).output
+        return Array(self._native.outputs(self._data(x)))
 
     def train(
         self, x: ArrayLike, labels: ArrayLike, optimizer: Optimizer, *, batch_size: int, steps: int, seed: int = 0
@@ -140,6 +175,8 @@ class Rbm(_Model):
         device: DeviceLike = None,
     ) -> None:
         kind, code = (gaussian, chains and count("chains", chains)), _dtypes.code(dtype, "float32")
+        options = {"gaussian": gaussian, "chains": chains, "dtype": code.numpy_name, "seed": seed}
+        self._origin = "__init__", (checked_shape(visible), layer), options
         self._native = _native.Rbm(
             checked_shape(visible), kind, native_layers([layer])[0], code, count("the seed", seed), native(device)
         )

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, TypedDict
+from typing import TYPE_CHECKING, Any, TypedDict
 
-from .. import _native
+from .. import _native, _trees
 from .._array import Array, ArrayLike
 from .._fusion import depend_on
 from .._sealed import Sealed, State
@@ -19,6 +19,7 @@ class Options(TypedDict, total=False):
     decay: float
     drop_every: tuple[int, float]
     inverse_schedule: tuple[float, float]
+    cosine_schedule: tuple[int, int, float]
 
 
 class Optimizer(Sealed):
@@ -27,7 +28,11 @@ class Optimizer(Sealed):
     - `decay` adds so much of each weight to its gradient.
     - `drop_every=(period, factor)` multiplies the rate by the factor after every so many steps.
     - `inverse_schedule=(gamma, power)` divides it by (1 + gamma * t) ** power after t steps, as Caffe's `inv` does.
+    - `cosine_schedule=(warmup, steps, floor)` raises it in a line over the warmup, and then lowers it along half a cosine, to
+      `floor` times itself after so many steps in all.
     """
+
+    _weight_decay = 0.0
 
     def __init__(
         self,
@@ -38,11 +43,16 @@ class Optimizer(Sealed):
         decay: float = 0.0,
         drop_every: tuple[int, float] = (1, 1.0),
         inverse_schedule: tuple[float, float] = (0.0, 0.0),
+        cosine_schedule: tuple[int, int, float] = (0, 0, 1.0),
     ) -> None:
+        warmup, steps, floor = cosine_schedule
+        cosine = count("the warmup", warmup), count("the schedule's steps", steps), floor
         period, factor = drop_every
         drops = count("the period", period), factor
         self._parameters = dict(parameters)
-        self._native = _native.Optimizer(rule, (*constants, decay), drops, inverse_schedule, tensors(parameters))
+        self._native = _native.Optimizer(
+            rule, (*constants, decay, self._weight_decay), drops, inverse_schedule, cosine, tensors(parameters)
+        )
 
     def step(self, gradients: Mapping[str, ArrayLike]) -> None:
         """Takes one step. There is a gradient for each parameter, by its name."""
@@ -72,12 +82,18 @@ class Optimizer(Sealed):
 
 
 class Sgd(Optimizer):
-    """v = momentum * v + rate * g, then w -= v, as in Caffe and CUV."""
+    """v = momentum * v + rate * g, then w -= v, as in Caffe and CUV. With `nesterov`, w -= momentum * v + rate * g."""
 
     def __init__(
-        self, parameters: Mapping[str, Array], rate: float, momentum: float = 0.0, **options: Unpack[Options]
+        self,
+        parameters: Mapping[str, Array],
+        rate: float,
+        momentum: float = 0.0,
+        *,
+        nesterov: bool = False,
+        **options: Unpack[Options],
     ) -> None:
-        super().__init__(parameters, "sgd", (rate, momentum, 0.0, 0.0), **options)
+        super().__init__(parameters, "nesterov" if nesterov else "sgd", (rate, momentum, 0.0, 0.0), **options)
 
 
 class Rprop(Optimizer):
@@ -124,3 +140,25 @@ class Adam(Optimizer):
         **options: Unpack[Options],
     ) -> None:
         super().__init__(parameters, "adam", (rate, *betas, epsilon), **options)
+
+
+class AdamW(Adam):
+    """Adam, before each step of which w -= rate * weight_decay * w (Loshchilov and Hutter, 2019)."""
+
+    def __init__(
+        self,
+        parameters: Mapping[str, Array],
+        rate: float = 1e-3,
+        weight_decay: float = 0.01,
+        *,
+        betas: tuple[float, float] = (0.9, 0.999),
+        epsilon: float = 1e-8,
+        **options: Unpack[Options],
+    ) -> None:
+        self._weight_decay = weight_decay
+        super().__init__(parameters, rate, betas=betas, epsilon=epsilon, **options)
+
+
+def clip_gradients(gradients: Any, limit: float) -> Array:
+    """Scales a dict or a list of gradients in place, so that their 2-norm together is at most `limit`. Returns what it was."""
+    return Array(_native.Layers.clip_gradients(_trees.tensors(gradients), limit))

@@ -5,6 +5,7 @@ mod fused;
 
 use super::{check_fits, during, four_axes};
 use crate::error::{Argument, invalid};
+use crate::tensor::tape::{self, Saved};
 use crate::{DType, Result, Tensor};
 
 /// `softmax(scale · q · kᵀ) · v`, for tensors of the shape `[batch, heads, length, size]` with any strides.
@@ -70,9 +71,13 @@ impl Attention {
     pub fn forward(&self, q: &Tensor, k: &Tensor, v: &Tensor, key_mask: Option<&Tensor>) -> Result<Attended> {
         during("attention", || {
             let problem = self.checked(q, k, v, key_mask)?;
-            let [output, logarithms] =
-                if problem.is_fused() { fused::forward(&problem) } else { composed::forward(&problem) }?;
-            Ok(Attended { problem, output, logarithms })
+            let forward = if problem.is_fused() { fused::forward } else { composed::forward };
+            let [output, logarithms] = tape::paused(|| forward(&problem))?;
+            let attended = Attended { problem, output, logarithms };
+            if tape::follows(&[q, k, v]) {
+                attended.record()?;
+            }
+            Ok(attended)
         })
     }
 
@@ -127,11 +132,34 @@ impl Attended {
     /// Those of the queries, the keys and the values, from the `gradient` of the output.
     pub fn gradients(&self, gradient: &Tensor) -> Result<[Tensor; 3]> {
         during("attention's gradients", || {
-            let Self { problem, output, logarithms } = self;
-            check_fits("the gradient", gradient, output.shape(), output)?;
-            let deltas = (gradient.widened() * output.widened()).sum(3)?;
-            let backward = if problem.is_fused() { fused::backward } else { composed::backward };
-            backward(problem, gradient, logarithms, &deltas)
+            check_fits("the gradient", gradient, self.output.shape(), &self.output)?;
+            self.backward(gradient, None)
+        })
+    }
+
+    /// The logarithms have a gradient only in a second derivative, which the fused kernels refuse.
+    fn backward(&self, gradient: &Tensor, of_logarithms: Option<Tensor>) -> Result<[Tensor; 3]> {
+        let Self { problem, output, logarithms } = self;
+        let mut deltas = (gradient.widened() * output.widened()).sum(3)?;
+        if let Some(of_logarithms) = of_logarithms {
+            deltas = (deltas - of_logarithms).eval()?;
+        }
+        let backward = if problem.is_fused() { fused::backward } else { composed::backward };
+        backward(problem, gradient, logarithms, &deltas)
+    }
+
+    fn record(&self) -> Result<()> {
+        let Self { problem: Problem { q, k, v, key_mask, causal, scale }, output, logarithms } = self;
+        let saved = Saved::all([q, k, v, output, logarithms])?;
+        let key_mask = key_mask.as_ref().map(Saved::new).transpose()?;
+        let (causal, scale) = (*causal, *scale);
+        tape::record(&[q, k, v], &[output, logarithms], move |flow| {
+            let [q, k, v, output, logarithms] = saved.each_ref().map(Saved::get);
+            let gradient = flow.take(0)?.map_or_else(|| Tensor::zeros(output.shape(), q.dtype(), q.device()), Ok)?;
+            let problem = Problem { q, k, v, key_mask: key_mask.as_ref().map(Saved::get), causal, scale };
+            let gradients = Self { problem, output, logarithms }.backward(&gradient, flow.take(1)?);
+            let gradients = gradients.map_err(|error| error.during("attention's gradients"))?;
+            gradients.into_iter().enumerate().try_for_each(|(input, gradient)| flow.give(input, gradient))
         })
     }
 }

@@ -7,8 +7,8 @@ mod likelihood;
 
 use std::fmt;
 
-use super::linear::{Linear, rows};
 use super::rbm::check_rounds;
+use super::weights::{Weights, rows};
 use super::{Batches, Layer, Named, Optimizer, Rbm, Units, batch_of, check_examples, during};
 use crate::error::invalid;
 use crate::random::Generator;
@@ -41,7 +41,7 @@ impl Parity {
 pub struct Dbm {
     layers: Vec<Layer>,
     /// The weights from each layer to the next. Their own biases are not used, since a filter's is shared by its units.
-    links: Vec<Linear>,
+    links: Vec<Weights>,
     /// One for each layer, in its shape.
     biases: Vec<Tensor>,
     units: Units,
@@ -75,7 +75,7 @@ impl Dbm {
             let mut shapes = vec![visible.to_vec()];
             let mut links = Vec::new();
             for &layer in layers {
-                let link = Linear::new(layer, &shapes[links.len()], dtype, &random, |_| 0.01)?;
+                let link = Weights::new(layer, &shapes[links.len()], dtype, &random, |_| 0.01)?;
                 let link = link.ok_or_else(|| invalid!("its layers must have weights, and {layer:?} has none"))?;
                 shapes.push(link.output.clone());
                 links.push(link);

@@ -9,6 +9,7 @@ use crate::backend::operations::csr::RowProduct;
 use crate::backend::recording;
 use crate::error::invalid;
 use crate::tensor::Operands;
+use crate::tensor::tape::{self, Saved};
 use crate::{DeviceKind, Result, Tensor};
 
 impl Csr {
@@ -25,6 +26,9 @@ impl Csr {
                 "matmul: a sparse [{rows}, {cols}] needs a vector or a matrix of {cols} rows, not {shape:?}"
             ));
         }
+        if x.is_followed() && !self.values.is_followed() && x.dtype().is_float() {
+            return self.matmul_on_tape(x);
+        }
         // SAFETY: each pattern goes with these values, and `x` has been checked.
         unsafe {
             if self.transposed {
@@ -33,6 +37,19 @@ impl Csr {
                 multiply(&self.pattern, &self.values, x)
             }
         }
+    }
+
+    #[cold]
+    fn matmul_on_tape(&self, x: &Tensor) -> Result<Tensor> {
+        let y = tape::paused(|| self.matmul(x))?;
+        let saved = Saved::new(&self.values)?;
+        let transpose = self.t();
+        tape::record_result(&[x], y, move |flow, gradient| {
+            let values = saved.get();
+            let matrix =
+                if values.is_same_as(&transpose.values) { transpose.clone() } else { transpose.with_values(values)? };
+            flow.give(0, matrix.matmul(&gradient)?)
+        })
     }
 
     /// `x @ self`, for a vector or a matrix of the same dtype. The result is column-major.

@@ -9,6 +9,7 @@ use super::pending::{self, Age, Draft, Held, List, Recipe};
 use super::{Maker, is_allowed_on, limits};
 use crate::backend::Buffer;
 use crate::tensor::expr::{Kind, max_nodes};
+use crate::tensor::tape;
 use crate::{Device, DeviceKind, Expr, Result, Tensor};
 
 /// After this many expressions have taken a recipe in, it is computed.
@@ -210,6 +211,9 @@ impl Expr {
 impl Tensor {
     /// As [`Self::fill_fresh`], but the tensor is left pending if it can be. It is dense, and has the value's dtype.
     pub(in crate::tensor) fn fill_later(&self, value: &Expr) -> Result<()> {
+        if tape::is_running() {
+            return self.fill_on_tape(value, &|value| self.fill_later(value));
+        }
         if self.is_empty() || !is_allowed_on(&self.device) || !value.suits_deferral(self.ndim()) {
             return self.fill_fresh_from(value);
         }

@@ -17,6 +17,7 @@ use crate::backend::fork::HeldOff;
 use crate::backend::{Buffer, FORGET_RECIPE, recording};
 use crate::plan::layout::View;
 use crate::tensor::flat::Flat;
+use crate::tensor::tape;
 use crate::{Device, Expr, Result, Tensor};
 
 /// The most tensors that one kernel writes.
@@ -193,7 +194,7 @@ impl Held {
             }
         }
         let Some(storage) = self.try_lock(recipe) else { return false };
-        let tensor = Tensor { storage, device: recipe.device.clone(), view: recipe.layout.clone() };
+        let tensor = Tensor::from_parts(storage, &recipe.device, recipe.layout.clone());
         self.outputs.push(Output { tensor, value: recipe.value.clone() });
         true
     }
@@ -256,7 +257,8 @@ pub(super) fn compute(storage: &Buffer) -> Result<()> {
 
 /// Computes recipes until none is `wanted`. Those that have an input in common share a kernel, which reads it once.
 pub(super) fn compute_where(wanted: impl Fn(&Recipe) -> bool) -> Result<()> {
-    while compute_some(&wanted)? {}
+    // A tape has recorded each when it was put off.
+    while tape::paused(|| compute_some(&wanted))? {}
     Ok(())
 }
 

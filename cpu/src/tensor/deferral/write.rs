@@ -17,6 +17,7 @@ impl<'a> Writing<'a> {
     /// Computes the tensor, if it is pending, and the recipes that read its storage. A scatter writes beyond its view.
     #[inline]
     pub fn begin(tensor: &'a Tensor) -> Result<Self> {
+        tensor.preserve_saved()?;
         tensor.compute_if_pending()?;
         let writing = Self::announce(tensor);
         if tensor.storage.deferral().has_readers() {

@@ -72,7 +72,7 @@ impl Expr {
     }
 
     /// As [`Self::inexact`], for a `function` that refuses complex numbers.
-    pub(super) fn real_float(self, function: &str) -> Self {
+    pub(crate) fn real_float(self, function: &str) -> Self {
         let dtype = self.dtype();
         if !dtype.is_complex() {
             return self.inexact();
@@ -93,7 +93,7 @@ impl Expr {
     }
 
     /// Applies a function of several steps to a float. A 16-bit one is rounded only once, at the end.
-    pub(super) fn in_working_precision(self, function: impl FnOnce(Self) -> Self) -> Self {
+    pub(crate) fn in_working_precision(self, function: impl FnOnce(Self) -> Self) -> Self {
         let dtype = self.dtype();
         if dtype.size() > 2 { function(self) } else { function(self.cast(DType::F32)).cast(dtype) }
     }
@@ -118,7 +118,10 @@ impl Expr {
 
     pub(super) fn cardinal_sine(self) -> Self {
         let angle = self * PI;
-        angle.clone().equal(0.0).where_(1.0, angle.clone().sin() / angle)
+        // Near 0 the quotient's derivative would cancel to noise. There the series' third term is below the last bit.
+        let is_small = angle.clone().abs().less(if angle.dtype().part() == DType::F64 { 1e-4 } else { 2e-2 });
+        let divisor = is_small.clone().where_(1.0, &angle);
+        is_small.where_(1.0 - &angle * &angle / 6.0, angle.sin() / divisor)
     }
 
     /// A float times 2 to the power of an integer.
@@ -154,9 +157,16 @@ impl Expr {
 
     pub(super) fn binary_log_of_sum(self, other: Self) -> Self {
         let [x, y] = self.real_floats(other, "logaddexp2");
-        // Equal infinities have no difference.
-        let gap = x.clone().equal(&y).where_(0.0, (&x - &y).abs());
-        x.maximum(y) + gap.in_working_precision(|gap| (-gap).exp2().log1p() * LOG2_E)
+        // With `maximum` and `abs`, the second derivative would be lost where the two are equal.
+        let is_first_larger = x.clone().greater(&y);
+        let larger = is_first_larger.clone().where_(&x, &y);
+        let gap = larger.clone().gap_above(is_first_larger.where_(y, x));
+        larger + gap.in_working_precision(|gap| (-gap).exp2().log1p() * LOG2_E)
+    }
+
+    /// The difference, which is 0 between equal infinities.
+    pub(super) fn gap_above(self, other: Self) -> Self {
+        (self.clone().is_inf() & self.clone().equal(&other)).where_(0.0, self - other)
     }
 
     pub(super) fn step(self, at_zero: Self) -> Self {

@@ -1,6 +1,7 @@
 //! Expressions: elementwise work that has not run yet.
 
 mod compositions;
+mod derivatives;
 mod display;
 mod inputs;
 mod numbers;
@@ -9,6 +10,7 @@ pub(super) mod promotion;
 mod registry;
 mod rewrite;
 mod split;
+mod template;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -24,6 +26,7 @@ use promotion::{Type, holds};
 pub use registry::Function;
 use smallvec::{SmallVec, smallvec};
 pub(super) use split::max_nodes;
+pub(super) use template::Template;
 
 use super::Tensor;
 use crate::error::{Argument, invalid};

@@ -10,7 +10,7 @@ use crate::backend::{KernelsOnly, recording};
 use crate::plan::elementwise::Combine;
 use crate::plan::index;
 use crate::plan::layout::{Shape, Strides};
-use crate::tensor::Operands;
+use crate::tensor::{Operands, tape};
 use crate::{DType, DeviceKind, Expr, Index, Result, Tensor};
 
 /// An associative operation.
@@ -66,6 +66,10 @@ impl Tensor {
 impl Selection {
     /// Adds `value`, which has the tensor's dtype, to the selected elements.
     pub fn accumulate(mut self, value: Expr) -> Result<()> {
+        if self.tensor.is_recorded_with(&value) {
+            return self.write_on_tape(value, Combine::Add);
+        }
+        let _paused = tape::Pause::new();
         let (value, _) = self.prepare_write(value)?;
         if self.origins.is_empty() || self.cells() == 0 {
             return self.check_by_reductions();

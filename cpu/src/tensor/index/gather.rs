@@ -18,6 +18,9 @@ const LARGE: usize = 1 << 18;
 impl Selection {
     /// The selected elements, as a new row-major tensor.
     pub fn gather(&self) -> Result<Tensor> {
+        if self.tensor.is_followed() {
+            return self.gather_on_tape(Self::gather);
+        }
         let result = Tensor::row_major(self.shape(), self.origins.dtype(), self.device())?;
         let lookup = self.lookup();
         let reports = self.needs_check() && self.can_report() && !result.is_empty();
@@ -47,6 +50,9 @@ impl Selection {
 
     /// As [`Self::gather`], but the result is left pending, unless the gather's own kernel is to check the indices.
     pub fn gather_later(&self) -> Result<Tensor> {
+        if self.tensor.is_followed() {
+            return self.gather_on_tape(Self::gather_later);
+        }
         if self.origins.is_empty() || self.needs_check() && self.can_report() {
             return self.gather();
         }

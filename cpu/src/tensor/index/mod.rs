@@ -6,6 +6,7 @@
 mod accumulate;
 mod check;
 mod gather;
+mod gradient;
 mod key;
 mod last_mask;
 mod nonzero;

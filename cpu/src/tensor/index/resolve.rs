@@ -145,7 +145,7 @@ impl Tensor {
         }
 
         let result_axis = arrays.first().map_or(0, |first| result_axis(key, first.view_axis));
-        let view = Self { storage: self.storage.clone(), device: self.device.clone(), view };
+        let view = Self { storage: self.storage.clone(), device: self.device.clone(), view, alias: self.alias };
         Ok(Resolved { operation, tensor: self, view, arrays, result_axis })
     }
 
@@ -231,7 +231,7 @@ impl Tensor {
     }
 
     /// The view with `count` more axes of length 1 at the end.
-    pub(super) fn with_trailing_axes(&self, count: usize) -> Self {
+    pub(crate) fn with_trailing_axes(&self, count: usize) -> Self {
         self.viewed(|view| (0..count).for_each(|_| view.push_axis(1, 0)))
     }
 }

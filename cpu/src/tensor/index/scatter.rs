@@ -15,6 +15,7 @@ use crate::plan::index;
 use crate::plan::layout::{self, Shape, Strides, View};
 use crate::tensor::expr::Hazard;
 use crate::tensor::flat::Flat;
+use crate::tensor::tape;
 use crate::{DType, Device, DeviceKind, Expr, Result, Tensor};
 
 /// A table with a claim for every cell serves for up to this many cells to an entry. That is the size of a hash table.
@@ -89,6 +90,7 @@ impl Selection {
         if layout::broadcast(&shape, self.shape()).as_deref() != Some(self.shape()) {
             return Err(invalid!("{operation}: shape {shape:?} does not broadcast to {:?}", self.shape()));
         }
+        self.tensor.preserve_saved()?;
         for pick in &mut self.picks {
             pick.indices = pick.indices.clone().apart_from(&self.tensor)?;
         }
@@ -113,6 +115,10 @@ impl Selection {
 
     /// Writes `value` to the selected elements.
     pub fn scatter(mut self, value: Expr) -> Result<()> {
+        if self.tensor.is_recorded_with(&value) {
+            return self.write_on_tape(value, Combine::Replace);
+        }
+        let _paused = tape::Pause::new();
         let (value, varies) = self.prepare_write(value)?;
         if self.origins.is_empty() || self.cells() == 0 {
             return self.check_by_reductions();

@@ -4,6 +4,7 @@
 //! no copy, and the smaller one is rearranged so that one real product does all four products of parts.
 
 use super::Factors;
+use crate::factor::transposed;
 use crate::plan::layout::MAX_DIMS;
 use crate::{Expr, Precision, Result, Tensor};
 
@@ -56,14 +57,6 @@ fn dot(rows: &Tensor, columns: &Tensor) -> Result<Tensor> {
 
 fn multiply(a: &Tensor, b: &Tensor, precision: Precision) -> Result<Tensor> {
     if b.len() >= LOPSIDED * a.len() { with_stacked_parts(a, b, precision) } else { with_rotated_rows(a, b, precision) }
-}
-
-fn transposed(matrices: &Tensor) -> Tensor {
-    let last = matrices.ndim() - 1;
-    matrices.viewed(|view| {
-        view.shape.swap(last - 1, last);
-        view.strides.swap(last - 1, last);
-    })
 }
 
 fn has_consecutive_rows(matrices: &Tensor) -> bool {

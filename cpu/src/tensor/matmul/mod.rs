@@ -1,13 +1,14 @@
 //! Matrix products: NumPy's rules for shapes, and the way from tensors to batches of matrices.
 
 mod complex;
+mod gradient;
 mod integer;
 mod tuning;
 
 use ironwarp_gpu::kernels::matmul::Matrix;
 
 use super::expr::Bits;
-use super::{Expr, Operands, Tensor};
+use super::{Expr, Operands, Tensor, tape};
 use crate::backend::recording;
 use crate::error::invalid;
 use crate::plan::layout::{self, Nest, Shape, View};
@@ -140,6 +141,9 @@ impl Factors {
         if c.is_empty() || self.a.is_empty() || alpha == 0.0 {
             return if beta == 0.0 { c.assign(0.0) } else { c.assign(c.widened() * beta) };
         }
+        if c.is_on_a_tape() || tape::follows(&[&self.a, &self.b]) {
+            return self.update_on_tape(c, [alpha, beta]);
+        }
         if c.dtype().is_complex() {
             // A real scale is applied to each part, so that an infinity in one does not spoil the other.
             let scaled = |x: &Tensor, scale| (x.real() * scale).complex(x.imag() * scale);
@@ -164,6 +168,9 @@ impl Factors {
 
     /// The product, as a new row-major tensor.
     fn product(&self) -> Result<Tensor> {
+        if tape::follows(&[&self.a, &self.b]) {
+            return self.product_on_tape();
+        }
         let dtype = self.a.dtype();
         match dtype.kind() {
             DTypeKind::Float => {
@@ -199,7 +206,7 @@ impl Tensor {
         let are_vectors = self.ndim() == 1 && self.shape() == other.shape() && !self.is_empty();
         let are_floats = matches!(dtype, DType::F32 | DType::F64) && other.dtype() == dtype;
         let are_on_host = self.device.kind() == DeviceKind::Cpu && other.device == self.device;
-        if !(are_vectors && are_floats && are_on_host) || recording::is_open() {
+        if !(are_vectors && are_floats && are_on_host) || recording::is_open() || tape::follows(&[self, other]) {
             return Ok(None);
         }
         let mut bits = Bits::default();

@@ -39,10 +39,12 @@ impl Tensor {
             Ok([before, after].map(|value| value.cast(DType::F64)))
         };
         let [x_before, x_after] = neighbours(&xs)?;
+        // Outside the points the slope is not used, but a division by 0 would spoil the gradient.
+        let run = x_after.clone().equal(&x_before).where_(1, &x_after - &x_before);
 
         let of_reals = |ys: &Self, part: fn(Expr) -> Expr| -> Result<Expr> {
             let [y_before, y_after] = neighbours(ys)?;
-            let slope = (&y_after - &y_before) / (&x_after - &x_before);
+            let slope = (&y_after - &y_before) / &run;
             // An infinite coordinate spoils the step from its own side, but perhaps not that from the other.
             let level = y_before.clone().equal(&y_after).where_(&y_before, f64::NAN);
             let from_after = &slope * (&x - &x_after) + y_after;

@@ -33,6 +33,7 @@ impl Tensor {
     /// # Ok::<(), ironwarp::Error>(())
     /// ```
     pub fn searchsorted(&self, values: &Self, side: Side) -> Result<Self> {
+        let _paused = crate::tensor::tape::Pause::new();
         self.check_device("searchsorted", values)?;
         self.check_vector("searchsorted", "the sorted values")?;
         if self.is_empty() || values.is_empty() {

@@ -9,8 +9,8 @@ use crate::error::invalid;
 use crate::plan::layout::Shape;
 use crate::plan::ordering::selection_workspace;
 use crate::plan::rows::Rows;
-use crate::tensor::Operands;
 use crate::tensor::axis::from_start;
+use crate::tensor::{Operands, tape};
 use crate::{DType, DeviceKind, Expr, Result, Tensor};
 
 /// Which elements [`Tensor::top_k`] takes. As in [`Tensor::sort`], NaN is the largest.
@@ -35,7 +35,7 @@ impl Tensor {
     }
 
     /// The matrix with a row for each line along the `axes` together, which are distinct, and the shape of the other axes.
-    pub(super) fn as_lines(&self, axes: &[usize]) -> Result<(Self, Shape)> {
+    pub(in crate::tensor) fn as_lines(&self, axes: &[usize]) -> Result<(Self, Shape)> {
         let others: Shape = (0..self.ndim()).filter(|axis| !axes.contains(axis)).collect();
         let lens = |axes: &[usize]| axes.iter().map(|&axis| self.shape()[axis]).collect::<Shape>();
         let shape = [lens(&others).iter().product::<usize>(), lens(axes).iter().product()];
@@ -45,7 +45,7 @@ impl Tensor {
     /// The columns `ranks` of this contiguous matrix with its rows sorted. The ranks ascend, and are within a row.
     pub(super) fn order_statistics(&self, ranks: &[usize]) -> Result<Self> {
         let [count, len] = [self.shape()[0], self.shape()[1]];
-        if self.is_empty() || !self.prefers_selection(len, ranks.len()) {
+        if self.is_empty() || self.is_followed() || !self.prefers_selection(len, ranks.len()) {
             let ranks: Vec<i64> = ranks.iter().map(|&rank| rank as i64).collect();
             return self.sort(1)?.picked(&Self::from_slice(&ranks, [ranks.len()], &self.device)?, 1);
         }
@@ -115,6 +115,7 @@ impl Tensor {
             return Err(invalid!("top_k: axis {axis} of shape {:?} has fewer than {k} elements", self.shape()));
         }
         let selects = (1..=len / MIN_RATIO).contains(&k) && self.prefers_selection(len, 1);
+        let paused = tape::Pause::new();
         let indices = if selects && !self.is_empty() && !recording::is_open() {
             let (lines, mut shape) = self.as_lines(&[axis])?;
             let last = shape.len();
@@ -124,6 +125,7 @@ impl Tensor {
         } else {
             self.order_from(extreme, axis)?.slice(axis, ..k)?.copy()?
         };
+        drop(paused);
         let indices = indices.noted_below(len);
         Ok((self.take_along_axis(&indices, axis)?, indices))
     }

@@ -2,6 +2,7 @@
 
 mod axes;
 mod complex;
+mod gradient;
 mod norm;
 mod pass;
 mod softmax;
@@ -10,7 +11,7 @@ pub use axes::Axes;
 use ironwarp_gpu::kernels::reduce::Fold;
 
 use self::pass::{Recipe, Reduction};
-use super::{Expr, Tensor};
+use super::{Expr, Tensor, tape};
 use crate::error::{Argument, invalid};
 use crate::plan::scan::result_dtype;
 use crate::{DType, DeviceKind, Result};
@@ -120,9 +121,10 @@ impl Reduction {
     }
 
     /// The largest of `values` or, if there are none, 0. It broadcasts against the input.
+    /// It is for a shift or a scale that cancels, and so needs no gradient.
     fn peak(&self, values: Expr) -> Result<Tensor> {
         let recipe = Recipe { empty: Some(0.0), ..Recipe::of(Fold::Max, values.dtype()) };
-        self.keeping().run(values, recipe)
+        tape::paused(|| self.keeping().run(values, recipe))
     }
 
     /// Σ eˣ⁻ˢʰⁱᶠᵗ, perhaps less one, which broadcasts against the input.

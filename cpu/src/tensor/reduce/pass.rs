@@ -9,9 +9,9 @@ use crate::error::invalid;
 use crate::plan::elementwise::Loops;
 use crate::plan::layout::{self, Shape};
 use crate::plan::reduce::Span;
-use crate::tensor::deferral;
 use crate::tensor::expr::broadcast_shape;
 use crate::tensor::flat::Flat;
+use crate::tensor::{deferral, tape};
 use crate::{DType, DTypeKind, Device, Expr, Result, Tensor};
 
 /// The sign bit of an f64 or an i64.
@@ -145,6 +145,9 @@ impl Reduction {
     pub fn run(&self, values: Expr, recipe: Recipe) -> Result<Tensor> {
         if values.dtype().is_complex() {
             return self.run_complex(values, recipe);
+        }
+        if tape::is_running() {
+            return self.run_on_tape(values, recipe);
         }
         let result = Tensor::empty(&self.kept_shape(), &self.order, recipe.dtype, &self.device)?;
         if self.count() == 0 {

@@ -4,8 +4,8 @@ use super::Reduction;
 use crate::backend::KernelsOnly;
 use crate::plan;
 use crate::plan::reduce::{launch_softmax, longest_softmax};
-use crate::tensor::Operands;
 use crate::tensor::expr::Kind;
+use crate::tensor::{Operands, tape};
 use crate::{DeviceKind, Expr, Result, Tensor};
 
 impl Expr {
@@ -14,6 +14,10 @@ impl Expr {
     pub fn softmax(&self, axis: usize) -> Result<Tensor> {
         let of = Reduction::new("softmax", self, axis.into())?;
         of.check_real()?;
+        if of.input.is_followed() {
+            return of.input.to_tensor(&of.device)?.softmax_on_tape(axis);
+        }
+        let _paused = tape::Pause::new();
         let dtype = of.float_dtype();
         if of.device.kind() == DeviceKind::Cpu || !of.is_innermost(axis) || of.count() > longest_softmax(dtype) {
             let peak = Expr::from(of.peak(of.floats())?);

@@ -1,5 +1,7 @@
 //! An optimiser's step. The count of steps lies in device memory, so a replayed graph follows the schedule.
 
+use core::f64::consts::FRAC_PI_2;
+
 use super::{Items, kernels};
 use crate::device::memory::Global;
 use crate::kernels::{Kernel, THREADS};
@@ -12,6 +14,7 @@ pub const SEGMENTS: usize = 8;
 #[repr(u32)]
 pub enum Rule {
     Sgd,
+    Nesterov,
     Rprop,
     AdaGrad,
     RmsProp,
@@ -41,6 +44,10 @@ pub struct Advance {
     /// These are near 1, so f32 holds their logarithms far more closely than them.
     pub log2_of_drop: Constant,
     pub logs_of_betas: [Constant; 2],
+    /// The rate also rises in a line for so many steps, and then falls along a cosine to `floor` of itself, until step `end`.
+    pub warmup: u64,
+    pub end: u64,
+    pub floor: Constant,
 }
 
 impl Advance {
@@ -56,6 +63,7 @@ impl Advance {
         let octaves = if drops == 0 { W::ZERO } else { cast::<u64, W>(drops) * self.log2_of_drop.get() };
         let log_of_decay = -self.power.get::<W>() * Functions::log1p(t * self.gamma.get());
         let rate = Functions::pow(W::from_f64(2.0), octaves) * Functions::exp(log_of_decay) * self.rate.get();
+        let rate = rate * self.along_cosine(steps);
         // Adam's biases are 1 − βᵗ⁺¹.
         let bias = |log_of_beta: Constant| -Functions::expm1((t + W::ONE) * log_of_beta.get());
 
@@ -64,6 +72,23 @@ impl Advance {
         factors.offset(1).write(rate / bias(self.logs_of_betas[0]));
         factors.offset(2).write(W::ONE / bias(self.logs_of_betas[1]));
         counter.write(steps.wrapping_add(1));
+    }
+
+    #[inline(always)]
+    fn along_cosine<W: Real>(&self, steps: u64) -> W {
+        let ratio = |part: u64, whole: u64| cast::<u64, W>(part) / cast(whole);
+        let floor: W = self.floor.get();
+        if steps < self.warmup {
+            ratio(steps + 1, self.warmup)
+        } else if steps >= self.end {
+            floor
+        } else {
+            // Taylor's series is enough for a quarter turn. `cos` would bring f64 along, for its large arguments.
+            let angle = W::from_f64(FRAC_PI_2) * ratio(steps - self.warmup, self.end - self.warmup);
+            let term = |n: u64| angle * angle / cast(2 * n * (2 * n - 1));
+            let cosine = (1..12).rev().fold(W::ONE, |rest, n| W::ONE - term(n) * rest);
+            floor + (W::ONE - floor) * cosine * cosine
+        }
     }
 }
 
@@ -124,6 +149,8 @@ pub struct Update {
     /// The address of the rate, of the same over the bias of Adam's mean, and of one over that of its squares.
     pub factors: u64,
     pub decay: Constant,
+    /// The share of a weight that it loses for each unit of the rate, apart from the rule.
+    pub shrinkage: Constant,
     /// How much is kept of the mean, or the velocity, and of the mean square.
     pub betas: [Constant; 2],
     /// One less each of those.
@@ -142,9 +169,10 @@ impl Update {
         let blend = |beta: usize, old: W, new: W| old * self.betas[beta].get() + new * self.complements[beta].get();
         let (square, sign) = (gradient * gradient, |x: W| i32::from(x > W::ZERO) - i32::from(x < W::ZERO));
         let (numerator, mean_square) = match self.rule {
-            Rule::Sgd => {
-                *first = *first * self.betas[0].get() + factor(0) * gradient;
-                return *first;
+            Rule::Sgd | Rule::Nesterov => {
+                let step = |velocity: W| velocity * self.betas[0].get() + factor(0) * gradient;
+                *first = step(*first);
+                return if self.rule == Rule::Sgd { *first } else { step(*first) };
             }
             Rule::Rprop => {
                 let ([grow, shrink, least, most], turn) = (RPROP, sign(gradient) * sign(*first));
@@ -205,6 +233,9 @@ impl Items for Update {
         let mut memories = [first.read(), second.read_or_zero(both)];
         let decay: T::Wide = self.decay.get();
         let gradient = if decay == Real::ZERO { gradient } else { gradient + decay * weight };
+        let shrinkage: T::Wide = self.shrinkage.get();
+        let rate = Global::<T::Wide>::at(self.factors).read();
+        let weight = if shrinkage == Real::ZERO { weight } else { weight - rate * shrinkage * weight };
         place.write(T::narrow(weight - self.change(gradient, &mut memories)));
         first.write(memories[0]);
         second.write_if(both, memories[1]);

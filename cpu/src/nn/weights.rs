@@ -18,7 +18,7 @@ enum Map {
 }
 
 #[derive(Clone)]
-pub(super) struct Linear {
+pub(super) struct Weights {
     map: Map,
     pub weights: Tensor,
     pub bias: Tensor,
@@ -70,7 +70,7 @@ fn locally_connected(
     Ok((matrix, mask.eval()?))
 }
 
-impl Linear {
+impl Weights {
     /// `None` if the layer has no weights. They are uniform, with the standard deviation that `spread` gives for the number
     /// of a unit's inputs.
     pub fn new(
@@ -120,7 +120,12 @@ impl Linear {
         let outputs = match &self.map {
             Map::Dense => rows(inputs)?.matmul(&self.weights.t())?,
             Map::Conv(conv) => return conv.forward(inputs, &self.weights, None),
-            Map::Local(matrix, _) => matrix.matmul(&rows(inputs)?.t())?.t(),
+            Map::Local(matrix, mask) => {
+                // The values that wrap around an edge must get no gradient.
+                let weights = &self.weights;
+                let values = if weights.is_followed() { mask.where_(weights, 0).eval()? } else { weights.clone() };
+                matrix.with_values(values).matmul(&rows(inputs)?.t())?.t()
+            }
         };
         outputs.reshape(batch_of(inputs.shape()[0], &self.output))
     }
