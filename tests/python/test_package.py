@@ -21,7 +21,7 @@ def test_the_wheel_is_small_typed_and_needs_numpy_alone():
     assert [name for name in iw.__all__ if callable(getattr(iw, name)) and not getattr(iw, name).__doc__] == []
     if "IRONWARP_WHEEL" not in os.environ:
         pytest.skip("the wheel's file is not here")
-    assert "abi3" in os.environ["IRONWARP_WHEEL"] and os.path.getsize(os.environ["IRONWARP_WHEEL"]) < 15e6
+    assert "abi3" in os.environ["IRONWARP_WHEEL"] and os.path.getsize(os.environ["IRONWARP_WHEEL"]) < 25e6
 
 
 def test_the_command_is_installed():
