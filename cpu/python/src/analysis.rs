@@ -190,8 +190,7 @@ impl Images {
         patch_size: usize,
         search: usize,
     ) -> PyResult<Tensor> {
-        let mut options = image::NlMeansOptions::default();
-        (options.sigma, options.strength, options.patch_size, options.search) = (sigma, strength, patch_size, search);
+        let options = crate::vision::nl_means_options(sigma, strength, patch_size, search);
         applied(py, x, |x| image::nl_means(x, &options))
     }
 

@@ -21,6 +21,15 @@ pub fn random_shift(py: Python, x: &Tensor, reach: usize, random: &Generator) ->
     make(py, || image::random_shift(&x.0, reach, &random.0))
 }
 
+pub fn nl_means_options(sigma: Option<f64>, strength: f64, patch_size: usize, search: usize) -> image::NlMeansOptions {
+    let mut options = image::NlMeansOptions::default();
+    options.sigma = sigma;
+    options.strength = strength;
+    options.patch_size = patch_size;
+    options.search = search;
+    options
+}
+
 #[pyfunction]
 pub fn nl_means_3d(
     py: Python,
@@ -30,7 +39,6 @@ pub fn nl_means_3d(
     patch_size: usize,
     search: usize,
 ) -> PyResult<Tensor> {
-    let mut options = image::NlMeansOptions::default();
-    (options.sigma, options.strength, options.patch_size, options.search) = (sigma, strength, patch_size, search);
+    let options = nl_means_options(sigma, strength, patch_size, search);
     make(py, || image::nl_means_3d(&x.0, &options))
 }

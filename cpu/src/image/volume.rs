@@ -43,7 +43,8 @@ fn blocks(
 /// pass for each axis.
 fn average(padded: &Tensor, result: &Tensor, options: &NlMeansOptions, weight: &dyn Fn(Expr) -> Expr) -> Result<()> {
     let &NlMeansOptions { patch_size, search, .. } = options;
-    let (patch, line) = (patch_size / 2, 2 * search + 1);
+    let patch = patch_size / 2;
+    let line = 2 * search + 1;
     let size @ [depth, height, width] = [0, 1, 2].map(|axis| result.shape()[axis]);
     let widened = [depth, height + 2 * patch, width + 2 * patch];
     let sums = Tensor::zeros(size, DType::F32, result.device())?;
@@ -81,7 +82,8 @@ pub fn nl_means_3d(volume: &Tensor, options: &NlMeansOptions) -> Result<Tensor> 
             return Err(invalid!("the search reaches {} voxels, and the limit is {MAX_SEARCH}", options.search));
         }
         options.check()?;
-        let (device, margin) = (volume.device(), options.patch_size / 2 + options.search);
+        let device = volume.device();
+        let margin = options.patch_size / 2 + options.search;
         let padded_len: f64 = volume.shape().iter().map(|&side| (side + 2 * margin) as f64).product();
         room::check_room(&format!("denoising a volume of shape {:?}", volume.shape()), 16.0 * padded_len, device)?;
         let volume = finite_f32(volume)?;

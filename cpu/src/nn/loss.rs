@@ -135,18 +135,21 @@ impl CrossEntropy {
 
     fn of_integers(&self, logits: &Tensor, labels: &Tensor) -> Result<Tensor> {
         let (&classes, examples) = logits.shape().split_last().expect("it has axes");
-        let counts = self.ignored.map_or(true.into(), |ignored| labels.not_equal(ignored));
         check_label_shape(labels, examples)?;
+        let labels = &labels.insert_axis(examples.len())?;
+        let counts = self.ignored.map_or(true.into(), |ignored| labels.not_equal(ignored));
         if !recording::is_open() {
             check_label_range(counts.clone().where_(labels, 0), classes)?;
         }
-        let [mut losses, totals] = surprises(logits, &labels.insert_axis(examples.len())?)?;
+        let [mut losses, totals] = surprises(logits, labels)?;
         if self.smoothing > 0.0 {
             let of_any_class = totals - logits.widened().mean(Axes::from(-1).keep())?;
             losses = losses * (1.0 - self.smoothing) + of_any_class * self.smoothing;
         }
-        let Some(ignored) = self.ignored else { return losses.mean(..) };
-        let total = labels.insert_axis(examples.len())?.not_equal(ignored).where_(losses, 0).sum(..)?;
+        if self.ignored.is_none() {
+            return losses.mean(..);
+        }
+        let total = counts.clone().where_(losses, 0).sum(..)?;
         (&total / counts.count(..)?.cast(total.dtype())).eval()
     }
 }

@@ -137,7 +137,7 @@ impl Network {
         during("network", || check_examples(examples, &self.input, self.like()))?;
         // A bias and the activations after it are one kernel.
         let mut x = Expr::from(examples);
-        let stored = |x: &Expr| x.as_tensor().cloned().map_or_else(|| x.eval(), Ok);
+        let stored = |x: &Expr| x.to_tensor(examples.device());
         for stage in &self.stages {
             x = match (stage.layer, &stage.linear) {
                 (_, Some(linear)) => linear.forward(&stored(&x)?)? + linear.offsets()?,

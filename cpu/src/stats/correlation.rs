@@ -80,7 +80,8 @@ pub(super) fn correlate(
         recording::refuse_decisions()?;
     }
     let pairing = Pairing { shape: [rows, cols], depth: len, symmetric: y.is_none(), stage };
-    let (dtype, device) = (working_dtype(&tables), x.device());
+    let dtype = working_dtype(&tables);
+    let device = x.device();
     let result = pairing.new_result(dtype, x)?;
     let has_gaps = largest_float(x, y)?.is_nan();
     let counts = match has_gaps {

@@ -63,7 +63,7 @@ impl Expr {
     }
 
     /// The tensor that it is, or else its values in a new tensor on `device`.
-    pub(super) fn to_tensor(&self, device: &Device) -> Result<Tensor> {
+    pub(crate) fn to_tensor(&self, device: &Device) -> Result<Tensor> {
         match &self.0.kind {
             Kind::Tensor(tensor) => Ok(tensor.clone()),
             Kind::Number(_) => Tensor::full([], self, self.dtype(), device),

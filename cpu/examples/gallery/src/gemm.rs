@@ -24,7 +24,8 @@ pub fn run(module: &Module, side: u16) -> crate::Result {
     let device = module.device();
     let shape = [usize::from(side); 2];
     let random = Generator::new(1, device)?;
-    let (a, b) = (random.normal(shape, DType::BF16)?, random.normal(shape, DType::BF16)?);
+    let a = random.normal(shape, DType::BF16)?;
+    let b = random.normal(shape, DType::BF16)?;
     let c = Tensor::zeros(shape, DType::BF16, device)?;
 
     let blocks = module.grid(1, THREADS).all_shared().occupancy("gemm")?.blocks();

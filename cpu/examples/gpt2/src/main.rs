@@ -144,7 +144,8 @@ fn tune(model: &Gpt2, text: &Tensor, [batch, length]: [usize; 2], steps: u64, ra
         let passages = text.at([0])?.take(&(starts + Expr::positions([length + 1], text.device())).eval()?, 0)?;
         let (loss, gradients) = grad::value_and_grad(model, |model| model.loss(&passages))?;
         nn::clip_gradients(&gradients.tensors(), 1.0)?;
-        optimizer.step(&gradients.tensors()).map(|()| loss)
+        optimizer.step(&gradients.tensors())?;
+        Ok::<_, ironwarp::Error>(loss)
     };
     // The first step is recorded, and the others replay it.
     let (graph, loss) = Graph::record(text.device(), step)?;

@@ -113,7 +113,8 @@ impl Block<'_> {
             moved = true;
         }
         self.state.has_ended.set(true);
-        self.state.check_reads().map(|()| moved)
+        self.state.check_reads()?;
+        Ok(moved)
     }
 
     fn waiting_for_a_phase(&self) -> Option<(usize, Place)> {

@@ -125,7 +125,8 @@ fn cells(values: &Tensor, [rows, cols]: [&Side; 2]) -> Result<Vec<f64>> {
 
 /// The bar of colours, with its top left corner at `x` and `y`.
 fn colour_bar(figure: &mut Figure, [x, y]: Point, scale: &Scale) {
-    let (length, height) = (BAR as f64, SWATCH as f64);
+    let length = BAR as f64;
+    let height = SWATCH as f64;
     let colours = (0..BAR).map(|step| scale.colour_at((step as f64 + 0.5) / length)).collect();
     figure.cells.push(Cells { at: [x, y], size: [BAR, SWATCH], columns: BAR, colours });
     let frame = ([0.0, 0.0], vec![height, length, 0.0, 0.0]);
@@ -186,7 +187,8 @@ impl HeatMap<'_> {
         figure.lines.extend(self.trees[1].map(|_| cols.dendrogram(1, [left, leaves[1]])));
 
         // The labels start at these places.
-        let (right, bottom) = (left + cols.pixels as f64 + 4.0, top + rows.pixels as f64 + 4.0);
+        let right = left + cols.pixels as f64 + 4.0;
+        let bottom = top + rows.pixels as f64 + 4.0;
         let beside = |y: f64, words: &str| Text::new([right, y + BASELINE], Anchor::Start, words);
         let below =
             |x: f64, words: &str| Text { runs_up: true, ..Text::new([x + BASELINE, bottom], Anchor::End, words) };
@@ -200,7 +202,8 @@ impl HeatMap<'_> {
         ];
         let mut legend_at = [right + rows.label_width() + MARGIN, top];
         for (index, annotation) in self.annotations.iter().enumerate() {
-            let (side, name) = (sides[annotation.axis], shortened(&annotation.name, LONGEST_LABEL));
+            let side = sides[annotation.axis];
+            let name = shortened(&annotation.name, LONGEST_LABEL);
             let categories = Categories::of(&annotation.cells);
             let colours = side.order.iter().map(|&index| categories.colours[index]).collect();
             let start = past_strips(annotation.axis, &self.annotations[..index]);

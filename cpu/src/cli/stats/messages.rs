@@ -62,7 +62,8 @@ pub fn first_place(condition: Expr) -> Result<Option<[usize; 2]>> {
     if condition.any(..)?.item()? == 0.0 {
         return Ok(None);
     }
-    let (index, columns) = (condition.argmax(..)?.item()? as usize, condition.shape()?[1]);
+    let index = condition.argmax(..)?.item()? as usize;
+    let columns = condition.shape()?[1];
     Ok(Some([index / columns, index % columns]))
 }
 

@@ -90,7 +90,8 @@ impl Scaling {
 
     /// Suggests `--scale` if a few columns of the table would decide its distances.
     pub fn note_unequal_columns(&self, table: &Table, metric: Metric) -> Result {
-        let (values, ignores_units) = (&table.values, matches!(metric, Metric::Canberra | Metric::Binary));
+        let values = &table.values;
+        let ignores_units = matches!(metric, Metric::Canberra | Metric::Binary);
         if self.scale.is_some() || ignores_units || values.dtype().is_complex() || values.is_empty() {
             return Ok(());
         }

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::Problem;
+use crate::factor::transposed;
 use crate::{Axes, DeviceKind, Expr, Result, Tensor};
 
 /// Some queries, and the keys that any of them sees.
@@ -14,10 +15,6 @@ struct Band<'a> {
 
 fn wide(tensor: &Tensor) -> Result<Tensor> {
     tensor.to_dtype(tensor.widened().dtype())
-}
-
-fn transposed(stack: &Tensor) -> Result<Tensor> {
-    stack.transpose(2, 3)
 }
 
 impl Problem {
@@ -57,7 +54,7 @@ impl Band<'_> {
     /// The scaled scores, with −∞ for the keys that do not count.
     fn scores(&self, queries: &Tensor, keys: &Tensor) -> Result<Expr> {
         let device = queries.device();
-        let mut scores = queries.matmul(&transposed(keys)?)? * self.problem.scale;
+        let mut scores = queries.matmul(&transposed(keys))? * self.problem.scale;
         if self.problem.causal {
             let query = Expr::positions([queries.shape()[2], 1], device) % self.queries.len() as i64;
             let last_key = query + (self.queries.start as i64 + self.problem.lead());
@@ -104,12 +101,12 @@ pub(super) fn backward(
         let gradient = band.rows_of(gradient)?;
         let keys = band.keys_of(&k)?;
         let chances = (band.scores(&queries, &keys)? - band.rows_of(&logarithms.insert_axis(3)?)?).exp().eval()?;
-        band.keys_of(&of_values)?.gemm(1.0, &transposed(&chances)?, &gradient, 1.0)?;
+        band.keys_of(&of_values)?.gemm(1.0, &transposed(&chances), &gradient, 1.0)?;
 
-        let of_scores = gradient.matmul(&transposed(&band.keys_of(&v)?)?)?;
+        let of_scores = gradient.matmul(&transposed(&band.keys_of(&v)?))?;
         of_scores.assign((&of_scores - band.rows_of(&deltas.insert_axis(3)?)?) * chances * *scale)?;
         band.store(&of_queries, &of_scores.matmul(&keys)?)?;
-        band.keys_of(&of_keys)?.gemm(1.0, &transposed(&of_scores)?, &queries, 1.0)?;
+        band.keys_of(&of_keys)?.gemm(1.0, &transposed(&of_scores), &queries, 1.0)?;
     }
     Ok([of_queries, of_keys.to_dtype(q.dtype())?, of_values.to_dtype(q.dtype())?])
 }

@@ -152,7 +152,8 @@ impl Attended {
         let Self { problem: Problem { q, k, v, key_mask, causal, scale }, output, logarithms } = self;
         let saved = Saved::all([q, k, v, output, logarithms])?;
         let key_mask = key_mask.as_ref().map(Saved::new).transpose()?;
-        let (causal, scale) = (*causal, *scale);
+        let causal = *causal;
+        let scale = *scale;
         tape::record(&[q, k, v], &[output, logarithms], move |flow| {
             let [q, k, v, output, logarithms] = saved.each_ref().map(Saved::get);
             let gradient = flow.take(0)?.map_or_else(|| Tensor::zeros(output.shape(), q.dtype(), q.device()), Ok)?;

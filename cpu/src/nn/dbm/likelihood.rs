@@ -18,7 +18,8 @@ impl Dbm {
 
     /// Minus the energy that a layer's `state` has by itself, for each example.
     fn own_term(&self, layer: usize, state: &Tensor) -> Result<Tensor> {
-        let (state, bias) = (state.cast(DType::F64), &self.biases[layer]);
+        let state = state.cast(DType::F64);
+        let bias = &self.biases[layer];
         total(if self.units_of(layer) == Units::Binary { state * bias } else { -(state - bias).pow(2) / 2 })
     }
 
@@ -39,7 +40,8 @@ impl Dbm {
         if bits > MAX_BITS {
             return Err(invalid!("it would sum over 2^{bits} states, and the limit is 2^{MAX_BITS}; use `{cure}`"));
         }
-        let (dtype, device) = (self.biases[0].dtype(), self.random.device());
+        let dtype = self.biases[0].dtype();
+        let device = self.random.device();
         let examples = visible.map_or(1, |visible| visible.shape()[0]);
         let units: usize = self.biases.iter().map(Tensor::len).sum();
         let at_once: usize = 1 << bits.min((VALUES / units / examples.max(1)).max(1).ilog2() as usize);
@@ -115,7 +117,8 @@ impl Dbm {
         seed: u64,
     ) -> Result<Estimate> {
         check_annealing(self.check_visible(data)?, runs, temperatures)?;
-        let (dtype, device) = (data.dtype(), data.device());
+        let dtype = data.dtype();
+        let device = data.device();
         let random = Generator::new(seed, device)?;
         let base = self.units.bias_for(data)?;
         // At the inverse temperature 0 the visible units get the base, and the hidden ones nothing.
@@ -136,7 +139,8 @@ impl Dbm {
             let now = (&done + 1) / temperatures as f64;
             let mut even: States = vec![None; odd.len()];
             for layer in self.layers_of(Parity::Even) {
-                let (input, units) = (self.input(layer, &odd)?, self.units_of(layer));
+                let input = self.input(layer, &odd)?;
+                let units = self.units_of(layer);
                 let log_sum = |beta: &Expr| units.log_sum(tempered(layer, &input, beta));
                 weights.assign(&weights + log_sum(&now)? - log_sum(&before)?)?;
                 even[layer] = Some(self.draw(layer, tempered(layer, &input, &now).cast(dtype), &random)?);

@@ -92,7 +92,9 @@ impl Dbm {
         let first = rbms.first().ok_or_else(|| invalid!("dbm: the stack has no machine"))?;
         let bias = &first.visible_bias;
         for (below, pair) in rbms.windows(2).enumerate() {
-            let (number, given, taken) = (below + 1, &pair[0].linear.output, &pair[1].linear.input);
+            let number = below + 1;
+            let given = &pair[0].linear.output;
+            let taken = &pair[1].linear.input;
             if taken != given {
                 return Err(invalid!("dbm: machine {number} takes shape {taken:?}, and gets {given:?}"));
             }
@@ -105,7 +107,8 @@ impl Dbm {
         let layers = Vec::from_iter(rbms.iter().map(|rbm| rbm.layer));
         let dbm = Self::new(bias.shape(), first.units, &layers, chains, bias.dtype(), seed, bias.device())?;
         for (index, rbm) in rbms.iter().enumerate() {
-            let (below, above) = (&dbm.biases[index], &dbm.biases[index + 1]);
+            let below = &dbm.biases[index];
+            let above = &dbm.biases[index + 1];
             dbm.links[index].weights.assign(&rbm.linear.weights)?;
             below.assign(below + &rbm.visible_bias)?;
             above.assign(rbm.linear.offsets()?)?;
@@ -161,7 +164,8 @@ impl Dbm {
 
     /// Draws a layer's units, which get this `input`.
     fn draw(&self, layer: usize, input: Expr, random: &Generator) -> Result<Tensor> {
-        let (units, shape) = (self.units_of(layer), input.shape()?);
+        let units = self.units_of(layer);
+        let shape = input.shape()?;
         units.sample(units.mean(input), &shape, random)?.eval()
     }
 
@@ -221,7 +225,8 @@ impl Dbm {
         let mut below = None;
         for (layer, (data, model)) in data.iter().flatten().zip(model.iter().flatten()).enumerate() {
             let both = Tensor::concatenate(&[data.clone(), model.clone()], 0)?;
-            let (size, chains) = (data.shape()[0], model.shape()[0]);
+            let size = data.shape()[0];
+            let chains = model.shape()[0];
             let is_data = Expr::positions([size + chains, 1], both.device()).less(size as i64);
             let shares = is_data.where_(-1.0 / size as f64, 1.0 / chains as f64).cast(both.dtype());
             let shared = (rows(&both)? * shares).eval()?.reshape(both.shape())?;
