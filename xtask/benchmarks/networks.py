@@ -23,23 +23,29 @@ LAYERS = [
     (7, 2, 3, 3, 64, 224),
     (5, 1, 0, 20, 50, 12),
 ]
+# The channels and an image's side, for windows of 3 × 3 with a stride of 1.
+DEPTHWISE = [(128, 56), (512, 14)]
 PASSES = ["forward", "input gradient", "filter gradient"]
 
 Work = Callable[[], Any]
 
 
-def their_passes(operands: list[Any], stride: int, padding: int) -> list[Work]:
+def their_passes(operands: list[Any], stride: int, padding: int, groups: int) -> list[Work]:
     x, w, dy = operands
 
     def gradient(which: int) -> Any:
-        wanted, geometry = [which == 0, which == 1, False], ([stride] * 2, [padding] * 2, [1, 1], False, [0, 0], 1)
+        wanted, geometry = [which == 0, which == 1, False], ([stride] * 2, [padding] * 2, [1, 1], False, [0, 0], groups)
         return torch.ops.aten.convolution_backward(dy, x, w, None, *geometry, wanted)[which]
 
-    return [partial(functional.conv2d, x, w, None, stride, padding), partial(gradient, 0), partial(gradient, 1)]
+    return [
+        partial(functional.conv2d, x, w, None, stride, padding, 1, groups),
+        partial(gradient, 0),
+        partial(gradient, 1),
+    ]
 
 
-def our_passes(operands: list[Any], stride: int, padding: int) -> list[Work]:
-    (x, w, dy), options = map(iw.from_dlpack, operands), {"stride": stride, "padding": padding}
+def our_passes(operands: list[Any], stride: int, padding: int, groups: int) -> list[Work]:
+    (x, w, dy), options = map(iw.from_dlpack, operands), {"stride": stride, "padding": padding, "groups": groups}
     return [
         partial(nn.conv2d, x, w, **options),
         partial(nn.conv2d_input_gradient, x.shape[2:], w, dy, **options),
@@ -47,17 +53,21 @@ def our_passes(operands: list[Any], stride: int, padding: int) -> list[Work]:
     ]
 
 
-def layer(results: Results, group: str, dtype: Any, sizes: tuple[int, ...]) -> None:
+def layer(results: Results, group: str, dtype: Any, sizes: tuple[int, ...], groups: int = 1) -> None:
     """PyTorch counts with the faster of its two layouts."""
     window, stride, padding, channels, filters, side = sizes
     across = (side + 2 * padding - window) // stride + 1
-    shapes = [(BATCH, channels, side, side), (filters, channels, window, window), (BATCH, filters, across, across)]
+    shapes = [
+        (BATCH, channels, side, side),
+        (filters, channels // groups, window, window),
+        (BATCH, filters, across, across),
+    ]
     first = [torch.randn(shape, device="cuda", dtype=dtype) for shape in shapes]
     last = [operand.contiguous(memory_format=torch.channels_last) for operand in first]
-    ours = our_passes(last, stride, padding)
-    theirs = [their_passes(operands, stride, padding) for operands in (first, last)]
+    ours = our_passes(last, stride, padding, groups)
+    theirs = [their_passes(operands, stride, padding, groups) for operands in (first, last)]
     with torch.backends.cudnn.flags(enabled=True, benchmark=False):
-        exact = [work() for work in their_passes([operand.double() for operand in first], stride, padding)]
+        exact = [work() for work in their_passes([operand.double() for operand in first], stride, padding, groups)]
 
     # Behind this the calls are queued before they are due, so that the host's time is not counted.
     ahead = partial(torch.cuda._sleep, 20_000_000)
@@ -72,6 +82,8 @@ def convolutions(results: Results) -> None:
     for name, dtype in [("f32", torch.float32), ("bf16", torch.bfloat16)]:
         for sizes in LAYERS:
             layer(results, f"{name} convolution", dtype, sizes)
+        for channels, side in DEPTHWISE:
+            layer(results, f"{name} depthwise convolution", dtype, (3, 1, 1, channels, channels, side), channels)
 
 
 def graphed_epoch(step: Callable[[Any], None], count: int, size: int) -> Work:

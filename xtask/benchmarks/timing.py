@@ -33,9 +33,13 @@ def timed(work: Callable[[], object], repeats: int) -> float:
 
 
 def device_seconds(
-    torch: Any, work: Callable[[], object], ahead: Callable[[], object] | None = None, seconds: float = 0.01
+    torch: Any,
+    work: Callable[[], object],
+    ahead: Callable[[], object] | None = None,
+    seconds: float = 0.01,
+    bursts: int = 16,
 ) -> float:
-    """As `ironwarp bench` times: the median of 16 bursts of about so many seconds, each queued behind other work."""
+    """As `ironwarp bench` times: the median of some bursts of about so many seconds, each queued behind other work."""
 
     def burst(calls: int) -> float:
         began, ended = (torch.cuda.Event(enable_timing=True) for _ in range(2))
@@ -48,4 +52,4 @@ def device_seconds(
         return float(began.elapsed_time(ended)) / 1e3 / calls
 
     calls = max(1, int(seconds / burst(2)))
-    return statistics.median(burst(calls) for _ in range(16))
+    return statistics.median(burst(calls) for _ in range(bursts))

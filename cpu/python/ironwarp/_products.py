@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import math
 from collections.abc import Sequence
+from typing import Literal
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
@@ -24,12 +25,27 @@ def _into(product: Array, out: Array | None) -> Array:
     return stored(product, out)
 
 
-def matmul(x1: ArrayLike, x2: ArrayLike, /, out: Array | None = None, *, dtype: _dtypes.DTypeLike = None) -> Array:
-    """x1 @ x2. A vector is a row on the left and a column on the right, and the axes before the last two broadcast."""
+def matmul(
+    x1: ArrayLike,
+    x2: ArrayLike,
+    /,
+    out: Array | None = None,
+    *,
+    dtype: _dtypes.DTypeLike = None,
+    precision: Literal["auto", "fma"] = "auto",
+) -> Array:
+    """x1 @ x2. A vector is a row on the left and a column on the right, and the axes before the last two broadcast.
+
+    Factors of int8 with a `dtype` of int32 take the tensor cores. A `precision` of "fma" keeps float32 and float64 to plain arithmetic.
+    """
+    if precision not in ("auto", "fma"):
+        raise ValueError(f'`precision` is "auto" or "fma", not {precision!r}')
     a, b = (x1, x2) if type(x1) is Array and type(x2) is Array else together([x1, x2])
+    if dtype is not None and a.dtype == b.dtype == np.int8 and _dtypes.code(dtype) == _dtypes.code(np.int32):
+        return _into(Array(a._t.matmul_i32(b._t)), out)
     if dtype is not None:
         a, b = (factor.astype(dtype, casting="same_kind", copy=False) for factor in (a, b))
-    product = Array(a._t.matmul(b._t))
+    product = Array(a._t.matmul(b._t) if precision == "auto" else a._t.matmul_fma(b._t))
     return product if out is None else _into(product, out)
 
 

@@ -108,12 +108,12 @@ pub fn update(op: Binary, name: &str, array: &Bound<Array>, other: &Bound<PyAny>
 }
 
 /// The factors are first brought to their common dtype.
-pub fn product(a: &iw::Tensor, b: &iw::Tensor) -> iw::Result<iw::Tensor> {
+pub fn product(a: &iw::Tensor, b: &iw::Tensor, precision: iw::Precision) -> iw::Result<iw::Tensor> {
     if a.dtype() == b.dtype() {
-        return a.matmul(b);
+        return a.matmul_with(b, precision);
     }
     let dtype = iw::result_type([a.dtype(), b.dtype()]);
-    a.to_dtype(dtype)?.matmul(&b.to_dtype(dtype)?)
+    a.to_dtype(dtype)?.matmul_with(&b.to_dtype(dtype)?, precision)
 }
 
 /// `array @ other`, or the reverse.
@@ -128,7 +128,7 @@ pub fn matmul(array: &Bound<Array>, side: Side, other: &Bound<PyAny>) -> PyResul
         let b = b.tensor(py)?;
         let multiply = || match a.dot_on_host(&b)? {
             Some(number) => Ok(Array::new(number, a.device())),
-            None => Array::of_result(product(&a, &b)?),
+            None => Array::of_result(product(&a, &b, iw::Precision::Auto)?),
         };
         return run(py, multiply)?.into_py_any(py);
     }

@@ -157,7 +157,15 @@ impl Tensor {
     }
 
     fn matmul(&self, py: Python, other: &Self) -> PyResult<Self> {
-        make(py, || operators::product(&self.0, &other.0))
+        make(py, || operators::product(&self.0, &other.0, iw::Precision::Auto))
+    }
+
+    fn matmul_fma(&self, py: Python, other: &Self) -> PyResult<Self> {
+        make(py, || operators::product(&self.0, &other.0, iw::Precision::Fma))
+    }
+
+    fn matmul_i32(&self, py: Python, other: &Self) -> PyResult<Self> {
+        make(py, || self.0.matmul_i32(&other.0))
     }
 
     fn softmax(&self, py: Python, axis: isize) -> PyResult<Self> {

@@ -83,6 +83,10 @@ impl Pool {
         evicted
     }
 
+    pub fn idle_bytes(&self) -> usize {
+        self.idle.lock().bytes
+    }
+
     pub fn take_all(&self) -> Vec<Block> {
         self.idle.lock().take_all()
     }

@@ -62,6 +62,11 @@ impl Queue {
         }
     }
 
+    /// What a GPU has free, with what lies idle in its pool. It is zero for other devices.
+    pub fn free_bytes(self) -> Result<usize> {
+        self.backend.gpu().map_or(Ok(0), |gpu| Ok(gpu.free_and_total_memory()?.0 + self.backend.pool.idle_bytes()))
+    }
+
     /// Memory with unspecified contents. It may be dropped as soon as the kernels that use it are launched.
     pub fn workspace(self, bytes: usize) -> Result<Buffer> {
         self.backend.allocate(bytes)

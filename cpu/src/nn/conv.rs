@@ -1,5 +1,6 @@
 //! Convolution in two dimensions, and its gradients.
 
+use super::depthwise;
 use super::patches::Windows;
 use super::{CHANNELS_LAST, check_fits, during, four_axes, walks};
 use crate::error::invalid;
@@ -102,6 +103,9 @@ impl Conv2d {
                 return Tensor::zeros(shape, images.dtype(), images.device());
             }
             let result = self.on_tape(Role::Result, [images, filters], || {
+                if depthwise::suits(filter_shape, self.groups) {
+                    return depthwise::forward(images, filters, walks);
+                }
                 in_working_dtype([images, filters], |images, filters| {
                     in_short_launches(images, filters, &shape, |images| {
                         let windows = Windows::of(images, walks, self.groups, outputs / self.groups)?;
@@ -175,6 +179,9 @@ impl Conv2d {
             if count == 0 {
                 return Tensor::zeros([count, channels, size[0], size[1]], filters.dtype(), filters.device());
             }
+            if depthwise::suits(filter_shape, self.groups) {
+                return depthwise::input_gradient(size, filters, gradient, walks);
+            }
             let filters = spread_where_strided(filters, &mut walks)?;
             let [[down, run_down], [across, run_across]] = [0, 1].map(|axis| walks[axis].reversed(size[axis]));
             let runs = [run_down.windows, run_across.windows];
@@ -213,6 +220,9 @@ impl Conv2d {
             check_fits("the gradient", gradient, &shape, images)?;
             if count == 0 {
                 return Tensor::zeros(filter_shape, images.dtype(), images.device());
+            }
+            if depthwise::suits(filter_shape, self.groups) {
+                return depthwise::filter_gradient(images, gradient, walks);
             }
             let each = outputs / self.groups;
             let values = self.groups * each.next_multiple_of(32) * shape[2] * shape[3];

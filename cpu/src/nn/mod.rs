@@ -24,6 +24,7 @@ mod batches;
 mod checkpoint;
 mod conv;
 mod dbm;
+mod depthwise;
 mod functions;
 mod idx;
 mod layers;
@@ -35,6 +36,7 @@ mod partition;
 mod patches;
 mod pool;
 mod rbm;
+mod standardize;
 mod weights;
 
 pub use attention::{Attended, Attention, attention};

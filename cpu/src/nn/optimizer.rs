@@ -3,7 +3,7 @@
 use std::fmt;
 use std::ops::Range;
 
-use ironwarp_gpu::kernels::nn::{Advance, Rule, SEGMENTS, Segment, Update};
+use ironwarp_gpu::kernels::nn::{Advance, Rule, SEGMENTS, Segment, Update, WEIGHTS_PER_ITEM};
 
 use super::{Named, check_fits, during};
 use crate::backend::operations::EachItem;
@@ -290,10 +290,11 @@ impl Optimizer {
                 let index = first + offset;
                 let start = len;
                 let Some(gradient) = gradients.get(index) else { return Segment { start, ..Segment::default() } };
-                len += gradient.len() as u64;
+                len += gradient.len().div_ceil(WEIGHTS_PER_ITEM) as u64;
                 let memories = &self.memories[index];
                 Segment {
                     start,
+                    len: gradient.len() as u64,
                     weights: operands.write(&self.parameters[index].1).address,
                     gradient: operands.read(gradient).address,
                     memories: [0, 1].map(|kind| memories.get(kind).map_or(0, |memory| operands.write(memory).address)),

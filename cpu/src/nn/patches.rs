@@ -140,6 +140,11 @@ impl Windows {
     /// group, filter and window of that, and the channels are last in memory.
     pub fn times(&self, filters: &Tensor, walks: [Walk; 2]) -> Result<Tensor> {
         let &[count, channels, lines, columns] = filters.shape() else { unreachable!("filters have four axes") };
+        // Reversed filters are a view, whose copy is far faster than `unfold`.
+        if walks == [lines, columns].map(Walk::backwards) {
+            return self
+                .times(&filters.slice_step(2, .., -1)?.slice_step(3, .., -1)?, [lines, columns].map(Walk::whole));
+        }
         let as_stored = walks == [lines, columns].map(Walk::whole) && channels == self.channels;
         let is_dense = as_stored && self.order == Order::dense(channels, columns);
         let rows = match is_dense {

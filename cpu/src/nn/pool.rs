@@ -1,5 +1,6 @@
 //! The largest value or the mean of each window, and the gradients.
 
+use ironwarp_gpu::kernels::PACKET;
 use ironwarp_gpu::kernels::nn::{self as kernels, Pooling};
 use ironwarp_gpu::math::{Divisor, SmallDivisor};
 
@@ -145,7 +146,13 @@ impl Pool {
         let shape = &result.shape;
         let planar = result.strides[1] != 1;
         let [_, _, lines, columns] = [0, 1, 2, 3].map(|axis| from.shape[axis] as i64);
+        let lanes = PACKET as usize / from.dtype.size();
+        let is_aligned = from.address.is_multiple_of(PACKET.into())
+            && [0, 2, 3].iter().all(|&axis| from.strides[axis] % lanes as isize == 0);
+        let in_packets = !planar && from.strides[1] == 1 && shape[1].is_multiple_of(lanes) && is_aligned;
+        let width = if in_packets { lanes } else { 1 };
         Pooling {
+            in_packets,
             source: from.address,
             strides: if planar {
                 [lines * columns, columns, 1, 0]
@@ -154,8 +161,8 @@ impl Pool {
             },
             size: [lines as u32, columns as u32],
             result: result.address,
-            len: result.len() as u64,
-            shape: [shape[2], shape[3], if planar { 1 } else { shape[1] }].map(|len| Divisor::new(len as u64)),
+            len: (result.len() / width) as u64,
+            shape: [shape[2], shape[3], if planar { 1 } else { shape[1] / width }].map(|len| Divisor::new(len as u64)),
             window: self.window.map(|len| len as u32),
             step: self.stride.map(|len| SmallDivisor::new(len as u32)),
             padding: self.padding.map(|len| len as u32),

@@ -22,7 +22,7 @@ pub(crate) fn launch(
     problem: Problem,
 ) -> Result<()> {
     let [batches, heads, length, size] = problem.outputs[0].shape;
-    let kernel = attention::kernel(pass, dtype, size as usize);
+    let kernel = attention::kernel(pass, dtype, size as usize, std::env::var("IW_V").map_or(0, |v| v.parse().unwrap()));
     let blocks = u64::from(batches) * u64::from(heads) * u64::from(length.div_ceil(kernel.threads / 2));
     let grid = Grid { shared_bytes: target.shared_bytes, ..Grid::of(blocks) };
     super::log(format_args!("{}: {blocks} blocks", kernel.name));

@@ -37,6 +37,11 @@ impl Walk {
         Self { windows: 1, taps: len, ..Self::each(1) }
     }
 
+    /// The same from the last place to the first.
+    pub fn backwards(len: usize) -> Self {
+        Self { origin: len as isize - 1, dilation: -1, ..Self::whole(len) }
+    }
+
     /// The walks over the result's gradient and over the filter that give the gradient of an input of `len` places. The
     /// step or the dilation is 1.
     ///
@@ -46,8 +51,7 @@ impl Walk {
         let Self { origin, step, dilation, .. } = self;
         let last = self.taps as isize - 1;
         if step == 1 {
-            let over_filter = Self { origin: last, dilation: -1, ..Self::whole(self.taps) };
-            return [Self { windows: len, origin: -origin - last * dilation, ..self }, over_filter];
+            return [Self { windows: len, origin: -origin - last * dilation, ..self }, Self::backwards(self.taps)];
         }
         let run = step.min(len as isize);
         let first = -(last + origin).div_euclid(step);
@@ -77,7 +81,7 @@ impl Order {
 pub(crate) enum Route {
     /// Channels last, with no padding among the taps.
     Plain,
-    /// With so many channels, for TMA. Each column of the window takes whole boxes.
+    /// With so many channels. For TMA, each column of the window takes whole boxes.
     Columns(usize),
     /// With so many channels and the padding at both sides, for TMA. A whole line of the window counts as one pixel's
     /// channels, so that few channels still fill a box.
@@ -100,8 +104,13 @@ pub(crate) fn route(
     // The portable kernel does this many multiply-adds in the time that the copies for another route would take.
     let work = [shape[0], down.windows, across.windows, down.taps, plain.1.line, filters.next_multiple_of(32)];
     let is_small = work.into_iter().fold(1usize, usize::saturating_mul) < 1 << 26;
-    if target.tier != Tier::Sm90a || dtype == DType::F64 || groups > 1 || channels.is_multiple_of(in_box) || is_small {
+    if target.tier == Tier::Sm70 || dtype == DType::F64 || groups > 1 || channels.is_multiple_of(in_box) || is_small {
         return plain;
+    }
+    // `cp.async` needs only whole packets. Its split method for f32 is too slow to multiply padding.
+    if target.tier == Tier::Sm80 {
+        let padded = channels.next_multiple_of(lanes);
+        return if dtype == DType::F32 { plain } else { (Route::Columns(padded), Order::dense(padded, across.taps)) };
     }
     let columns = (
         Route::Columns(channels.next_multiple_of(lanes)),

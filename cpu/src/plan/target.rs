@@ -21,6 +21,8 @@ pub(crate) struct Generation {
     pub f64_rate: f64,
     /// Of f16 and bf16, through `mma.sync`. Hopper's and Blackwell's newer instructions reach more.
     pub half_mma_rate: f64,
+    /// The same of i8.
+    pub byte_mma_rate: f64,
     /// It is zero where those tensor cores are missing, or are no faster than the plain units.
     pub f64_mma_rate: f64,
 }
@@ -45,7 +47,13 @@ impl Generation {
             _ => (1536, 128.0, 2.0, 256.0, 0.0),
         };
         let reserved_shared_bytes = if capability >= 80 { 1024 } else { 0 };
-        Self { threads, reserved_shared_bytes, f32_rate, f64_rate, half_mma_rate, f64_mma_rate }
+        // A GeForce has half the rate only where it sums in f32. The B300 has given up nearly all its integer tensor cores.
+        let byte_mma_rate = match capability {
+            80 | 90 | 100 => 2048.0,
+            103 => 64.0,
+            _ => 1024.0,
+        };
+        Self { threads, reserved_shared_bytes, f32_rate, f64_rate, half_mma_rate, byte_mma_rate, f64_mma_rate }
     }
 
     /// The rate of the plain units that compute in `dtype`.

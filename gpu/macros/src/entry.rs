@@ -2,7 +2,7 @@
 
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
-use syn::{Error, FnArg, Item, ItemFn, Type, parse_quote};
+use syn::{Error, FnArg, Item, ItemFn, Pat, Type, parse_quote};
 
 use crate::fingerprint::Fingerprint;
 use crate::{Options, api, emulated, launcher, loops, statics};
@@ -14,6 +14,7 @@ pub(crate) fn write(function: ItemFn, options: &Options) -> syn::Result<TokenStr
 
     let mut entry = function.clone();
     entry.sig.abi = Some(parse_quote!(extern "ptx-kernel"));
+    note_slices_as_global(&mut entry);
     leave_parameters_in_place(&mut entry);
     match (&options.max_threads, &options.min_blocks) {
         (Some(threads), blocks) => {
@@ -72,6 +73,20 @@ fn leave_parameters_in_place(entry: &mut ItemFn) {
         }
         let passed = &parameter.ty;
         position.extend(quote!(+ (::core::mem::size_of::<#passed>() > 0) as usize));
+    }
+}
+
+/// Tells the compiler that each slice lies in global memory. Its loads would otherwise be generic, which takes longer.
+fn note_slices_as_global(entry: &mut ItemFn) {
+    let api = api();
+    for input in &entry.sig.inputs {
+        if let FnArg::Typed(parameter) = input
+            && let (Pat::Ident(binding), Type::Reference(reference)) = (&*parameter.pat, &*parameter.ty)
+            && matches!(*reference.elem, Type::Slice(_))
+        {
+            let name = &binding.ident;
+            entry.block.stmts.insert(0, parse_quote!(unsafe { #api::device::assume_global(#name.as_ptr()) };));
+        }
     }
 }
 

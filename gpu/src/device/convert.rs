@@ -1,4 +1,4 @@
-//! Conversions between f32 and the 16-bit formats, rounding to nearest even.
+//! Conversions between formats, rounding to nearest even.
 
 #[cfg(target_arch = "nvptx64")]
 use core::arch::asm;
@@ -65,4 +65,18 @@ macro_rules! pair_conversions {
 pair_conversions! {
     pair_to_bf16 = "cvt.rn.bf16x2.f32 {}, {}, {};" or f32_to_bf16;
     pair_to_f16 = "cvt.rn.f16x2.f32 {}, {}, {};" or f32_to_f16;
+}
+
+#[cfg(all(feature = "kernels", any(target_feature = "sm_80", not(target_arch = "nvptx64"))))]
+#[inline(always)]
+pub(crate) fn nearest_i64(value: f64) -> i64 {
+    on! {
+        gpu: {
+            let integer;
+            // SAFETY: arithmetic on registers.
+            unsafe { asm!("cvt.rni.s64.f64 {}, {};", out(reg64) integer, in(reg64) value, options(pure, nomem)) };
+            integer
+        },
+        host: value.round_ties_even() as i64,
+    }
 }

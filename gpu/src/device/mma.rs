@@ -106,6 +106,21 @@ pub(crate) unsafe fn multiply_halves<T: Element>(sums: &mut [f32; 4], a: [u32; 4
     }
 }
 
+/// `sums += a · b` for a 16 × 32 `a` and a 32 × 8 `b` of signed bytes. The sums are i32, and wrap.
+#[inline(always)]
+#[track_caller]
+pub(crate) unsafe fn multiply_bytes(sums: &mut [u32; 4], a: [u32; 4], b: [u32; 2]) {
+    on! {
+        gpu: asm!(
+            "mma.sync.aligned.m16n8k32.row.col.s32.s8.s8.s32",
+            "{{{0}, {1}, {2}, {3}}}, {{{4}, {5}, {6}, {7}}}, {{{8}, {9}}}, {{{0}, {1}, {2}, {3}}};",
+            inout(reg32) sums[0], inout(reg32) sums[1], inout(reg32) sums[2], inout(reg32) sums[3],
+            in(reg32) a[0], in(reg32) a[1], in(reg32) a[2], in(reg32) a[3], in(reg32) b[0], in(reg32) b[1],
+        ),
+        host: tensor_units::with(|units, at| units.multiply_bytes(sums, a, b, at)),
+    }
+}
+
 /// `sums += a · b` for a 16 × 8 `a` and an 8 × 8 `b`.
 #[cfg(any(target_feature = "sm_90a", not(target_arch = "nvptx64")))]
 #[inline(always)]

@@ -87,6 +87,8 @@ pub(crate) mod tma;
 #[cfg(any(target_feature = "sm_90a", not(target_arch = "nvptx64")))]
 #[cfg_attr(not(feature = "kernels"), allow(dead_code))]
 pub(crate) mod wgmma;
+#[cfg(all(feature = "kernels", not(target_feature = "sm_80")))]
+pub(crate) mod wmma;
 
 /// `value`, which the compiler cannot tell from a new one. What is computed from it is computed again, and not kept in registers
 /// since an earlier use.
@@ -137,6 +139,25 @@ pub fn fingerprint<
             const KERNEL, const SOURCES, const FEATURES, const DEPENDENCIES, const LAYOUTS,
             options(nomem),
         );
+    }
+}
+
+/// Lets the compiler use the instructions for global memory on `pointer`. `#[kernel]` calls this.
+///
+/// # Safety
+/// On a GPU, it must not lead to shared, local or constant memory.
+#[doc(hidden)]
+#[inline(always)]
+pub unsafe fn assume_global<T>(pointer: *const T) {
+    on! {
+        gpu: {
+            unsafe extern "unadjusted" {
+                #[link_name = "llvm.nvvm.isspacep.global"]
+                safe fn is_global(pointer: *const u8) -> bool;
+            }
+            core::hint::assert_unchecked(is_global(pointer.cast()));
+        },
+        host: _ = pointer,
     }
 }
 
@@ -199,5 +220,25 @@ pub(crate) fn high_product(a: u32, b: u32) -> u32 {
             high
         },
         host: ((u64::from(a) * u64::from(b)) >> 32) as u32,
+    }
+}
+
+/// `start` plus the products of the four unsigned bytes of `a` with those of `b`.
+#[cfg(all(feature = "kernels", any(target_feature = "sm_80", not(target_arch = "nvptx64"))))]
+#[inline(always)]
+pub(crate) fn dot_of_bytes(a: u32, b: u32, start: u32) -> u32 {
+    on! {
+        gpu: {
+            let sum;
+            // SAFETY: it is only arithmetic.
+            unsafe {
+                core::arch::asm!(
+                    "dp4a.u32.u32 {}, {}, {}, {};",
+                    out(reg32) sum, in(reg32) a, in(reg32) b, in(reg32) start, options(pure, nomem),
+                );
+            }
+            sum
+        },
+        host: a.to_le_bytes().into_iter().zip(b.to_le_bytes()).fold(start, |sum, (a, b)| sum + u32::from(a) * u32::from(b)),
     }
 }

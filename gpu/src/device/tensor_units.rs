@@ -67,6 +67,10 @@ pub trait TensorUnits {
     fn multiply_halves(&self, dtype: DType, sums: &mut [f32; 4], a: [u32; 4], b: [u32; 2], at: Place);
     /// `mma.sync.m16n8k8`.
     fn multiply_doubles(&self, sums: &mut [f64; 4], a: [f64; 4], b: [f64; 2], at: Place);
+    /// `mma.sync.m16n8k32` of signed bytes.
+    fn multiply_bytes(&self, sums: &mut [u32; 4], a: [u32; 4], b: [u32; 2], at: Place);
+    /// `wgmma.m64nNk32` of signed bytes, which adds to `sums`.
+    fn multiply_byte_tiles(&self, sums: &mut [u32], a: SharedOperand, b: SharedOperand, at: Place);
     /// `wgmma.m64nNk16`, which adds to `sums`.
     fn multiply_tiles(&self, dtype: DType, sums: &mut [f32], a: LeftOperand, b: SharedOperand, at: Place);
 

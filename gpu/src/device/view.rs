@@ -33,7 +33,10 @@ impl<const N: usize> Layout<N> {
     /// `index` must be in bounds.
     #[inline(always)]
     pub unsafe fn locate<T>(&self, index: [usize; N]) -> *mut T {
-        self.start.cast::<T>().offset((0..N).map(|axis| index[axis] as isize * self.strides[axis]).sum())
+        super::assume_global(self.start);
+        let element = self.start.cast::<T>().offset((0..N).map(|axis| index[axis] as isize * self.strides[axis]).sum());
+        core::hint::assert_unchecked(!element.is_null());
+        element
     }
 
     #[inline(always)]

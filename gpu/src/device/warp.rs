@@ -108,7 +108,6 @@ pub(crate) unsafe fn peers(byte: u32) -> u32 {
 ///
 /// # Safety
 /// The whole warp must call it.
-#[cfg(any(target_feature = "sm_90a", not(target_arch = "nvptx64")))]
 #[inline(always)]
 pub(crate) unsafe fn uniform(value: u32) -> u32 {
     shuffle(value, 0)

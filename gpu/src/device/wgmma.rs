@@ -53,7 +53,7 @@ macro_rules! wgmma {
     ($sums:ident[$($i:literal)*], $add:ident, $cols:literal, $types:literal, $tail:literal, $($operand:tt)*) => {
         asm!(
             "{{ .reg .pred add; setp.ne.u32 add, {add}, 0;",
-            concat!("wgmma.mma_async.sync.aligned.m64n", $cols, "k16.f32", $types),
+            concat!("wgmma.mma_async.sync.aligned.m64n", $cols, $types),
             concat!("{{{0}", $(", {", $i, "}",)* "}}, ", $tail, "; }}"),
             inout(reg32) $sums[0], $(inout(reg32) $sums[$i],)* add = in(reg32) u32::from($add), $($operand)*
         )
@@ -67,10 +67,10 @@ macro_rules! sums {
             #[inline(always)]
             unsafe fn multiply<T: Element, const A: u32, const B: u32>(&mut self, a: Descriptor, b: Descriptor, add: bool) {
                 if const { matches!(T::DTYPE, DType::F16) } {
-                    wgmma!(self $registers, add, $cols, ".f16.f16", "{a}, {b}, add, 1, 1, {A}, {B}",
+                    wgmma!(self $registers, add, $cols, "k16.f32.f16.f16", "{a}, {b}, add, 1, 1, {A}, {B}",
                         a = in(reg64) a.bits(), b = in(reg64) b.bits(), A = const A, B = const B);
                 } else {
-                    wgmma!(self $registers, add, $cols, ".bf16.bf16", "{a}, {b}, add, 1, 1, {A}, {B}",
+                    wgmma!(self $registers, add, $cols, "k16.f32.bf16.bf16", "{a}, {b}, add, 1, 1, {A}, {B}",
                         a = in(reg64) a.bits(), b = in(reg64) b.bits(), A = const A, B = const B);
                 }
             }
@@ -78,11 +78,11 @@ macro_rules! sums {
             #[inline(always)]
             unsafe fn multiply_registers<T: Element, const B: u32>(&mut self, a: [u32; 4], b: Descriptor, add: bool) {
                 if const { matches!(T::DTYPE, DType::F16) } {
-                    wgmma!(self $registers, add, $cols, ".f16.f16", "{{{a0}, {a1}, {a2}, {a3}}}, {b}, add, 1, 1, {B}",
+                    wgmma!(self $registers, add, $cols, "k16.f32.f16.f16", "{{{a0}, {a1}, {a2}, {a3}}}, {b}, add, 1, 1, {B}",
                         a0 = in(reg32) a[0], a1 = in(reg32) a[1], a2 = in(reg32) a[2], a3 = in(reg32) a[3],
                         b = in(reg64) b.bits(), B = const B);
                 } else {
-                    wgmma!(self $registers, add, $cols, ".bf16.bf16", "{{{a0}, {a1}, {a2}, {a3}}}, {b}, add, 1, 1, {B}",
+                    wgmma!(self $registers, add, $cols, "k16.f32.bf16.bf16", "{{{a0}, {a1}, {a2}, {a3}}}, {b}, add, 1, 1, {B}",
                         a0 = in(reg32) a[0], a1 = in(reg32) a[1], a2 = in(reg32) a[2], a3 = in(reg32) a[3],
                         b = in(reg64) b.bits(), B = const B);
                 }
@@ -131,6 +131,30 @@ fn emulate(dtype: DType, sums: &mut [f32], a: LeftOperand, b: SharedOperand, add
         sums.fill(0.0);
     }
     tensor_units::with(|units, at| units.multiply_tiles(dtype, sums, a, b, at));
+}
+
+/// `sums = a · b`, or `+=` if `add`, for slices of 32 signed bytes along k. The sums are i32, and wrap.
+#[inline(always)]
+#[track_caller]
+pub(crate) unsafe fn multiply_bytes(sums: &mut [u32; 128], a: Descriptor, b: Descriptor, add: bool) {
+    on! {
+        gpu: wgmma!(
+            sums[
+                1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31 32 33 34 35 36 37 38
+                39 40 41 42 43 44 45 46 47 48 49 50 51 52 53 54 55 56 57 58 59 60 61 62 63 64 65 66 67 68 69 70 71 72 73
+                74 75 76 77 78 79 80 81 82 83 84 85 86 87 88 89 90 91 92 93 94 95 96 97 98 99 100 101 102 103 104 105
+                106 107 108 109 110 111 112 113 114 115 116 117 118 119 120 121 122 123 124 125 126 127
+            ],
+            add, 256, "k32.s32.s8.s8", "{a}, {b}, add", a = in(reg64) a.bits(), b = in(reg64) b.bits()
+        ),
+        host: {
+            if !add {
+                sums.fill(0);
+            }
+            let [a, b] = [a, b].map(|operand| SharedOperand { descriptor: operand.bits(), is_k_major: true });
+            tensor_units::with(|units, at| units.multiply_byte_tiles(sums, a, b, at))
+        },
+    }
 }
 
 /// Orders earlier writes to registers before the products that follow.

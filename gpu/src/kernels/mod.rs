@@ -25,16 +25,19 @@ macro_rules! entry {
 
 /// Defines a function from a floating-point dtype to the instance of the generic kernel `$body` for it.
 macro_rules! entry_per_dtype {
-    ($(#[$doc:meta])* $lookup:ident($P:ty) = $body:ident: $f16:ident, $bf16:ident, $f32:ident, $f64:ident) => {
+    ($(#[$doc:meta])* $lookup:ident($P:ty) = $body:ident: $($names:ident),*) => {
+        entry_per_dtype! { $(#[$doc])* $lookup($P) = $body, 4: $($names),* }
+    };
+    ($(#[$doc:meta])* $lookup:ident($P:ty) = $body:ident, $blocks:literal: $f16:ident, $bf16:ident, $f32:ident, $f64:ident) => {
         $(#[$doc])*
         pub fn $lookup(dtype: $crate::math::DType) -> $crate::kernels::Kernel<$P> {
             use $crate::kernels::THREADS;
             use $crate::math::{Bf16, DType, F16};
             match dtype {
-                DType::F16 => entry!($f16($P) = $body::<F16>, THREADS, 4),
-                DType::BF16 => entry!($bf16($P) = $body::<Bf16>, THREADS, 4),
-                DType::F32 => entry!($f32($P) = $body::<f32>, THREADS, 4),
-                DType::F64 => entry!($f64($P) = $body::<f64>, THREADS, 4),
+                DType::F16 => entry!($f16($P) = $body::<F16>, THREADS, $blocks),
+                DType::BF16 => entry!($bf16($P) = $body::<Bf16>, THREADS, $blocks),
+                DType::F32 => entry!($f32($P) = $body::<f32>, THREADS, $blocks),
+                DType::F64 => entry!($f64($P) = $body::<f64>, THREADS, $blocks),
                 _ => unreachable!("{dtype} is no float"),
             }
         }

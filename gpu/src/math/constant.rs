@@ -4,7 +4,7 @@ use super::Real;
 
 /// A number in both widths. Most cards run f64 at a sixty-fourth of the rate of f32, and that goes for conversions too, so the
 /// host rounds it.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 #[repr(C)]
 pub struct Constant {
     double: f64,

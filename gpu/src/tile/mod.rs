@@ -92,6 +92,16 @@ impl Half for bf16 {
     type Bits = Bf16;
 }
 
+/// The rows of a register tile that the calling thread's *warpgroup* holds: its four warps, of 128 threads.
+///
+/// Products and elementwise work need only the warpgroup to make the call together. So it may skip those that its rows do not need.
+#[inline(always)]
+pub fn rows_of_warpgroup() -> core::ops::Range<usize> {
+    // SAFETY: all lanes of a warp are in one warpgroup.
+    let first = unsafe { crate::warp::uniform(warp_index() / 4 * 64) } as usize;
+    first..first + 64
+}
+
 /// Rounds two values into one register, the first in its low half.
 #[inline(always)]
 fn pack<T: Half>(pair: [f32; 2]) -> u32 {

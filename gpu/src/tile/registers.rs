@@ -52,9 +52,9 @@ pub struct RegisterTile<const COLUMNS: usize> {
 #[derive(Clone, Copy)]
 pub struct PerRow([f32; 2]);
 
-/// A value for each column of a [`RegisterTile`].
+/// A value for each column of a [`RegisterTile`]. A lane keeps every 32nd, so it takes few registers.
 #[derive(Clone, Copy)]
-pub struct PerColumn<const COLUMNS: usize>([f32; COLUMNS]);
+pub struct PerColumn<const COLUMNS: usize>([f32; 8]);
 
 impl<const COLUMNS: usize> RegisterTile<COLUMNS> {
     pub(super) const LEN: usize = {
@@ -104,8 +104,16 @@ impl<const COLUMNS: usize> RegisterTile<COLUMNS> {
         }
 
         /// Joins each value with that of its column.
-        pub fn zip_columns(self, columns: &PerColumn<COLUMNS>, mut join: impl FnMut(f32, f32) -> f32) -> Self {
-            self.each(|index, value| join(value, columns.0[index / 4 * 2 + index % 2]))
+        #[track_caller]
+        pub fn zip_columns(mut self, columns: &PerColumn<COLUMNS>, mut join: impl FnMut(f32, f32) -> f32) -> Self {
+            let first = first_place_afresh()[1];
+            for own in 0..COLUMNS / 4 {
+                let index = own / 2 * 4 + own % 2;
+                let of_column = warp::shuffle(columns.0[own / 8], first + (own / 2 % 4 * 8 + own % 2) as u32);
+                self.values[index] = join(self.values[index], of_column);
+                self.values[index + 2] = join(self.values[index + 2], of_column);
+            }
+            self
         }
 
         /// Joins the values of each row, in a fixed order. The order of `join`'s arguments must not matter.
@@ -159,6 +167,18 @@ impl<const COLUMNS: usize> RegisterTile<COLUMNS> {
             let mut sums = Self::zeros();
             sums.multiply(left, right, Start::FromZero, || ());
             sums
+        }
+
+        /// `left · right`, and the result of other `work`. On Hopper the tensor cores run meanwhile.
+        #[track_caller]
+        pub fn product_while<T: Half, const K: usize, R>(
+            left: impl Left<T, K>,
+            right: impl Right<T, K, COLUMNS>,
+            work: impl FnOnce() -> R,
+        ) -> (Self, R) {
+            let mut sums = Self::zeros();
+            let result = sums.multiply(left, right, Start::FromZero, work);
+            (sums, result)
         }
 
         /// Adds `left · right`.
@@ -252,9 +272,8 @@ impl<const COLUMNS: usize> PerColumn<COLUMNS> {
     #[inline(always)]
     pub fn from_fn(mut value: impl FnMut(usize) -> f32) -> Self {
         let mut values = zeroed();
-        let first = first_place_afresh();
-        for index in 0..COLUMNS / 4 {
-            values[index] = value(moved(first, index / 2 * 4 + index % 2)[1] as usize);
+        for index in 0..COLUMNS / 32 {
+            values[index] = value(32 * index + lane() as usize);
         }
         Self(values)
     }

@@ -12,6 +12,7 @@ use crate::{DeviceTests, Result};
 pub const TESTS: DeviceTests = named![
     small_convolutions_match_f64,
     wide_convolutions_match_f64,
+    depthwise_convolutions_match_f64,
     images_too_large_to_split_match_f64,
     pools_match_f64,
     ties_and_nans_have_one_winner,
@@ -129,6 +130,23 @@ fn small_convolutions_match_f64(device: &Device) -> Result {
             (dtype, 1.0),
             device,
         )?;
+    }
+    Ok(())
+}
+
+fn depthwise_convolutions_match_f64(device: &Device) -> Result {
+    let mut random = Random::new(10);
+    for _ in 0..scaled(device, [40, 200, 60]) {
+        let channels = random.pick(&[2, 5, 8, 24]);
+        let dtype = random.pick(&DTYPES);
+        let mut pair = |choices: &[usize]| [random.pick(choices), random.pick(choices)];
+        let window = pair(&[1, 2, 3, 3, 5, 7]);
+        let stride = pair(&[1, 1, 1, 2, 3]);
+        let padding = pair(&[0, 1, 1, 3, 8]);
+        let dilation = pair(&[1, 1, 1, 2]);
+        let images = [random.up_to(3), channels, random.up_to(12), random.up_to(15)];
+        let geometry = Geometry { images, window, stride, padding, dilation };
+        check_convolution(&mut random, geometry, [channels; 2], (dtype, 1.0), device)?;
     }
     Ok(())
 }

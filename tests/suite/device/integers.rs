@@ -7,7 +7,7 @@ use rand::RngExt;
 
 use super::model::Value::{self, Integer};
 use super::model::{self, assert_values, limits};
-use crate::support::{Random, scaled};
+use crate::support::{Random, assert_error, has_tensor_cores, scaled};
 use crate::{DeviceTests, Result};
 
 pub const TESTS: DeviceTests = named![
@@ -15,6 +15,7 @@ pub const TESTS: DeviceTests = named![
     extremes_and_sorts_see_the_whole_range,
     products_are_exact_and_wrap,
     long_products_stay_exact,
+    bytes_multiply_to_i32,
     random_integers_fill_the_new_dtypes,
 ];
 
@@ -99,6 +100,34 @@ fn products_are_exact_and_wrap(device: &Device) -> Result {
     let vector = Tensor::from_slice(&[1, 2, 3], [3], device)?;
     assert_eq!(vector.dot(&vector)?.item_as::<i32>()?, 14);
     assert_eq!(Tensor::ones([2, 0], I16, device)?.matmul(&Tensor::ones([0], I16, device)?)?.to_vec::<i16>()?, [0, 0]);
+    Ok(())
+}
+
+/// The larger shapes take the tensor cores, where there are any.
+fn bytes_multiply_to_i32(device: &Device) -> Result {
+    let random = &mut Random::new(54);
+    let is_slow = device.kind() == ironwarp::DeviceKind::Emulator && !has_tensor_cores(device)?;
+    let large = scaled(
+        device,
+        [[[1, 140, 270, 448], [2, 131, 257, 259]], [[2, 130, 257, 259]; 2], [[1, 700, 520, 1040], [3, 301, 259, 333]]],
+    );
+    for &[batch, m, n, k] in &[[2, 3, 5, 7], large[0], large[1]][..if is_slow { 1 } else { 3 }] {
+        for dtype in [I8, U8, Bool] {
+            let (a, a_values) = random_tensor(random, &[batch, m, k], dtype, device)?;
+            let (b, b_values) = random_tensor(random, &[k, n], dtype, device)?;
+            let b = if batch == 1 { b.to_column_major()? } else { b };
+            let (got, result_dtype) = if dtype == I8 { (a.matmul_i32(&b)?, I32) } else { (a.matmul(&b)?, dtype) };
+            assert_tensor(
+                &got,
+                product(&a_values, &b_values, [n, k]),
+                result_dtype,
+                &format!("{m} × {n} × {k} of {dtype}"),
+            )?;
+        }
+    }
+    let lowest = Tensor::full([3], -128, I8, device)?;
+    assert_eq!(lowest.matmul_i32(&lowest)?.item_as::<i32>()?, 3 << 14);
+    assert_error(lowest.to_dtype(U8)?.matmul_i32(&lowest.to_dtype(U8)?), "matmul_i32: the factors must be i8, not u8");
     Ok(())
 }
 

@@ -7,12 +7,13 @@ use ironwarp::random::Generator;
 use ironwarp::{DType, Device, Graph, Model, Norm, Tensor};
 
 use super::gradients::rules::Checker;
-use crate::support::{assert_error, scaled};
+use crate::support::*;
 use crate::{DeviceTests, Result};
 
 pub const TESTS: DeviceTests = named![
     layers_match_finite_differences,
     losses_match_finite_differences,
+    rows_of_any_length_are_normalised_as_in_f64,
     bf16_has_the_gradients_of_f32,
     a_recorded_step_trains_as_the_plain_one_does,
     misfits_are_refused,
@@ -163,5 +164,38 @@ fn misfits_are_refused(device: &Device) -> Result {
     assert_error(nn::mean_squared_error(&x, &x.t()), "the targets [3, 1]");
     let parameters = [("x".to_owned(), x)];
     assert_error(Optimizer::new(Method::adam(0.1).cosine_schedule(5, 4, 0.0), &parameters), "the warmup has 5 steps");
+    Ok(())
+}
+
+/// The lengths take one thread for a row, a warp, several warps, and several turns of a block. The CPU has none of those kernels.
+fn rows_of_any_length_are_normalised_as_in_f64(device: &Device) -> Result {
+    let mut random = Random::new(7);
+    for (len, dtype) in [(8, DType::F16), (768, DType::BF16), (1000, DType::F32), (4100, DType::F64), (7, DType::F32)] {
+        let values = [5 * len, 5 * len, len, len].map(|count| random.values(count, dtype));
+        for is_centered in [true, false] {
+            let results = |dtype: DType, device: &Device| -> Result<Vec<Vec<f64>>> {
+                let [x, weights] = [0, 1].map(|i| upload(&values[i], &[5, len], dtype, device));
+                let [weight, bias] = [2, 3].map(|i| upload(&values[i], &[len], dtype.accumulator(), device));
+                let weights = weights?;
+                let forward = |[x, weight, bias]: &[Tensor; 3]| {
+                    let weight = weight.clone();
+                    if is_centered {
+                        LayerNorm { weight, bias: Some(bias.clone()), epsilon: 1e-3 }.forward(x)
+                    } else {
+                        RmsNorm { weight, epsilon: 1e-3 }.forward(x)
+                    }
+                };
+                let inputs = [x?, weight?, bias?];
+                let (_, gradients) = ironwarp::grad::value_and_grad(&inputs, |inputs| {
+                    (forward(inputs)?.cast(dtype.accumulator()) * &weights).sum(..)
+                })?;
+                gradients.iter().chain([&forward(&inputs)?]).map(download).collect()
+            };
+            for (got, exact) in results(dtype, device)?.iter().zip(results(DType::F64, &Device::cpu())?) {
+                let limit = 8.0 * epsilon(dtype) * exact.iter().fold(0.0, |most, value| value.abs().max(most));
+                assert!(got.iter().zip(&exact).all(|(got, exact)| (got - exact).abs() <= limit), "{len} of {dtype}");
+            }
+        }
+    }
     Ok(())
 }

@@ -45,6 +45,7 @@ mod sort;
 mod split;
 pub mod statistics;
 mod streams;
+mod surveyed;
 mod tensors;
 pub mod tiles;
 mod variates;
@@ -67,6 +68,7 @@ pub const ALL: &[(&str, crate::DeviceTests)] = &[
     ("graphs", graphs::TESTS),
     ("matmul", matmul::TESTS),
     ("split", split::TESTS),
+    ("surveyed", surveyed::TESTS),
     ("blas", blas::TESTS),
     ("linalg", linalg::TESTS),
     ("fft", fft::TESTS),
@@ -107,6 +109,7 @@ pub const ON_EMULATED_TENSOR_CORES: &[&str] = &[
     "attention",
     "convolution::images_too_large_to_split_match_f64",
     "convolution::wide_convolutions_match_f64",
+    "integers::bytes_multiply_to_i32",
     "layers::bf16_has_the_gradients_of_f32",
     "matmul::every_kernel_is_right_in_every_order",
     "matmul::every_kernel_reuses_its_stages",
@@ -116,5 +119,6 @@ pub const ON_EMULATED_TENSOR_CORES: &[&str] = &[
     "split::rows_of_any_scale_keep_their_digits",
     "split::small_integers_are_exact",
     "split::the_identity_changes_nothing",
+    "surveyed",
     "tiles",
 ];

@@ -218,6 +218,7 @@ impl EncodedMaps {
         let mut encoded = Self([[0; 16]; 4]);
         for (index, map) in maps.iter().enumerate() {
             let dtype = match map.dtype {
+                DType::I8 => 0,
                 DType::F16 => 6,
                 DType::F32 => 7,
                 DType::BF16 => 9,

@@ -10,22 +10,33 @@ operation!(for Product, |product, queue| launch(&product, queue), host: host::mu
 
 /// All workspace is taken before the first launch, so that a product is either done or not begun.
 fn launch(product: &Product, queue: Queue) -> Result<()> {
-    let mut limit = MAX_WORKSPACE;
+    let mut plans = plans(product, queue)?;
+    let mut limit = u64::MAX;
     loop {
-        let plans = plans(product, queue, limit);
         let bytes = plans.iter().map(Plan::workspace).max().unwrap_or(0);
         match queue.workspace(bytes as usize) {
             Ok(workspace) => {
                 return plans.iter().try_for_each(|plan| launch_plan(product, plan, queue, workspace.address()));
             }
-            Err(error) if error.kind() == ErrorKind::OutOfMemory && limit > 0 => limit = bytes.min(limit) / 4,
+            Err(error) if error.kind() == ErrorKind::OutOfMemory && limit > 0 => {
+                limit = bytes.min(limit) / 4;
+                plans = plans_within(limit, product, queue);
+            }
             Err(error) => return Err(error),
         }
     }
 }
 
-/// The plans that together compute `product`, each with at most `limit` bytes of workspace.
-pub(crate) fn plans(product: &Product, queue: Queue, limit: u64) -> SmallVec<[Plan; 1]> {
+/// The plans that together compute `product`. None takes more workspace than [`MAX_WORKSPACE`], or a quarter of the free memory.
+pub(crate) fn plans(product: &Product, queue: Queue) -> Result<SmallVec<[Plan; 1]>> {
+    let unlimited = plans_within(u64::MAX, product, queue);
+    if unlimited.iter().all(|plan| plan.fits(MAX_WORKSPACE)) {
+        return Ok(unlimited);
+    }
+    Ok(plans_within(MAX_WORKSPACE.max(queue.free_bytes()? as u64 / 4), product, queue))
+}
+
+fn plans_within(limit: u64, product: &Product, queue: Queue) -> SmallVec<[Plan; 1]> {
     let mut plans = SmallVec::new();
     Plan::panels(product, &queue.target(), limit, &mut |plan| plans.push(plan));
     plans

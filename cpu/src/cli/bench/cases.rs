@@ -134,6 +134,9 @@ pub fn matmul(kind: DeviceKind) -> Vec<Case> {
     if gpu {
         add("plain FMA", Product { precision: Precision::Fma, ..cube(DType::F32, 4096, [false; 2]) });
         add("sm_80 tier", Product { tier: Tier::Sm80, ..cube(DType::BF16, 4096, [false; 2]) });
+        add("sm_80 tier", Product { tier: Tier::Sm80, ..cube(DType::F64, 8192, [false; 2]) });
+        add("sm_70 tier", Product { tier: Tier::Sm70, ..cube(DType::F16, 4096, [false; 2]) });
+        [5000, 8192].into_iter().for_each(|side| add("f64", cube(DType::F64, side, [false; 2])));
     }
     let side = 16384 / shrinkage;
     let vectors = [Work::Gemv(side, false), Work::Gemv(side, true), Work::Dot(side * side / 2)];

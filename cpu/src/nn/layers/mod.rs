@@ -19,7 +19,7 @@ pub use self::normalization::{BatchNorm, LayerNorm, RmsNorm};
 use crate::deferral::defer;
 use crate::error::invalid;
 use crate::random::Generator;
-use crate::{DType, Expr, Result, Tensor};
+use crate::{DType, Result, Tensor};
 
 /// Whether a model is being trained. [`Dropout`] and [`BatchNorm`] work differently then.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,12 +36,12 @@ fn drawn(shape: &[usize], inputs: usize, random: &Generator) -> Result<Tensor> {
 }
 
 /// A vector of parameters, in a shape that broadcasts along one `axis` of `x`, and in the dtype that `x` is computed in.
-fn along(what: &str, parameters: &Tensor, x: &Tensor, axis: usize) -> Result<Expr> {
+fn along(what: &str, parameters: &Tensor, x: &Tensor, axis: usize) -> Result<Tensor> {
     let len = x.shape()[axis];
     if parameters.shape() != [len] {
         return Err(invalid!("{what} has shape {:?}, and the input needs [{len}]", parameters.shape()));
     }
-    Ok(parameters.with_trailing_axes(x.ndim() - 1 - axis).cast(x.dtype().accumulator()))
+    parameters.with_trailing_axes(x.ndim() - 1 - axis).to_dtype(x.dtype().accumulator())
 }
 
 /// `y` plus a bias along one axis. The sum is put off, so that it joins the elementwise work after it.

@@ -3,25 +3,18 @@
 use super::{Mode, along};
 use crate::deferral::defer;
 use crate::error::invalid;
-use crate::grad::stop_gradient;
 use crate::nn::during;
-use crate::{Axes, DType, Device, Expr, Result, Tensor, model};
+use crate::nn::standardize::{Over, Standardize};
+use crate::tensor::tape;
+use crate::{DType, Device, Result, Tensor, model};
 
 const EPSILON: f64 = 1e-5;
 
-/// The mean and the variance over some axes, which they keep.
-fn moments(x: &Tensor, axes: Axes) -> Result<[Tensor; 2]> {
-    let axes = axes.keep();
-    let mean = x.widened().mean(axes.clone())?;
-    let variance = (x.widened() - &mean).pow(2).mean(axes)?;
-    Ok([mean, variance])
-}
-
-fn inverse_root(mean_square: Expr, epsilon: f64) -> Result<Tensor> {
+fn standardize(over: Over, is_centered: bool, epsilon: f64) -> Result<Standardize> {
     if !(0.0..f64::INFINITY).contains(&epsilon) {
         return Err(invalid!("epsilon is {epsilon}, and must be finite and not negative"));
     }
-    defer(&(mean_square + epsilon).pow(-0.5))
+    Ok(Standardize { over, is_centered, epsilon })
 }
 
 fn last_axis(x: &Tensor) -> Result<usize> {
@@ -52,13 +45,9 @@ impl LayerNorm {
     pub fn forward(&self, x: &Tensor) -> Result<Tensor> {
         during("layer_norm", || {
             let last = last_axis(x)?;
-            let [mean, variance] = moments(x, Axes::from(-1))?;
-            let standard = (x.widened() - mean) * inverse_root(variance.into(), self.epsilon)?;
-            let mut y = standard * along("the weight", &self.weight, x, last)?;
-            if let Some(bias) = &self.bias {
-                y += along("the bias", bias, x, last)?;
-            }
-            y.cast(x.dtype()).eval()
+            let weight = along("the weight", &self.weight, x, last)?;
+            let bias = self.bias.as_ref().map(|bias| along("the bias", bias, x, last)).transpose()?;
+            standardize(Over::Rows, true, self.epsilon)?.apply(x, &weight, bias.as_ref(), None)
         })
     }
 }
@@ -82,9 +71,8 @@ impl RmsNorm {
     /// The result has the shape of `x`.
     pub fn forward(&self, x: &Tensor) -> Result<Tensor> {
         during("rms_norm", || {
-            let last = last_axis(x)?;
-            let scale = inverse_root(x.widened().pow(2).mean(Axes::from(-1).keep())?.into(), self.epsilon)?;
-            (x.widened() * scale * along("the weight", &self.weight, x, last)?).cast(x.dtype()).eval()
+            let weight = along("the weight", &self.weight, x, last_axis(x)?)?;
+            standardize(Over::Rows, false, self.epsilon)?.apply(x, &weight, None, None)
         })
     }
 }
@@ -129,19 +117,20 @@ impl BatchNorm {
             let per_channel = |what, values| along(what, values, x, channels);
             let weight = per_channel("the weight", &self.weight)?;
             let bias = per_channel("the bias", &self.bias)?;
-            let running = [
-                per_channel("the running mean", &self.running_mean)?,
-                per_channel("the running variance", &self.running_var)?,
-            ];
-            let [mean, variance] =
-                if mode == Mode::Training { self.moments_of_batch(x)?.map(Expr::from) } else { running };
-            let scale = (inverse_root(variance, self.epsilon)? * weight).eval()?;
+            let mean = per_channel("the running mean", &self.running_mean)?;
+            let variance = per_channel("the running variance", &self.running_var)?;
+            let standardize = standardize(Over::Channels, true, self.epsilon)?;
+            if mode == Mode::Training {
+                let moments = self.moments_of_batch(x, standardize)?;
+                return standardize.apply(x, &weight, Some(&bias), Some(moments));
+            }
+            let scale = (standardize.scale(variance) * weight).eval()?;
             defer(&((x.widened() - mean) * scale + bias).cast(x.dtype()))
         })
     }
 
     /// It also moves the running statistics towards them.
-    fn moments_of_batch(&self, x: &Tensor) -> Result<[Tensor; 2]> {
+    fn moments_of_batch(&self, x: &Tensor, standardize: Standardize) -> Result<[Tensor; 2]> {
         let count = x.len() / x.shape()[1].max(1);
         if count < 2 || !(0.0..=1.0).contains(&self.momentum) {
             let given = format!("shape {:?} and {}", x.shape(), self.momentum);
@@ -149,12 +138,9 @@ impl BatchNorm {
                 "training takes two values or more for each channel, and a momentum from 0 to 1, not {given}"
             ));
         }
-        let moments = moments(x, Axes::list((0..x.ndim()).filter(|&axis| axis != 1)))?;
+        let moments = tape::paused(|| standardize.moments(x))?;
         let moved = |running: &Tensor, new: &Tensor, correction: f64| {
-            Result::Ok(
-                running * (1.0 - self.momentum)
-                    + stop_gradient(new).reshape(running.shape())? * (self.momentum * correction),
-            )
+            Result::Ok(running * (1.0 - self.momentum) + new.reshape(running.shape())? * (self.momentum * correction))
         };
         Tensor::assign_all(&[
             (&self.running_mean, moved(&self.running_mean, &moments[0], 1.0)?),

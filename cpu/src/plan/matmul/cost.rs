@@ -1,11 +1,11 @@
 //! How long a tiled plan takes, roughly. The rates are the target's, and the shares of them that kernels reach were measured on
 //! an H100.
 
-use ironwarp_gpu::kernels::matmul::{Geometry, Matrix, Store};
+use ironwarp_gpu::kernels::matmul::{Geometry, Matrix, Store, wgmma};
 use ironwarp_gpu::math::DType;
 
 use super::tiled::{Family, Plan};
-use crate::plan::Target;
+use crate::plan::{Target, Tier};
 
 /// Bytes per cycle and multiprocessor from the L2 cache, when all of them are reading.
 const CACHE_RATE: f64 = 42.0;
@@ -19,10 +19,20 @@ fn arithmetic_rate(plan: &Plan, target: &Target) -> f64 {
     let Geometry { rows, cols, .. } = plan.tiled.geometry;
     let reuse = f64::from(rows * cols) / f64::from(rows * cols + 1200);
     let generation = target.generation();
+    // Hopper reaches its rate only with the instruction of its own tier.
+    let f64_mma_rate =
+        if target.tier == Tier::Sm90a { generation.f64_mma_rate } else { generation.f64_mma_rate.min(64.0) };
     match (plan.family, plan.product.dtype) {
+        (Family::Wgmma, DType::F32) if wgmma::SCALED.iter().any(|own| own.kernel.name == plan.tiled.kernel.name) => {
+            560.0
+        }
+        (Family::Wgmma, DType::I8) => 4096.0 * reuse,
         (Family::Wgmma, DType::F32) => 345.0 * f64::from(cols) / f64::from(cols.max(32) + 16),
         (Family::Wgmma, _) => 2048.0 * reuse,
-        (Family::Mma, DType::F64) => 0.9375 * generation.f64_mma_rate,
+        (Family::Mma, DType::F64) => 0.9375 * f64_mma_rate,
+        (Family::DirectMma, _) => 0.6 * f64_mma_rate,
+        (Family::Mma, DType::I8) => 0.977 * generation.byte_mma_rate * reuse,
+        (Family::Wmma, _) => 0.7 * generation.half_mma_rate * reuse,
         // The split takes six products, and the splitting itself.
         (Family::Mma, DType::F32) => generation.half_mma_rate / 8.0,
         (Family::Mma, _) => 0.977 * generation.half_mma_rate * reuse,
@@ -62,6 +72,7 @@ fn kernel_cycles(plan: &Plan, target: &Target) -> f64 {
     let latency = match plan.family {
         Family::Wgmma => return busy + 1200.0 * (plan.cluster - 1) as f64,
         Family::Mma => 1500.0,
+        Family::Wmma | Family::DirectMma => 1500.0 + 700.0 * steps,
         Family::Fma | Family::PacketFma => {
             let idle = (1.0 - f64::from(threads) / 256.0).max(0.0);
             1500.0 + steps * (700.0 + idle * area * f64::from(depth) / arithmetic_rate(plan, target))
@@ -84,4 +95,9 @@ pub(super) fn microseconds(plan: &Plan, target: &Target) -> f64 {
         if sums > 0.0 { results / multiprocessors * if p.c.col_stride == 1 { 0.7 } else { 4.0 } } else { 0.0 };
     let passes = pass(a, for_a) + pass(b, for_b) + pass(0.0, sums) + scatter;
     (LAUNCH_CYCLES + kernel.max(memory) + 0.1 * kernel.min(memory) + passes) / target.cycles_per_second() * 1e6
+}
+
+/// The microseconds of so many `launches` that together move `bytes` through memory.
+pub(super) fn of_passes(launches: f64, bytes: f64, target: &Target) -> f64 {
+    1e6 * (launches * LAUNCH_CYCLES / target.cycles_per_second() + bytes / target.bytes_per_second())
 }

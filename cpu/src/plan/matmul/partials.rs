@@ -1,7 +1,7 @@
 //! The sums of a product that is split along k, and the launch that adds them up.
 
 use ironwarp_gpu::kernels::matmul::reduce::{self, Reduce};
-use ironwarp_gpu::kernels::matmul::{Matrix, Output, Store};
+use ironwarp_gpu::kernels::matmul::{Gate, Matrix, Output, Store};
 use ironwarp_gpu::kernels::{PACKET, THREADS};
 use ironwarp_gpu::math::Divisor;
 
@@ -41,7 +41,7 @@ pub(super) fn output(product: &Product, address: u64) -> Output {
     Output { matrix, split_stride, alpha: 1.0.into(), beta: 0.0.into(), ..product.output(Store::Partials) }
 }
 
-pub(super) fn reduce(launcher: &impl Launcher, product: &Product, splits: u64, address: u64) -> Result<()> {
+pub(super) fn reduce(launcher: &impl Launcher, product: &Product, splits: u64, address: u64, gate: Gate) -> Result<()> {
     let (p, packets) = (in_rows(product), packets(product));
     // Threads team up on a packet until each has one round of loads, but a warp's loads stay whole sectors.
     let team = splits.div_ceil(reduce::UNROLL.into()).next_power_of_two();
@@ -54,6 +54,7 @@ pub(super) fn reduce(launcher: &impl Launcher, product: &Product, splits: u64, a
         packets,
         splits: splits as u32,
         width: width as u32,
+        gate,
     };
     launcher.launch(reduce::kernel(p.dtype), Grid::of(packets.div_ceil(width)), parameters, &[])
 }

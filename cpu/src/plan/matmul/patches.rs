@@ -1,10 +1,11 @@
-//! When TMA can gather a product's patches, and their tensor map.
+//! When TMA or `cp.async` can gather a product's patches, and their tensor map.
 
 use ironwarp_gpu::kernels::PACKET;
 use ironwarp_gpu::kernels::matmul::Matrix;
 use ironwarp_gpu::math::DType;
 
 use super::Product;
+use super::tiled::Family;
 use crate::plan::{PixelWalk, TensorMap};
 
 /// What stands for patches as `A`: with a row for each pixel, and with a row for each tap.
@@ -16,6 +17,20 @@ pub(crate) const DIRECTIONS: [Matrix; 2] = [
 /// The channels in a line of a box.
 pub(crate) fn box_channels(dtype: DType) -> usize {
     128 / dtype.size()
+}
+
+/// Whether the product has patches in which each packet is an aligned packet of one pixel, or is all padding. The lines of `B` must
+/// also run as theirs do.
+pub(super) fn are_in_packets(product: &Product) -> bool {
+    let Some(p) = &product.patches else { return false };
+    let [image, line, column, channel] = p.strides;
+    let counts = [image, line, column, p.channels.into(), p.span.value.into(), p.line.value.into()];
+    let is_aligned =
+        p.address.is_multiple_of(PACKET.into()) && counts.iter().all(|count| count % product.lanes() as i64 == 0);
+    channel == 1
+        && is_aligned
+        && product.a.is_k_major() == product.b.is_k_major()
+        && product.suits(Family::Mma, &product.b, product.n)
 }
 
 /// The map for a kernel whose tiles have `rows` rows, if the product has patches within the limits of TMA's im2col mode.

@@ -188,6 +188,7 @@ fn panels_cover_any_product_within_every_limit() {
             let part = match &plan {
                 Plan::Vector(plan) => plan.product,
                 Plan::Tiled(plan) => plan.product,
+                Plan::Surveyed(plan) => plan.base.product,
             };
             assert_eq!(part.k, k);
             results += part.batch * part.m * part.n;

@@ -5,7 +5,7 @@ use std::fmt;
 use ironwarp_gpu::kernels::THREADS;
 use ironwarp_gpu::kernels::matmul::repack::{self, Repack};
 use ironwarp_gpu::kernels::matmul::wgmma::planes::{self, Planes};
-use ironwarp_gpu::kernels::matmul::{Geometry, Matrix, Problem, Schedule, Store, Tiled, fma, mma, wgmma};
+use ironwarp_gpu::kernels::matmul::{Gate, Geometry, Matrix, Problem, Schedule, Store, Tiled, fma, mma, wgmma, wmma};
 use ironwarp_gpu::math::{DType, Divisor};
 
 use super::{Precision, Product, partials, patches, transposed};
@@ -16,7 +16,9 @@ use crate::plan::{self, Generation, Grid, Launcher, Target, TensorMap, Tier};
 pub(super) enum Family {
     Fma,
     PacketFma,
+    Wmma,
     Mma,
+    DirectMma,
     Wgmma,
 }
 
@@ -47,10 +49,18 @@ fn kernels(product: &Product, target: &Target) -> impl Iterator<Item = (Family, 
     };
     let of = |family, kernels: &'static [Tiled]| kernels.iter().map(move |&tiled| (family, tiled));
     let shared_bytes = target.shared_bytes;
-    let (dtype, stored) = (product.dtype, product.patches.is_none());
+    let dtype = product.dtype;
+    let stored = product.patches.is_none();
     let boxes = hopper && tensor_cores && (stored || patches::map(product, 1).is_some());
+    let volta = target.tier == Tier::Sm70 && dtype == DType::F16;
     of(Family::Wgmma, if boxes { wgmma::kernels(dtype) } else { &[] })
         .chain(of(Family::Mma, if ampere && stored { mma::kernels(dtype) } else { &[] }))
+        .chain(of(
+            Family::Mma,
+            if ampere && patches::are_in_packets(product) { mma::gathering_kernels(dtype) } else { &[] },
+        ))
+        .chain(of(Family::DirectMma, if ampere && stored && dtype == DType::F64 { &[mma::DIRECT] } else { &[] }))
+        .chain(of(Family::Wmma, if volta && stored { &[wmma::KERNEL] } else { &[] }))
         .chain(of(Family::PacketFma, if stored { fma::packet_kernels(dtype) } else { &[] }))
         .chain(of(Family::Fma, if stored { fma::kernels(dtype) } else { fma::gathering_kernels(dtype) }))
         .filter(move |(_, tiled)| shared_bytes_of(&tiled.geometry, tiled.geometry.stages) <= shared_bytes)
@@ -61,7 +71,8 @@ fn shared_bytes_of(geometry: &Geometry, stages: u32) -> u32 {
 }
 
 pub(super) fn candidates(original: &Product, target: &Target, mut visit: impl FnMut(Plan)) {
-    for swapped in [false, true].into_iter().filter(|&swapped| !swapped || original.patches.is_none()) {
+    let is_bytes = original.dtype == DType::I8;
+    for swapped in [false, true].into_iter().filter(|&swapped| !swapped || (original.patches.is_none() && !is_bytes)) {
         let product = if swapped { original.swapped() } else { *original };
         for (family, tiled) in kernels(&product, target) {
             let steps = product.k.div_ceil(tiled.geometry.depth.into());
@@ -90,7 +101,7 @@ pub(super) fn candidates(original: &Product, target: &Target, mut visit: impl Fn
                 for splits in [0, slots / 4, slots / 2, slots, 2 * slots, 3 * slots, 8 * slots]
                     .map(|slots| (slots / blocks).max(1))
                 {
-                    if splits >= fewest && (splits == 1 || 2 * splits <= steps) {
+                    if splits >= fewest && (splits == 1 || (2 * splits <= steps && !is_bytes)) {
                         visit(Plan { steps_per_split: steps.div_ceil(splits), ..plan });
                         fewest = splits + 1;
                     }
@@ -102,13 +113,13 @@ pub(super) fn candidates(original: &Product, target: &Target, mut visit: impl Fn
 
 impl Product {
     /// Whether the family can read the operand. Packets and TMA need aligned lines, in either direction.
-    fn suits(&self, family: Family, operand: &Matrix, rows: u64) -> bool {
+    pub(super) fn suits(&self, family: Family, operand: &Matrix, rows: u64) -> bool {
         let (lines, len) = if operand.is_k_major() { (*operand, self.k) } else { (transposed(*operand), rows) };
         let (aligned, whole) = (self.rows_align(&lines, self.lanes()), len.is_multiple_of(self.lanes()));
         match family {
-            Family::Fma => true,
+            Family::Fma | Family::DirectMma => true,
             Family::PacketFma => aligned && whole,
-            Family::Mma => aligned && (whole || !operand.is_k_major()),
+            Family::Wmma | Family::Mma => aligned && (whole || !operand.is_k_major()),
             Family::Wgmma => aligned && lines.row_stride > 0 && lines.batch_stride >= 0,
         }
     }
@@ -131,11 +142,12 @@ impl Product {
         self.batches_of(&operand) * lines * self.repacked_len(len) * self.size()
     }
 
-    fn repack(&self, launcher: &impl Launcher, operand: Matrix, rows: u64, to: u64) -> Result<Matrix> {
+    fn repack(&self, launcher: &impl Launcher, operand: Matrix, rows: u64, to: u64, gate: Gate) -> Result<Matrix> {
         let (from, [lines, len], along_k) = self.lines(operand, rows);
         let (padded, batches) = (self.repacked_len(len), self.batches_of(&operand));
         let (packets, packets_per_row) = (batches * lines * padded / self.lanes(), Divisor::new(padded / self.lanes()));
-        let parameters = Repack { from, to, packets, packets_per_row, rows: Divisor::new(lines), cols: len as u32 };
+        let parameters =
+            Repack { from, to, packets, packets_per_row, rows: Divisor::new(lines), cols: len as u32, gate };
         launcher.launch(repack::kernel(self.dtype), Grid::of(packets.div_ceil(THREADS.into())), parameters, &[])?;
         let batch_stride = if batches == 1 { 0 } else { (lines * padded) as i64 };
         let repacked = Matrix { address: to, row_stride: padded as i64, col_stride: 1, batch_stride };
@@ -160,11 +172,49 @@ impl Product {
     }
 }
 
+/// Where a plan's kernel finds its operands and its workspace.
+pub(super) struct Prepared {
+    a: Matrix,
+    b: Matrix,
+    planes: u64,
+    partials: u64,
+}
+
 impl Plan {
+    /// The same plan for a product with the same strides, and no more values of k.
+    pub(super) fn for_product(&self, product: Product) -> Self {
+        let mut plan = Self { product, ..*self };
+        plan.steps_per_split = plan.steps_per_split.min(plan.steps());
+        plan
+    }
+
+    /// The same plan with another kernel of the same tile.
+    pub(super) fn with_kernel(&self, tiled: Tiled) -> Self {
+        Self { tiled, ..*self }
+    }
+
     /// The schedule's rows and columns of tiles.
     fn tiles(&self) -> [u64; 2] {
         let Geometry { rows, cols, .. } = self.tiled.geometry;
         [self.product.m.div_ceil(u64::from(rows) * self.cluster), self.product.n.div_ceil(cols.into())]
+    }
+
+    /// For a plan of Hopper's that reads its operands in place: the product up to its last whole round of tiles, and the rest.
+    pub(super) fn head_and_tail(&self, target: &Target) -> Option<[Product; 2]> {
+        let p = &self.product;
+        let is_plain = self.family == Family::Wgmma && self.workspace() == 0 && p.patches.is_none() && p.batch == 1;
+        let at_once = u64::from(target.multiprocessors) / self.cluster;
+        let in_whole_rounds = self.items() / at_once * at_once;
+        let [tile_rows, tile_cols] = self.tiles();
+        let Geometry { rows, cols, .. } = self.tiled.geometry;
+        if !is_plain || in_whole_rounds < tile_rows.min(tile_cols) || in_whole_rounds == self.items() {
+            return None;
+        }
+        // The cut runs across the side that has more tiles, and so comes closest.
+        if tile_rows >= tile_cols {
+            return Some(p.cut_at_row(in_whole_rounds / tile_cols * u64::from(rows) * self.cluster));
+        }
+        Some(p.swapped().cut_at_row(in_whole_rounds / tile_rows * u64::from(cols)).map(|part| part.swapped()))
     }
 
     pub(super) fn steps(&self) -> u64 {
@@ -179,17 +229,16 @@ impl Plan {
         self.product.batch * self.splits() * self.tiles()[0] * self.tiles()[1]
     }
 
-    fn has_planes(&self) -> bool {
+    pub(super) fn has_planes(&self) -> bool {
         self.family == Family::Wgmma && self.product.dtype == DType::F32
     }
 
     pub(super) fn store(&self) -> Store {
         let p = &self.product;
-        let whole = |lanes| p.rows_align(&p.c, lanes) && p.n.is_multiple_of(lanes);
         let boxes = self.family == Family::Wgmma && p.size() == 2 && p.c.row_stride > 0 && p.c.batch_stride >= 0;
         match p.c.col_stride {
-            1 if self.splits() == 1 && boxes && whole(p.lanes()) => Store::Boxes,
-            1 if self.splits() == 1 && whole(2) => Store::Pairs,
+            1 if self.splits() == 1 && boxes && p.stores_whole(p.lanes()) => Store::Boxes,
+            1 if self.splits() == 1 && p.stores_whole(2) => Store::Pairs,
             1 if self.splits() == 1 => Store::Each,
             _ => Store::Partials,
         }
@@ -203,7 +252,7 @@ impl Plan {
     pub(super) fn workspaces(&self) -> [u64; 3] {
         let p = &self.product;
         let copy = |wanted, operand, rows| if wanted { p.repacked_bytes(operand, rows) } else { 0 };
-        let planes = || self.plane_tiles() * u64::from(planes::tile_bytes(self.tiled.geometry.cols));
+        let planes = || self.plane_tiles() * u64::from(planes::tile_bytes(3, self.tiled.geometry.cols));
         let b = if self.has_planes() { planes() } else { copy(self.repack[1], p.b, p.n) };
         let sums = if self.store() == Store::Partials { partials::bytes(p, self.splits()) } else { 0 };
         [copy(self.repack[0], p.a, p.m), b, sums].map(|bytes| bytes.next_multiple_of(256))
@@ -213,7 +262,7 @@ impl Plan {
         self.workspaces().iter().sum()
     }
 
-    fn split_b(&self, launcher: &impl Launcher, to: u64) -> Result<()> {
+    fn split_b(&self, launcher: &impl Launcher, to: u64, gate: Gate) -> Result<()> {
         let (p, tile_rows) = (&self.product, self.tiled.geometry.cols);
         let parameters = Planes {
             from: p.b,
@@ -225,21 +274,51 @@ impl Plan {
             rows: p.n as u32,
             k: p.k as u32,
             packets: p.rows_align(&p.b, p.lanes()),
+            gate,
+            first_row: p.m as u32,
         };
         let threads = self.plane_tiles() * u64::from(tile_rows * planes::THREADS_PER_LINE);
         launcher.launch(planes::KERNEL, Grid::of(threads.div_ceil(THREADS.into())), parameters, &[])
     }
 
-    pub fn launch(&self, launcher: &impl Launcher, target: &Target, workspace: u64) -> Result<()> {
-        let (p, geometry, store) = (&self.product, self.tiled.geometry, self.store());
-        let [for_a, for_b, _] = self.workspaces();
-        let [for_a, for_b, for_sums] = [0, for_a, for_a + for_b].map(|offset| workspace + offset);
-        let a = if self.repack[0] { p.repack(launcher, p.a, p.m, for_a)? } else { p.a };
-        let b = if self.repack[1] { p.repack(launcher, p.b, p.n, for_b)? } else { p.b };
-        if self.has_planes() {
-            self.split_b(launcher, for_b)?;
-        }
+    pub fn launch(&self, launcher: &impl Launcher, target: &Target, workspace: u64, gate: Gate) -> Result<()> {
+        let operands = self.prepare(launcher, workspace, gate)?;
+        self.multiply(launcher, target, &operands, gate)?;
+        self.finish(launcher, &operands, gate)
+    }
 
+    /// Launches the copies that the kernel needs of the operands.
+    pub(super) fn prepare(&self, launcher: &impl Launcher, workspace: u64, gate: Gate) -> Result<Prepared> {
+        let p = &self.product;
+        let [for_a, for_b, _] = self.workspaces();
+        let [for_a, for_b, partials] = [0, for_a, for_a + for_b].map(|offset| workspace + offset);
+        let a = if self.repack[0] { p.repack(launcher, p.a, p.m, for_a, gate)? } else { p.a };
+        let b = if self.repack[1] { p.repack(launcher, p.b, p.n, for_b, gate)? } else { p.b };
+        if self.has_planes() {
+            self.split_b(launcher, for_b, gate)?;
+        }
+        Ok(Prepared { a, b, planes: for_b, partials })
+    }
+
+    /// Adds the parts of k, if there are any.
+    pub(super) fn finish(&self, launcher: &impl Launcher, operands: &Prepared, gate: Gate) -> Result<()> {
+        if self.store() != Store::Partials {
+            return Ok(());
+        }
+        partials::reduce(launcher, &self.product, self.splits(), operands.partials, gate)
+    }
+
+    pub(super) fn multiply(
+        &self,
+        launcher: &impl Launcher,
+        target: &Target,
+        operands: &Prepared,
+        gate: Gate,
+    ) -> Result<()> {
+        let p = &self.product;
+        let geometry = self.tiled.geometry;
+        let store = self.store();
+        let Prepared { a, b, planes, partials } = *operands;
         let (cluster, items) = (self.cluster as u32, self.items() as u32);
         let (mut blocks, mut stages) = (items, geometry.stages);
         if self.family == Family::Wgmma {
@@ -255,12 +334,13 @@ impl Plan {
         let problem = Problem {
             a,
             b,
-            c: if store == Store::Partials { partials::output(p, for_sums) } else { p.output(store) },
+            c: if store == Store::Partials { partials::output(p, partials) } else { p.output(store) },
             schedule: Schedule::new(p.batch as u32, tiles, band_rows, steps, self.steps_per_split as u32),
             k: p.k as u32,
             stages,
             cluster,
-            planes: for_b,
+            planes,
+            gate,
             gathers: p.patches.is_some(),
             patches: p.patches.unwrap_or_default(),
         };
@@ -271,14 +351,17 @@ impl Plan {
         ));
         let launch = |maps: &[TensorMap]| launcher.launch(self.tiled.kernel, grid, problem, maps);
         let of_a = |box_shape| patches::map(p, geometry.rows).unwrap_or_else(|| p.map(a, [p.m, p.k], box_shape));
-        let halves = || [of_a(wgmma::HALF_BOX), p.map(b, [p.n, p.k], wgmma::HALF_BOX)];
-        match self.family {
-            Family::Fma | Family::PacketFma | Family::Mma => launch(&[]),
-            _ if self.has_planes() => launch(&[of_a(wgmma::single_box(a.is_k_major()))]),
-            _ if store == Store::Boxes => launch(&[halves()[0], halves()[1], p.map(p.c, [p.m, p.n], wgmma::STORE_BOX)]),
-            Family::Wgmma => launch(&halves()),
-        }?;
-        if store == Store::Partials { partials::reduce(launcher, p, self.splits(), for_sums) } else { Ok(()) }
+        let boxes = [128 / p.size() as u32, wgmma::BOX_LINES];
+        let factors = || [of_a(boxes), p.map(b, [p.n, p.k], boxes)];
+        if self.family != Family::Wgmma {
+            launch(&[])
+        } else if self.has_planes() {
+            launch(&[of_a(wgmma::single_box(a.is_k_major()))])
+        } else if store == Store::Boxes {
+            launch(&[factors()[0], factors()[1], p.map(p.c, [p.m, p.n], wgmma::STORE_BOX)])
+        } else {
+            launch(&factors())
+        }
     }
 }
 

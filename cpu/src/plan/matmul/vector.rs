@@ -3,7 +3,7 @@
 use std::fmt;
 
 use ironwarp_gpu::kernels::matmul::gemv::{self, Gemv, UNROLL};
-use ironwarp_gpu::kernels::matmul::{Matrix, Store};
+use ironwarp_gpu::kernels::matmul::{Gate, Matrix, Store};
 use ironwarp_gpu::kernels::{Kernel, THREADS};
 use ironwarp_gpu::math::Divisor;
 
@@ -83,7 +83,7 @@ impl Plan {
             packets: self.packets,
         };
         launcher.launch(self.kernel(), Grid::of(self.row_blocks() * splits * p.batch), parameters, &[])?;
-        if splits > 1 { partials::reduce(launcher, p, splits, workspace) } else { Ok(()) }
+        if splits > 1 { partials::reduce(launcher, p, splits, workspace, Gate::OPEN) } else { Ok(()) }
     }
 }
 

@@ -177,7 +177,7 @@ impl Tensor {
 
     /// Computes its storage, if that is pending.
     #[inline]
-    pub(super) fn compute_if_pending(&self) -> Result<()> {
+    pub(crate) fn compute_if_pending(&self) -> Result<()> {
         if self.is_pending() { pending::compute(&self.storage) } else { Ok(()) }
     }
 }

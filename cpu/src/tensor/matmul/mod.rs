@@ -10,7 +10,7 @@ use ironwarp_gpu::kernels::matmul::Matrix;
 use super::expr::Bits;
 use super::{Expr, Operands, Tensor, tape};
 use crate::backend::recording;
-use crate::error::invalid;
+use crate::error::{Argument, invalid};
 use crate::plan::layout::{self, Nest, Shape, View};
 use crate::plan::matmul::{Product, transposed};
 use crate::{DType, DTypeKind, DeviceKind, Precision, Result};
@@ -77,7 +77,7 @@ impl Factors {
         view
     }
 
-    /// Calls `visit` with products of real floats that together compute `c`, which is not empty. It also gets the factors that
+    /// Calls `visit` with products of real floats, or of bytes, that together compute `c`, which is not empty. It also gets the factors that
     /// they read, which may be copies.
     fn products(
         &self,
@@ -96,7 +96,8 @@ impl Factors {
         let batch = nest.lens[level];
         let inner: usize = nest.lens[level + 1..].iter().product();
         let launches = nest.lens.iter().product::<usize>() / batch;
-        if launches > MAX_LAUNCHES && c.is_contiguous() {
+        // Bytes must stay in the order that they have.
+        if launches > MAX_LAUNCHES && c.is_contiguous() && self.a.dtype() != DType::I8 {
             let dense = |x: &Tensor| {
                 x.broadcast_to([&self.full_shape[..rank - 2], &x.batch_and_matrix().1].concat())?.contiguous()
             };
@@ -118,7 +119,7 @@ impl Factors {
                 }
             };
             let product = Product {
-                dtype: output.dtype,
+                dtype: self.a.dtype(),
                 batch: batch as u64,
                 m: m as u64,
                 n: n as u64,
@@ -156,7 +157,12 @@ impl Factors {
                 .multiply_into(&sums, [alpha, beta])?;
             return c.assign(sums);
         }
-        self.products(c, [alpha, beta], &mut |product, factors| {
+        self.launch(c, [alpha, beta])
+    }
+
+    /// Runs the [products](Self::products).
+    fn launch(&self, c: &Tensor, scales: [f64; 2]) -> Result<()> {
+        self.products(c, scales, &mut |product, factors| {
             let mut operands = Operands::default();
             operands.read(&factors.a);
             operands.read(&factors.b);
@@ -180,7 +186,9 @@ impl Factors {
             }
             _ if self.a.is_empty() || self.b.is_empty() => Tensor::zeros(&self.shape, dtype, &self.a.device),
             DTypeKind::Complex => self.complex_product()?.reshape(&self.shape),
-            DTypeKind::Bool | DTypeKind::Unsigned | DTypeKind::Signed => self.integer_product()?.reshape(&self.shape),
+            DTypeKind::Bool | DTypeKind::Unsigned | DTypeKind::Signed => {
+                self.integer_product(dtype)?.reshape(&self.shape)
+            }
         }
     }
 }
@@ -232,9 +240,23 @@ impl Tensor {
         Ok(Some(Expr::constant(bits, dtype)))
     }
 
-    /// [`Tensor::matmul`] with a choice of method for f32 and complex64.
+    /// [`Tensor::matmul`] with a choice of method for f32, f64 and complex numbers.
     pub fn matmul_with(&self, other: &Self, precision: Precision) -> Result<Self> {
         self.product("matmul", other, precision)
+    }
+
+    /// The product of two i8 tensors as i32, with the shapes of [`Tensor::matmul`]. It is exact, and wraps only past 2¹⁷ terms.
+    ///
+    /// It is fastest if the rows of `self` and the columns of `other` are contiguous, and their length is a multiple of 16.
+    pub fn matmul_i32(&self, other: &Self) -> Result<Self> {
+        let factors = Factors::new("matmul_i32", self, other, Precision::Auto)?;
+        if self.dtype() != DType::I8 {
+            return Err(invalid!("matmul_i32: the factors must be i8, not {}", self.dtype()).about(Argument::DType));
+        }
+        if self.is_empty() || other.is_empty() {
+            return Tensor::zeros(&factors.shape, DType::I32, &self.device);
+        }
+        factors.integer_product(DType::I32)?.reshape(&factors.shape)
     }
 
     pub(super) fn product(&self, operation: &str, other: &Self, precision: Precision) -> Result<Self> {
@@ -249,7 +271,7 @@ impl Tensor {
         self.gemm_with(alpha, a, b, beta, Precision::Auto)
     }
 
-    /// [`Tensor::gemm`] with a choice of method for f32 and complex64.
+    /// [`Tensor::gemm`] with a choice of method for f32, f64 and complex numbers.
     pub fn gemm_with(&self, alpha: f64, a: &Self, b: &Self, beta: f64, precision: Precision) -> Result<()> {
         self.update("gemm", [alpha, beta], [a, b], precision)
     }

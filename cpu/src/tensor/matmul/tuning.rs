@@ -2,9 +2,9 @@
 
 use crate::backend::KernelsOnly;
 use crate::backend::operations::{launch_plan, plans};
-use crate::plan::matmul::{MAX_WORKSPACE, Plan, Product};
+use crate::plan::matmul::{Plan, Product};
 use crate::tensor::Operands;
-use crate::{DeviceKind, Precision, Result, Tensor};
+use crate::{DType, DeviceKind, Precision, Result, Tensor};
 
 impl Tensor {
     /// Describes the kernels that [`Tensor::gemm_with`] would run, a line for each product that it launches. The wording
@@ -17,7 +17,7 @@ impl Tensor {
             lines.push("the gemm crate".to_owned());
         } else if !self.is_empty() && !a.is_empty() {
             factors.products(self, [1.0, 0.0], &mut |product, _| {
-                lines.extend(plans(&product, self.device.queue(), MAX_WORKSPACE).iter().map(Plan::to_string));
+                lines.extend(plans(&product, self.device.queue())?.iter().map(Plan::to_string));
                 Ok(())
             })?;
         }
@@ -40,7 +40,7 @@ impl Tensor {
         }
         factors.products(self, scales, &mut |product, _| {
             Plan::candidates(&product, &self.device.queue().target(), |microseconds, plan| {
-                if plan.workspace() <= MAX_WORKSPACE {
+                if plan.fits(u64::MAX) {
                     candidates.push(Candidate {
                         microseconds,
                         product,
@@ -70,16 +70,27 @@ impl Candidate {
     }
 
     pub fn run(&self) -> Result<()> {
+        self.launch().map(drop)
+    }
+
+    /// Runs it, and gives the number of tensor-core products that its last survey chose. That is `None` if it has no survey.
+    pub fn run_for_verdict(&self) -> Result<Option<u32>> {
+        let workspace = self.launch()?;
+        matches!(self.plan, Plan::Surveyed(_)).then(|| Ok(workspace.slice(0, ..1)?.to_vec()?[0])).transpose()
+    }
+
+    /// Returns the workspace.
+    fn launch(&self) -> Result<Tensor> {
         let [c, a, b] = &self.operands;
+        let workspace = Tensor::row_major(&[self.plan.workspace().div_ceil(4) as usize], DType::U32, &c.device)?;
         let mut operands = Operands::default();
         operands.read(a);
         operands.read(b);
         operands.write(c);
-        let launch = KernelsOnly(|queue| {
-            let workspace = queue.workspace(self.plan.workspace() as usize)?;
-            launch_plan(&self.product, &self.plan, queue, workspace.address())
-        });
+        let address = operands.fresh(&workspace).address;
+        let launch = KernelsOnly(|queue| launch_plan(&self.product, &self.plan, queue, address));
         // SAFETY: the product's matrices are views of these tensors, which are on one device.
-        unsafe { operands.run(&c.device, &launch) }
+        unsafe { operands.run(&c.device, &launch) }?;
+        Ok(workspace.clone())
     }
 }

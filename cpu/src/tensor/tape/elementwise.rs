@@ -47,8 +47,14 @@ impl Derivatives {
         let complete = |leaf: Option<Leaf>| leaf.map_or_else(|| Saved::new(output).map(Leaf::Value), Ok);
         let leaves = leaves.into_iter().map(complete).collect::<Result<Vec<_>>>()?;
         let shape = Shape::from_slice(shape);
+        // The gradient of an input that was broadcast is a sum, which would compute a pending gradient for itself alone.
+        let is_summed = |input: &Tensor| input.len() < output.len();
+        let stores_gradient = inputs.iter().any(is_summed) && !inputs.iter().all(is_summed);
         record(&inputs.iter().collect::<Vec<_>>(), &[output], move |flow| {
             let Some(gradient) = flow.take(0)? else { return Ok(()) };
+            if stores_gradient {
+                gradient.compute_if_pending()?;
+            }
             let gradient = gradient.broadcast_to(&shape)?;
             let value = |leaf: &Leaf| match leaf {
                 Leaf::Gradient => Expr::from(&gradient),

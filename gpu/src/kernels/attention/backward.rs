@@ -1,10 +1,10 @@
 //! The backward pass. With the probabilities P and the result's gradient G, that of the scores is P ∘ (G·Vᵀ − δ).
 
-use super::{BACKWARD_ROWS as ROWS, Pass, Problem};
+use super::{Pass, Problem};
 use crate::device::grid;
 use crate::fast;
 use crate::math::Real;
-use crate::tile::{Half, Memory, PerColumn, PerRow, RegisterTile, Stored};
+use crate::tile::{self, Half, Memory, PerColumn, PerRow, RegisterTile, Stored};
 
 /// The queries of a stage, for the keys' kernel.
 const QUERIES: usize = 64;
@@ -24,7 +24,7 @@ impl Problem {
 
 /// A block keeps its queries, and so many `KEYS` at a time stream past them.
 #[inline(always)]
-pub(super) unsafe fn queries<T: Half + Stored, const SIZE: usize, const KEYS: usize>(p: &Problem) {
+pub(super) unsafe fn queries<T: Half + Stored, const SIZE: usize, const ROWS: usize, const KEYS: usize>(p: &Problem) {
     let part = p.part(ROWS, Pass::Queries);
     let head = [part.batch, part.head];
     let q = p.input::<T>(0, head);
@@ -43,14 +43,22 @@ pub(super) unsafe fn queries<T: Half + Stored, const SIZE: usize, const KEYS: us
     let deltas = PerRow::from_fn(|row| p.delta(head, part.first + row));
     let (queries, gradients) = own.wait();
 
+    let own_keys = p.keys_seen_by_warpgroup(part);
     let mut sums = RegisterTile::<SIZE>::zeros();
     let mut first_key = 0;
     while let Some((keys, values)) = pipeline.next_stage() {
-        let scores = p.masked(RegisterTile::<KEYS>::product(queries, keys.t()), part, first_key);
-        let chances = scores.zip_rows(logarithms, |score, logarithm| fast::exp2(score.fma(scale, -logarithm)));
-        let of_chances =
-            RegisterTile::<KEYS>::product(gradients, values.t()).zip_rows(deltas, |own, delta| own - delta);
-        sums.add_product(&of_chances.zip(&chances, |own, chance| own * chance).rounded::<T>(), keys);
+        if first_key < own_keys {
+            let scores = p.masked(RegisterTile::<KEYS>::product(queries, keys.t()), part, first_key);
+            let (of_chances, chances) = RegisterTile::<KEYS>::product_while(
+                gradients,
+                values.t(),
+                #[inline(always)]
+                || scores.zip_rows(logarithms, |score, logarithm| fast::exp2(score.fma(scale, -logarithm))),
+            );
+            let of_scores =
+                of_chances.zip_rows(deltas, |own, delta| own - delta).zip(&chances, |own, chance| own * chance);
+            sums.add_product(&of_scores.rounded::<T>(), keys);
+        }
         first_key += KEYS;
     }
     p.store::<T, SIZE>(0, part, &sums.map(|sum| sum * p.scale));
@@ -59,7 +67,7 @@ pub(super) unsafe fn queries<T: Half + Stored, const SIZE: usize, const KEYS: us
 /// A block keeps its keys and values, and the queries of all heads that share them stream past. The scores are transposed: a row is
 /// a key.
 #[inline(always)]
-pub(super) unsafe fn keys_and_values<T: Half + Stored, const SIZE: usize>(p: &Problem) {
+pub(super) unsafe fn keys_and_values<T: Half + Stored, const SIZE: usize, const ROWS: usize>(p: &Problem) {
     let part = p.part(ROWS, Pass::KeysAndValues);
     let k = p.input::<T>(1, [part.batch, part.head]);
     let v = p.input::<T>(2, [part.batch, part.head]);
@@ -74,27 +82,44 @@ pub(super) unsafe fn keys_and_values<T: Half + Stored, const SIZE: usize>(p: &Pr
         (tile(0), tile(3))
     });
     let mut pipeline = memory.pipeline(loads);
+    // These come from global memory, a step before they are needed.
+    let of_queries = inlined_closure!(|steps: &Steps| {
+        let (head, first) = steps.clone().next().unwrap_or((0, p.queries()));
+        let logarithms = PerColumn::<QUERIES>::from_fn(|column| p.logarithm([part.batch, head], first + column));
+        (logarithms, PerColumn::<QUERIES>::from_fn(|column| p.delta([part.batch, head], first + column)))
+    });
+    let mut ahead = of_queries(&steps);
     let (keys, values) = own.wait();
 
+    let first_row = tile::rows_of_warpgroup().start;
+    let has_keys = part.first + first_row < p.keys();
     let mut of_keys = RegisterTile::<SIZE>::zeros();
     let mut of_values = RegisterTile::<SIZE>::zeros();
-    while let (Some((queries, gradients)), Some((head, first))) = (pipeline.next_stage(), steps.next()) {
-        let head = [part.batch, head];
-        let logarithms = PerColumn::from_fn(|column| p.logarithm(head, first + column));
-        let mut scores = RegisterTile::<QUERIES>::product(keys, queries.t());
+    while let (Some((queries, gradients)), Some((_, first))) = (pipeline.next_stage(), steps.next()) {
+        let (logarithms, deltas) = core::mem::replace(&mut ahead, of_queries(&steps));
         // A column sees the rows up to so many past its own index.
         let reach = (first as i64 + i64::from(p.lead) - part.first as i64).min(ROWS as i64) as i32;
+        if !has_keys || reach + QUERIES as i32 <= first_row as i32 {
+            continue;
+        }
+        let mut scores = RegisterTile::<QUERIES>::product(keys, queries.t());
         if reach < ROWS as i32 - 1 {
             let is_seen = |[row, column]: [usize; 2]| row as i32 - column as i32 <= reach;
             scores = scores.map_indexed(|index, score| if is_seen(index) { score } else { f32::NEG_INFINITY });
         }
-        let chances = scores.zip_columns(&logarithms, |score, logarithm| fast::exp2(score.fma(scale, -logarithm)));
-        of_values.add_product(&chances.rounded::<T>(), gradients);
-
-        let deltas = PerColumn::from_fn(|column| p.delta(head, first + column));
-        let of_chances =
-            RegisterTile::<QUERIES>::product(values, gradients.t()).zip_columns(&deltas, |own, delta| own - delta);
-        of_keys.add_product(&of_chances.zip(&chances, |own, chance| own * chance).rounded::<T>(), queries);
+        let (of_chances, chances) = RegisterTile::<QUERIES>::product_while(
+            values,
+            gradients.t(),
+            #[inline(always)]
+            || scores.zip_columns(&logarithms, |score, logarithm| fast::exp2(score.fma(scale, -logarithm))),
+        );
+        let of_scores = of_values.add_product_while(
+            &chances.rounded::<T>(),
+            gradients,
+            #[inline(always)]
+            || of_chances.zip_columns(&deltas, |own, delta| own - delta).zip(&chances, |own, chance| own * chance),
+        );
+        of_keys.add_product(&of_scores.rounded::<T>(), queries);
     }
 
     // A masked key has had a row like any other, which has touched nothing else.

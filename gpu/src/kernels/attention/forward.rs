@@ -1,4 +1,6 @@
 //! The forward pass. A block keeps its queries, and the keys and values stream past them.
+//!
+//! The values lag a step behind the keys. So the tensor cores apply one step's weights while the next step's are computed.
 
 use super::{Pass, Problem};
 use crate::device::grid;
@@ -9,43 +11,75 @@ use crate::tile::{Half, Memory, PerRow, RegisterTile, Stored};
 /// The keys of a stage.
 const KEYS: usize = 128;
 
+/// A softmax that takes its scores a step at a time. A weight is 2 to the power of the scaled score less `shift`, which follows the
+/// row's largest score so far.
+struct Softmax {
+    scale: f32,
+    largest: PerRow,
+    shift: PerRow,
+    total: PerRow,
+}
+
+impl Softmax {
+    /// The weights of the next `scores`, and the factor by which sums of earlier weights must shrink to fit them.
+    #[inline(always)]
+    fn weigh(&mut self, scores: RegisterTile<KEYS>) -> (RegisterTile<KEYS>, PerRow) {
+        let scale = self.scale;
+        let before = self.largest;
+        self.largest = before.zip(scores.row_maxima(), f32::max);
+        self.shift = self.largest.map(|largest| if largest == f32::NEG_INFINITY { 0.0 } else { largest * scale });
+        let weights = scores.zip_rows(self.shift, |score, shift| fast::exp2(score.fma(scale, -shift)));
+        let shrink = before.zip(self.shift, |before, shift| fast::exp2(before * scale - shift));
+        self.total =
+            self.total.zip(shrink, |total, shrink| total * shrink).zip(weights.row_sums(), |old, new| old + new);
+        (weights, shrink)
+    }
+}
+
 #[inline(always)]
 pub(super) unsafe fn run<T: Half + Stored, const SIZE: usize, const ROWS: usize>(p: &Problem) {
     let part = p.part(ROWS, Pass::Forward);
     let q = p.input::<T>(0, [part.batch, part.head]);
     let k = p.input::<T>(1, p.head_of_keys(part));
     let v = p.input::<T>(2, p.head_of_keys(part));
-    let scale = p.exponent_scale();
     grid::wait_for_earlier_kernels();
 
     let mut memory = Memory::new();
     let queries = memory.load(q.tile::<ROWS, SIZE>([part.first, 0]));
-    let steps = 0..p.keys_seen(part.first + ROWS).div_ceil(KEYS);
-    let loads = steps.map(|step| (k.tile::<KEYS, SIZE>([step * KEYS, 0]), v.tile::<KEYS, SIZE>([step * KEYS, 0])));
+    let steps = p.keys_seen(part.first + ROWS).div_ceil(KEYS);
+    // The first stage has no values and the last no keys. A tile past the end reads nothing.
+    let corner = |step: usize| [if step < steps { step * KEYS } else { p.keys() }, 0];
+    let loads = (0..steps + 1)
+        .map(|step| (k.tile::<KEYS, SIZE>(corner(step)), v.tile::<KEYS, SIZE>(corner(step.wrapping_sub(1)))));
     let mut pipeline = memory.pipeline(loads);
     let queries = queries.wait();
 
-    // The weights are 2 to the power of the scaled score less `shift`, which follows each row's largest score so far.
-    let mut largest = PerRow::splat(f32::NEG_INFINITY);
-    let mut shift = PerRow::splat(0.0);
-    let mut total = PerRow::splat(0.0);
+    let own_steps = p.keys_seen_by_warpgroup(part).div_ceil(KEYS) as u32;
+    let zeros = PerRow::splat(0.0);
+    let mut softmax =
+        Softmax { scale: p.exponent_scale(), largest: PerRow::splat(f32::NEG_INFINITY), shift: zeros, total: zeros };
     let mut sums = RegisterTile::<SIZE>::zeros();
-    let mut first_key = 0;
+    let mut weights = RegisterTile::<KEYS>::zeros().rounded::<T>();
+    let mut step = 0;
     while let Some((keys, values)) = pipeline.next_stage() {
-        let scores = p.masked(RegisterTile::<KEYS>::product(queries, keys.t()), part, first_key);
-        let before = largest;
-        largest = largest.zip(scores.row_maxima(), f32::max);
-        shift = largest.map(|largest| if largest == f32::NEG_INFINITY { 0.0 } else { largest * scale });
-        let weights = scores.zip_rows(shift, |score, shift| fast::exp2(score.fma(scale, -shift)));
-
-        // What was summed with the last shift shrinks to fit the new one.
-        let shrink = before.zip(shift, |before, shift| fast::exp2(before * scale - shift));
-        total = total.zip(shrink, |total, shrink| total * shrink).zip(weights.row_sums(), |old, new| old + new);
-        sums = sums.zip_rows(shrink, |sum, shrink| sum * shrink);
-        sums.add_product(&weights.rounded::<T>(), values);
-        first_key += KEYS;
+        if step < own_steps {
+            let scores = p.masked(RegisterTile::<KEYS>::product(queries, keys.t()), part, step as usize * KEYS);
+            // In the first step, this adds zeros times zeros.
+            let (next, shrink) = sums.add_product_while(
+                &weights,
+                values,
+                #[inline(always)]
+                || softmax.weigh(scores),
+            );
+            sums = sums.zip_rows(shrink, |sum, shrink| sum * shrink);
+            weights = next.rounded();
+        } else if step == own_steps {
+            sums.add_product(&weights, values);
+        }
+        step += 1;
     }
 
+    let Softmax { shift, total, .. } = softmax;
     let share = total.map(|total| if total == 0.0 { 0.0 } else { 1.0 / total });
     p.store::<T, SIZE>(0, part, &sums.zip_rows(share, |sum, share| sum * share));
     let logarithms =

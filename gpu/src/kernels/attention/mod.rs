@@ -13,7 +13,7 @@ use super::Kernel;
 use crate::device::memory::Global;
 use crate::math::DType;
 use crate::tile::stack::Stack;
-use crate::tile::{Half, MatrixInput, MatrixOutput, RegisterTile, Stored};
+use crate::tile::{self, Half, MatrixInput, MatrixOutput, RegisterTile, Stored};
 use crate::{bf16, f16, thread};
 
 /// The most queries or keys.
@@ -49,46 +49,43 @@ pub enum Pass {
     KeysAndValues,
 }
 
-/// The queries of a forward block. Heads of 64 leave the registers for a third warpgroup.
-const fn forward_rows(size: usize) -> usize {
-    if size == 64 { 192 } else { 128 }
-}
-
-/// The queries or the keys of a backward block.
-const BACKWARD_ROWS: usize = 128;
-
 /// A kernel takes at most so much shared memory with one stage.
 pub const LEAST_SHARED_BYTES: u32 = 96 << 10;
 
 /// For f16 or bf16, and a `size` of 64 or 128. A block takes half as many positions as it has threads.
-pub fn kernel(pass: Pass, dtype: DType, size: usize) -> Kernel<Problem> {
+/// Heads of 64 leave the registers for a third warpgroup.
+pub fn kernel(pass: Pass, dtype: DType, size: usize, variant: usize) -> Kernel<Problem> {
     macro_rules! instances {
-        ($T:ty, $SIZE:literal, $KEYS:literal: $forward:ident $queries:ident $keys:ident) => {
+        ($T:ty, $SIZE:literal, $ROWS:literal: $forward:ident $queries:ident $keys:ident) => {
             match pass {
-                Pass::Forward => {
-                    const ROWS: usize = forward_rows($SIZE);
-                    entry!($forward(Problem) = forward::run::<$T, $SIZE, ROWS>, 2 * ROWS as u32, 1)
-                }
-                Pass::Queries => {
-                    entry!($queries(Problem) = backward::queries::<$T, $SIZE, $KEYS>, 2 * BACKWARD_ROWS as u32, 1)
-                }
+                Pass::Forward => entry!($forward(Problem) = forward::run::<$T, $SIZE, $ROWS>, 2 * $ROWS, 1),
+                Pass::Queries => entry!($queries(Problem) = backward::queries::<$T, $SIZE, $ROWS, 64>, 2 * $ROWS, 1),
                 Pass::KeysAndValues => {
-                    entry!($keys(Problem) = backward::keys_and_values::<$T, $SIZE>, 2 * BACKWARD_ROWS as u32, 1)
+                    entry!($keys(Problem) = backward::keys_and_values::<$T, $SIZE, $ROWS>, 2 * $ROWS, 1)
                 }
             }
         };
     }
     match (dtype, size) {
+        (DType::BF16, 64) if variant == 1 => match pass {
+            Pass::Forward => entry!(attention_forward_bf16_64_b(Problem) = forward::run::<bf16, 64, 128>, 256, 1),
+            Pass::Queries => {
+                entry!(attention_queries_bf16_64_b(Problem) = backward::queries::<bf16, 64, 128, 128>, 256, 1)
+            }
+            Pass::KeysAndValues => {
+                entry!(attention_keys_bf16_64_b(Problem) = backward::keys_and_values::<bf16, 64, 128>, 256, 1)
+            }
+        },
         (DType::F16, 64) => {
-            instances!(f16, 64, 128: attention_forward_f16_64 attention_queries_f16_64 attention_keys_f16_64)
+            instances!(f16, 64, 192: attention_forward_f16_64 attention_queries_f16_64 attention_keys_f16_64)
         }
         (DType::F16, _) => {
-            instances!(f16, 128, 64: attention_forward_f16_128 attention_queries_f16_128 attention_keys_f16_128)
+            instances!(f16, 128, 128: attention_forward_f16_128 attention_queries_f16_128 attention_keys_f16_128)
         }
         (_, 64) => {
-            instances!(bf16, 64, 128: attention_forward_bf16_64 attention_queries_bf16_64 attention_keys_bf16_64)
+            instances!(bf16, 64, 192: attention_forward_bf16_64 attention_queries_bf16_64 attention_keys_bf16_64)
         }
-        _ => instances!(bf16, 128, 64: attention_forward_bf16_128 attention_queries_bf16_128 attention_keys_bf16_128),
+        _ => instances!(bf16, 128, 128: attention_forward_bf16_128 attention_queries_bf16_128 attention_keys_bf16_128),
     }
 }
 
@@ -169,6 +166,13 @@ impl Problem {
     #[inline(always)]
     fn keys_seen(&self, end: usize) -> usize {
         (end as i64 + i64::from(self.lead)).max(0).min(self.keys() as i64) as usize
+    }
+
+    /// The same for the queries that the calling warpgroup has of `part`. It skips the products with later keys.
+    #[inline(always)]
+    fn keys_seen_by_warpgroup(&self, part: Part) -> usize {
+        let rows = tile::rows_of_warpgroup();
+        if part.first + rows.start < self.queries() { self.keys_seen(part.first + rows.end) } else { 0 }
     }
 
     /// A bit for each of the 64 keys from `first` on that exists and is not masked.

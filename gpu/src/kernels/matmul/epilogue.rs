@@ -75,6 +75,13 @@ impl<'a> Epilogue<'a> {
         Self { output, batch: tile.batch, split: tile.split, corner: [tile.row + row, tile.col + col] }
     }
 
+    /// For the thread whose first sum is at `corner` of the only matrix.
+    #[cfg(any(target_feature = "sm_80", not(target_arch = "nvptx64")))]
+    #[inline(always)]
+    pub fn at(output: &'a Output, corner: [u32; 2]) -> Self {
+        Self { output, batch: 0, split: 0, corner }
+    }
+
     /// Calls `visit` with the index and address of every `step`-th sum, and whether it lies inside the matrix.
     #[inline(always)]
     fn each<T: Copy, L: Layout>(&self, step: usize, mut visit: impl FnMut(usize, Global<T>, bool)) {
@@ -141,5 +148,22 @@ impl<'a> Epilogue<'a> {
                 place.cast().write_if(inside, T::narrow_pair([sums[i], sums[i + 1]]));
             },
         );
+    }
+}
+
+/// Stores a thread's sums of bytes, as they are or as residues. They lie in `ROWS` rows, and the first is at `corner` of the tile.
+#[cfg(any(target_feature = "sm_80", not(target_arch = "nvptx64")))]
+#[inline(always)]
+pub(super) unsafe fn store_integers<L: Layout, const ROWS: usize>(
+    sums: &[u32],
+    p: &super::Problem,
+    tile: &Tile,
+    corner: [u32; 2],
+) {
+    if p.gate.survey == 0 {
+        // A store of f32 moves its bits and no more.
+        Epilogue::new(&p.c, tile, corner).store::<f32, L>(bytemuck::cast_slice(sums));
+    } else {
+        super::residues::store::<ROWS>(p, tile, corner, sums);
     }
 }

@@ -103,6 +103,9 @@ impl<
         let (mut stage, mut spare) = (Shared::start(), Shared::start().offset(DEPTH * Self::LINE));
 
         grid::wait_for_earlier_kernels();
+        if !p.gate.is_open() {
+            return;
+        }
         let first = (load_a(&mut a), b.load());
         a.store(stage, &first.0);
         b.store(stage.offset(Self::ROWS), &first.1);
@@ -181,8 +184,7 @@ impl<T: Element, V: Copy + AsRef<[T]>, const LOADS: usize, const DEPTH: u32> Loa
     fn new(matrix: &Matrix, batch: u32, rows: Range<u32>, k: Range<u32>, [threads, line]: [u32; 2]) -> Self {
         let (first, spacing) = (thread::thread_idx_x() * Self::LANES, threads * Self::LANES / DEPTH);
         // Neighbouring threads take neighbouring addresses.
-        let closer_along_k = matrix.col_stride.unsigned_abs() <= matrix.row_stride.unsigned_abs();
-        let along_k = if Self::LANES == 1 { closer_along_k } else { matrix.is_k_major() };
+        let along_k = if Self::LANES == 1 { matrix.runs_along_k() } else { matrix.is_k_major() };
         let (row, depth) = if along_k { (first / DEPTH, first % DEPTH) } else { (first % spacing, first / spacing) };
         // Units past the last row repeat it. Their sums are never stored, and the loop needs no test.
         let last = if along_k { rows.end - 1 } else { (rows.end - 1) / Self::LANES * Self::LANES };

@@ -17,17 +17,25 @@ macro_rules! tiled {
 
 mod epilogue;
 pub mod fma;
+pub mod gate;
 pub mod gemv;
 pub mod mma;
 mod patches;
 pub mod reduce;
 pub mod repack;
+#[cfg(any(target_feature = "sm_80", not(target_arch = "nvptx64")))]
+pub mod residues;
 mod schedule;
 #[cfg(any(target_feature = "sm_80", not(target_arch = "nvptx64")))]
 mod split;
+#[cfg(any(target_feature = "sm_80", not(target_arch = "nvptx64")))]
+pub mod survey;
 pub mod wgmma;
+#[cfg(not(target_feature = "sm_80"))]
+pub mod wmma;
 
 pub use epilogue::{Output, Store};
+pub use gate::Gate;
 pub use patches::{Patches, Place};
 pub use schedule::Schedule;
 
@@ -56,6 +64,12 @@ impl Matrix {
     pub fn is_k_major(&self) -> bool {
         self.col_stride == 1
     }
+
+    /// Whether neighbours along k are at least as close as neighbouring rows.
+    #[inline(always)]
+    fn runs_along_k(&self) -> bool {
+        self.col_stride.unsigned_abs() <= self.row_stride.unsigned_abs()
+    }
 }
 
 /// The parameter of every tiled kernel.
@@ -77,9 +91,20 @@ pub struct Problem {
     /// are the pixels, and otherwise the taps.
     pub gathers: bool,
     pub patches: Patches,
+    /// A product of bytes that has a survey is one of [`residues`], with a batch for each modulus.
+    pub gate: Gate,
 }
 
 impl Problem {
+    /// How many of the schedule's items the gate lets run. Call it after the wait for earlier kernels.
+    #[inline(always)]
+    unsafe fn items<T>(&self) -> u32 {
+        if size_of::<T>() == 1 && self.gate.survey != 0 {
+            return self.gate.verdict() * self.schedule.tiles();
+        }
+        if self.gate.is_open() { self.schedule.items } else { 0 }
+    }
+
     /// The place in `patches` of a row of `A`, or else of a value of k.
     #[inline(always)]
     fn place(&self, batch: u32, index: u32, is_row: bool) -> Place {

@@ -1,6 +1,6 @@
 //! Finishes a product that was split along k: adds the partial sums, always in the same order.
 
-use super::Output;
+use super::{Gate, Output};
 use crate::device::grid;
 use crate::device::memory::PACKET;
 use crate::kernels::{THREADS, block};
@@ -23,6 +23,7 @@ pub struct Reduce {
     pub splits: u32,
     /// The packets per block, a power of two. The rest of the block's threads share out their parts.
     pub width: u32,
+    pub gate: Gate,
 }
 
 #[inline(always)]
@@ -33,6 +34,9 @@ unsafe fn reduce<T: Element>(p: &Reduce) {
     let first = p.partials.matrix.at::<T::Wide>(0, 0, 0u32).offset(packet as i64 * lanes as i64);
     let (mut split, team, mut sums) = (thread >> shift, THREADS >> shift, [T::Wide::ZERO; 4]);
     grid::wait_for_earlier_kernels();
+    if !p.gate.is_open() {
+        return;
+    }
     while split < p.splits && packet < p.packets {
         let parts: [<T::Wide as Element>::Packet; UNROLL as usize] = core::array::from_fn(|i| {
             let split = split + i as u32 * team;

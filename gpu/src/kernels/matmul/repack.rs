@@ -1,6 +1,6 @@
 //! Copies an operand that the tensor-core kernels cannot read into rows that are contiguous and aligned.
 
-use super::Matrix;
+use super::{Gate, Matrix};
 use crate::device::grid;
 use crate::device::memory::Global;
 use crate::kernels::block;
@@ -16,6 +16,7 @@ pub struct Repack {
     pub packets_per_row: Divisor,
     pub rows: Divisor,
     pub cols: u32,
+    pub gate: Gate,
 }
 
 #[inline(always)]
@@ -26,6 +27,9 @@ unsafe fn repack<T: Element>(p: &Repack) {
     let col = in_row as u32 * packet.as_ref().len() as u32;
     let first = p.from.at::<T>(batch as u32, row as u32, col);
     grid::wait_for_earlier_kernels();
+    if !p.gate.is_open() {
+        return;
+    }
     if index < p.packets {
         for (i, value) in packet.as_mut().iter_mut().enumerate() {
             *value = first.offset(i as i64 * p.from.col_stride).read_or_zero(col + (i as u32) < p.cols);

@@ -63,6 +63,12 @@ impl Schedule {
         }
     }
 
+    /// The tiles of one batch.
+    #[inline(always)]
+    pub(super) fn tiles(&self) -> u32 {
+        self.tiles.value as u32
+    }
+
     /// Item number `item`, for tiles of `rows` × `cols` elements.
     #[inline(always)]
     pub(super) fn tile(&self, item: u32, rows: u32, cols: u32) -> Tile {

@@ -1,13 +1,16 @@
-//! The kernels of neural networks, but for their products. In each, a thread has one item and needs no other thread, so the
-//! CPU runs the same code.
+//! The kernels of neural networks, but for their products. In all but [`normalize`], a thread has one item and needs no other
+//! thread, so the CPU runs the same code.
 
+pub mod depthwise;
+mod lanes;
+pub mod normalize;
 mod pool;
 mod unfold;
 mod update;
 
 pub use pool::{Pool, Pooling, Unpool};
 pub use unfold::Unfold;
-pub use update::{Advance, Rule, SEGMENTS, Segment, Update};
+pub use update::{Advance, Rule, SEGMENTS, Segment, Update, WEIGHTS_PER_ITEM};
 
 use super::{Kernel, block};
 use crate::device::grid;
@@ -33,15 +36,15 @@ unsafe fn run<T: Element, P: Items>(items: &P) {
     }
 }
 
-/// Defines [`Items::kernel`].
+/// Defines [`Items::kernel`]. A number after the type is that of the blocks that share a multiprocessor's registers.
 macro_rules! kernels {
-    ($P:ty: $($names:ident),*) => {
+    ($P:ty $(, $blocks:literal)?: $($names:ident),*) => {
         fn kernel(dtype: $crate::math::DType) -> $crate::kernels::Kernel<Self> {
             #[inline(always)]
             unsafe fn run<T: Element>(items: &$P) {
                 super::run::<T, $P>(items)
             }
-            entry_per_dtype! { lookup($P) = run: $($names),* }
+            entry_per_dtype! { lookup($P) = run $(, $blocks)?: $($names),* }
             lookup(dtype)
         }
     };

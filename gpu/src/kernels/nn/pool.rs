@@ -1,11 +1,17 @@
 //! The largest value or the mean of each window, and the gradients.
 
-use super::{Items, kernels};
-use crate::device::memory::Global;
-use crate::math::{Divisor, Element, Real, SmallDivisor};
+use core::array::from_fn;
 
-/// An item is an element of the result, which is dense: by image, line, column and channel. Pairs give the vertical value
-/// first.
+use super::lanes::{Lanes, lanes, narrowed, widened};
+use super::{Items, kernels};
+use crate::device::memory::{Global, PACKET};
+use crate::math::{Divisor, Element, Real, SmallDivisor, cast};
+
+/// A number in a window for each lane of an item.
+type Winners = [u32; PACKET as usize / 2];
+
+/// An item is an element of the result, or a packet of them. The result is dense: by image, line, column and channel. Pairs give the
+/// vertical value first.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct Pooling {
@@ -15,13 +21,15 @@ pub struct Pooling {
     pub size: [u32; 2],
     pub result: u64,
     pub len: u64,
-    /// The result's lines, columns and channels.
+    /// The result's lines, its columns, and the items of a pixel.
     pub shape: [Divisor; 3],
     pub window: [u32; 2],
     pub step: [SmallDivisor; 2],
     pub padding: [u32; 2],
     /// For maxima: a dense u32 for each window, the number of its winner in it. It is 0 for means.
     pub winners: u64,
+    /// Whether the channels of both source and result are whole, aligned packets, which are then the items.
+    pub in_packets: bool,
 }
 
 impl Pooling {
@@ -34,29 +42,88 @@ impl Pooling {
         (image, [y as u32, x as u32], channel)
     }
 
+    /// The values of an item. Without `PACKETS`, only the first lane counts.
     #[inline(always)]
-    unsafe fn read<T: Element>(&self, image: u64, [y, x]: [u32; 2], channel: u64) -> T::Wide {
+    unsafe fn read<T: Element, const PACKETS: bool>(&self, image: u64, [y, x]: [u32; 2], channel: u64) -> Lanes<T> {
         let [a, b, c, d] = self.strides;
-        let offset = image as i64 * a + i64::from(y) * b + i64::from(x) * c + channel as i64 * d;
-        Global::<T>::at(self.source).offset(offset).read().widen()
+        let pixel = Global::<T>::at(self.source).offset(image as i64 * a + i64::from(y) * b + i64::from(x) * c);
+        if PACKETS {
+            widened::<T>(pixel.cast().offset(channel as i64).read())
+        } else {
+            [pixel.offset(channel as i64 * d).read().widen(); _]
+        }
+    }
+
+    /// The place of pair `i` of the winners of an item of windows.
+    #[inline(always)]
+    fn pair_of_winners<T>(&self, index: u64, i: usize) -> Global<[u32; 2]> {
+        Global::at(self.winners).offset((index * lanes::<T>() as u64 / 2) as i64 + i as i64)
     }
 
     /// A mean counts the padding too.
     #[inline(always)]
-    unsafe fn finish<T: Element>(&self, index: u64, value: T::Wide) {
-        let area = T::Wide::from_f64((self.window[0] * self.window[1]).into());
-        Global::at(self.result).offset(index as i64).write(T::narrow(if self.winners == 0 {
-            value / area
+    unsafe fn finish<T: Element, const PACKETS: bool>(&self, index: u64, mut values: Lanes<T>) {
+        if self.winners == 0 {
+            let area: T::Wide = cast(self.window[0] * self.window[1]);
+            values = from_fn(|lane| values[lane] / area);
+        }
+        if PACKETS {
+            Global::at(self.result).offset(index as i64).write(narrowed::<T>(values));
         } else {
-            value
-        }));
+            Global::at(self.result).offset(index as i64).write(T::narrow(values[0]));
+        }
     }
+}
+
+/// The lanes of an item.
+const fn width<T, const PACKETS: bool>() -> usize {
+    if PACKETS { lanes::<T>() } else { 1 }
 }
 
 /// From images to windows. The first of equal values wins, and a NaN over any number.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct Pool(pub Pooling);
+
+impl Pool {
+    #[inline(always)]
+    #[allow(clippy::eq_op, reason = "it tests for NaN")]
+    unsafe fn item<T: Element, const PACKETS: bool>(&self, index: u64) {
+        let p = &self.0;
+        let (image, at, channel) = p.locate(index);
+        let first = |axis: usize| (at[axis] * p.step[axis].value).wrapping_sub(p.padding[axis]);
+        let mut values: Lanes<T> = [Real::ZERO; _];
+        let mut winners: Winners = [u32::MAX; _];
+        let mut tap = [0, 0];
+        while tap[0] < p.window[0] {
+            let at = [first(0).wrapping_add(tap[0]), first(1).wrapping_add(tap[1])];
+            if at[0] < p.size[0] && at[1] < p.size[1] {
+                let read = p.read::<T, PACKETS>(image, at, channel);
+                let is_first = winners[0] == u32::MAX;
+                for lane in 0..width::<T, PACKETS>() {
+                    let value = values[lane];
+                    let next = read[lane];
+                    let wins = is_first | (next > value) | ((next != next) & (value == value));
+                    winners[lane] = if wins { tap[0] * p.window[1] + tap[1] } else { winners[lane] };
+                    values[lane] = match (p.winners, wins) {
+                        (0, _) => value + next,
+                        (_, true) => next,
+                        (_, false) => value,
+                    };
+                }
+            }
+            tap = if tap[1] + 1 == p.window[1] { [tap[0] + 1, 0] } else { [tap[0], tap[1] + 1] };
+        }
+        if PACKETS {
+            for i in 0..lanes::<T>() / 2 {
+                p.pair_of_winners::<T>(index, i).write_if(p.winners != 0, [winners[2 * i], winners[2 * i + 1]]);
+            }
+        } else {
+            Global::at(p.winners).offset(index as i64).write_if(p.winners != 0, winners[0]);
+        }
+        p.finish::<T, PACKETS>(index, values);
+    }
+}
 
 impl Items for Pool {
     #[inline(always)]
@@ -65,25 +132,8 @@ impl Items for Pool {
     }
 
     #[inline(always)]
-    #[allow(clippy::eq_op, reason = "it tests for NaN")]
     unsafe fn work<T: Element>(&self, index: u64) {
-        let (p, (image, at, channel)) = (&self.0, self.0.locate(index));
-        let first = |axis: usize| (at[axis] * p.step[axis].value).wrapping_sub(p.padding[axis]);
-        let (mut value, mut winner, mut i, mut j) = (T::Wide::ZERO, u32::MAX, 0, 0);
-        while i < p.window[0] {
-            let at = [first(0).wrapping_add(i), first(1).wrapping_add(j)];
-            if at[0] < p.size[0] && at[1] < p.size[1] {
-                let next = p.read::<T>(image, at, channel);
-                if p.winners == 0 {
-                    value = value + next;
-                } else if winner == u32::MAX || next > value || (next != next && value == value) {
-                    (value, winner) = (next, i * p.window[1] + j);
-                }
-            }
-            (i, j) = if j + 1 == p.window[1] { (i + 1, 0) } else { (i, j + 1) };
-        }
-        Global::at(p.winners).offset(index as i64).write_if(p.winners != 0, winner);
-        p.finish::<T>(index, value);
+        if self.0.in_packets { self.item::<T, true>(index) } else { self.item::<T, false>(index) }
     }
 
     kernels!(Pool: pool_f16, pool_bf16, pool_f32, pool_f64);
@@ -94,6 +144,40 @@ impl Items for Pool {
 #[repr(C)]
 pub struct Unpool(pub Pooling);
 
+impl Unpool {
+    #[inline(always)]
+    unsafe fn item<T: Element, const PACKETS: bool>(&self, index: u64) {
+        let p = &self.0;
+        let (image, at, channel) = p.locate(index);
+        // The windows that hold the element.
+        let covering = |axis: usize| {
+            let (at, step) = (at[axis] + p.padding[axis], p.step[axis]);
+            step.divide((at + step.value).saturating_sub(p.window[axis])).0..p.size[axis].min(step.divide(at).0 + 1)
+        };
+        let within = |axis: usize, window: u32| at[axis] + p.padding[axis] - window * p.step[axis].value;
+        let [lines, columns] = [covering(0), covering(1)];
+        let mut sums: Lanes<T> = [Real::ZERO; _];
+        let (mut y, mut x) = (lines.start, columns.start);
+        while y < lines.end && x < columns.end {
+            let window = (image * u64::from(p.size[0]) + u64::from(y)) * u64::from(p.size[1]) + u64::from(x);
+            let own = within(0, y) * p.window[1] + within(1, x);
+            let item = window * p.shape[2].value + channel;
+            let mut winners: Winners = [own; _];
+            if PACKETS {
+                for (i, pair) in winners[..lanes::<T>()].as_chunks_mut().0.iter_mut().enumerate() {
+                    *pair = p.pair_of_winners::<T>(item, i).read_or(p.winners != 0, *pair);
+                }
+            } else {
+                winners[0] = Global::at(p.winners).offset(item as i64).read_or(p.winners != 0, own);
+            }
+            let gradients = p.read::<T, PACKETS>(image, [y, x], channel);
+            sums = from_fn(|lane| if winners[lane] == own { sums[lane] + gradients[lane] } else { sums[lane] });
+            (y, x) = if x + 1 == columns.end { (y + 1, columns.start) } else { (y, x + 1) };
+        }
+        p.finish::<T, PACKETS>(index, sums);
+    }
+}
+
 impl Items for Unpool {
     #[inline(always)]
     fn count(&self) -> u64 {
@@ -102,24 +186,7 @@ impl Items for Unpool {
 
     #[inline(always)]
     unsafe fn work<T: Element>(&self, index: u64) {
-        let (p, (image, at, channel)) = (&self.0, self.0.locate(index));
-        // The windows that hold the element.
-        let covering = |axis: usize| {
-            let (at, step) = (at[axis] + p.padding[axis], p.step[axis]);
-            step.divide((at + step.value).saturating_sub(p.window[axis])).0..p.size[axis].min(step.divide(at).0 + 1)
-        };
-        let within = |axis: usize, window: u32| at[axis] + p.padding[axis] - window * p.step[axis].value;
-        let (lines, columns, mut sum) = (covering(0), covering(1), T::Wide::ZERO);
-        let (mut y, mut x) = (lines.start, columns.start);
-        while y < lines.end && x < columns.end {
-            let window = (image * u64::from(p.size[0]) + u64::from(y)) * u64::from(p.size[1]) + u64::from(x);
-            let own = within(0, y) * p.window[1] + within(1, x);
-            let winner = Global::at(p.winners).offset((window * p.shape[2].value + channel) as i64);
-            let (winner, gradient) = (winner.read_or(p.winners != 0, own), p.read::<T>(image, [y, x], channel));
-            sum = if winner == own { sum + gradient } else { sum };
-            (y, x) = if x + 1 == columns.end { (y + 1, columns.start) } else { (y, x + 1) };
-        }
-        p.finish::<T>(index, sum);
+        if self.0.in_packets { self.item::<T, true>(index) } else { self.item::<T, false>(index) }
     }
 
     kernels!(Unpool: unpool_f16, unpool_bf16, unpool_f32, unpool_f64);

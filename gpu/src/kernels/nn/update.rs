@@ -1,5 +1,6 @@
 //! An optimiser's step. The count of steps lies in device memory, so a replayed graph follows the schedule.
 
+use core::array::from_fn;
 use core::f64::consts::FRAC_PI_2;
 
 use super::{Items, kernels};
@@ -9,6 +10,8 @@ use crate::math::{Constant, DType, Element, Functions, Real, cast};
 
 /// The tensors that one launch updates.
 pub const SEGMENTS: usize = 8;
+/// An item takes so many weights, one from each part of its tensor. They share the search for that, and are in flight together.
+pub const WEIGHTS_PER_ITEM: usize = 4;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[repr(u32)]
@@ -119,6 +122,7 @@ impl Items for Advance {
 pub struct Segment {
     /// Its first item.
     pub start: u64,
+    pub len: u64,
     pub weights: u64,
     pub gradient: u64,
     pub memories: [u64; 2],
@@ -131,6 +135,7 @@ impl Segment {
         let pick = |own, other| core::hint::select_unpredictable(index >= later.start, other, own);
         Self {
             start: pick(self.start, later.start),
+            len: pick(self.len, later.len),
             weights: pick(self.weights, later.weights),
             gradient: pick(self.gradient, later.gradient),
             memories: [pick(self.memories[0], later.memories[0]), pick(self.memories[1], later.memories[1])],
@@ -138,7 +143,7 @@ impl Segment {
     }
 }
 
-/// An item is a weight.
+/// A step for a few tensors.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct Update {
@@ -164,8 +169,8 @@ const RPROP: [f64; 4] = [1.2, 0.5, 1e-8, 5.0];
 impl Update {
     /// What to subtract from a weight.
     #[inline(always)]
-    unsafe fn change<W: Real>(&self, gradient: W, [first, second]: &mut [W; 2]) -> W {
-        let factor = |index| Global::<W>::at(self.factors).offset(index).read();
+    fn change<W: Real>(&self, factors: [W; 3], gradient: W, [first, second]: &mut [W; 2]) -> W {
+        let factor = |index: usize| factors[index];
         let blend = |beta: usize, old: W, new: W| old * self.betas[beta].get() + new * self.complements[beta].get();
         let (square, sign) = (gradient * gradient, |x: W| i32::from(x > W::ZERO) - i32::from(x < W::ZERO));
         let (numerator, mean_square) = match self.rule {
@@ -226,20 +231,30 @@ impl Items for Update {
     unsafe fn work<T: Element>(&self, index: u64) {
         let (mut segment, both) = (self.segments[0], self.rule.memories() == 2);
         unrolled!(SEGMENTS - 1, |i| segment = segment.unless_in(self.segments[i + 1], index));
-        let own = (index - segment.start) as i64;
-        let [first, second] = [0, 1].map(|i| Global::<T::Wide>::at(segment.memories[i]).offset(own));
-        let place = Global::<T>::at(segment.weights).offset(own);
-        let (weight, gradient) = (place.read().widen(), Global::<T>::at(segment.gradient).offset(own).read().widen());
-        let mut memories = [first.read(), second.read_or_zero(both)];
+        let part = segment.len.div_ceil(WEIGHTS_PER_ITEM as u64);
+        let own: [u64; WEIGHTS_PER_ITEM] = from_fn(|i| index - segment.start + i as u64 * part);
+        let values = |address: u64, i: usize| Global::<T>::at(address).offset(own[i] as i64);
+        let memory = |kind: usize, i: usize| Global::<T::Wide>::at(segment.memories[kind]).offset(own[i] as i64);
+        let exists = |i: usize| own[i] < segment.len;
+        let loaded: [_; WEIGHTS_PER_ITEM] = from_fn(|i| {
+            let weight = values(segment.weights, i).read_or_zero(exists(i));
+            let gradient = values(segment.gradient, i).read_or_zero(exists(i));
+            (weight, gradient, [memory(0, i).read_or_zero(exists(i)), memory(1, i).read_or_zero(exists(i) && both)])
+        });
+
+        let factors: [T::Wide; 3] = from_fn(|i| Global::at(self.factors).offset(i as i64).read());
         let decay: T::Wide = self.decay.get();
-        let gradient = if decay == Real::ZERO { gradient } else { gradient + decay * weight };
         let shrinkage: T::Wide = self.shrinkage.get();
-        let rate = Global::<T::Wide>::at(self.factors).read();
-        let weight = if shrinkage == Real::ZERO { weight } else { weight - rate * shrinkage * weight };
-        place.write(T::narrow(weight - self.change(gradient, &mut memories)));
-        first.write(memories[0]);
-        second.write_if(both, memories[1]);
+        unrolled!(WEIGHTS_PER_ITEM, |i| if exists(i) {
+            let (weight, gradient, mut memories) = loaded[i];
+            let weight = weight.widen();
+            let gradient = if decay == Real::ZERO { gradient.widen() } else { gradient.widen() + decay * weight };
+            let weight = if shrinkage == Real::ZERO { weight } else { weight - factors[0] * shrinkage * weight };
+            values(segment.weights, i).write(T::narrow(weight - self.change(factors, gradient, &mut memories)));
+            memory(0, i).write(memories[0]);
+            memory(1, i).write_if(both, memories[1]);
+        });
     }
 
-    kernels!(Update: update_f16, update_bf16, update_f32, update_f64);
+    kernels!(Update, 2: update_f16, update_bf16, update_f32, update_f64);
 }

@@ -58,12 +58,17 @@ impl Layout {
     }
 }
 
+/// Two bytes stay together, as the number that their bits are.
 fn widened(dtype: DType, bits: u16) -> f64 {
-    if dtype == DType::F16 { f16::from_bits(bits).to_f64() } else { bf16::from_bits(bits).to_f64() }
+    match dtype {
+        DType::F16 => f16::from_bits(bits).to_f64(),
+        DType::BF16 => bf16::from_bits(bits).to_f64(),
+        _ => bits.into(),
+    }
 }
 
 /// One lane's part in an instruction.
-struct Lane<'a, 'b> {
+pub(super) struct Lane<'a, 'b> {
     state: &'a State<'b>,
     lane: usize,
     warp: usize,
@@ -141,20 +146,29 @@ impl<'a, 'b> Lane<'a, 'b> {
         }
     }
 
-    fn add_products(self, sums: &mut [f32], at: Place) {
+    pub fn add_integers(self, sums: &mut [u32], at: Place) {
+        let bytes = |pair: f64| (pair as u16).to_le_bytes().map(|byte| i32::from(byte as i8));
+        self.multiply(sums.len(), at, |i, row, col| {
+            let of_pairs = row.iter().zip(col).map(|(&a, &b)| bytes(a)[0] * bytes(b)[0] + bytes(a)[1] * bytes(b)[1]);
+            sums[i] = sums[i].wrapping_add_signed(of_pairs.sum());
+        });
+    }
+
+    pub fn add_floats(self, sums: &mut [f32], at: Place) {
         self.multiply(sums.len(), at, |i, row, col| {
             sums[i] = row.iter().zip(col).fold(f64::from(sums[i]), |sum, (a, b)| sum + a * b) as f32;
         });
     }
 }
 
-impl State<'_> {
-    pub(super) fn mma_halves(&self, dtype: DType, sums: &mut [f32; 4], a: [u32; 4], b: [u32; 2], at: Place) {
+impl<'b> State<'b> {
+    /// Puts up this lane's part of the operands.
+    pub(super) fn mma(&self, dtype: DType, a: [u32; 4], b: [u32; 2]) -> Lane<'_, 'b> {
         let lane = Lane::start(self, 8);
         lane.put_registers_of_a(dtype, a);
         lane.put_register(dtype, ROWS, 0, b[0]);
         lane.put_register(dtype, ROWS, 8, b[1]);
-        lane.add_products(sums, at);
+        lane
     }
 
     pub(super) fn mma_doubles(&self, sums: &mut [f64; 4], a: [f64; 4], b: [f64; 2], at: Place) {
@@ -169,15 +183,15 @@ impl State<'_> {
         lane.multiply(4, at, |i, row, col| sums[i] = (0..8).fold(sums[i], |sum, k| row[k].mul_add(col[k], sum)));
     }
 
-    pub(super) fn wgmma(&self, dtype: DType, sums: &mut [f32], a: LeftOperand, b: SharedOperand, at: Place) {
-        let cols = 2 * sums.len();
+    /// As [`Self::mma`], for a `B` of `cols` columns.
+    pub(super) fn wgmma(&self, dtype: DType, cols: usize, a: LeftOperand, b: SharedOperand, at: Place) -> Lane<'_, 'b> {
         let lane = Lane::start(self, cols);
         match a {
             LeftOperand::Shared(a) => lane.put_shared(dtype, a, 0, [lane.warp % 4 * ROWS, ROWS], at),
             LeftOperand::Registers(a) => lane.put_registers_of_a(dtype, a),
         }
         lane.put_shared(dtype, b, ROWS, [0, cols], at);
-        lane.add_products(sums, at);
+        lane
     }
 
     /// For each of four 8 × 8 matrices, the offsets of this lane's two values. Lane `8 * i + j` gives row `j` of matrix `i`.

@@ -49,15 +49,23 @@ impl TensorUnits for State<'_> {
     }
 
     fn multiply_halves(&self, dtype: DType, sums: &mut [f32; 4], a: [u32; 4], b: [u32; 2], at: Place) {
-        self.mma_halves(dtype, sums, a, b, at);
+        self.mma(dtype, a, b).add_floats(sums, at);
     }
 
     fn multiply_doubles(&self, sums: &mut [f64; 4], a: [f64; 4], b: [f64; 2], at: Place) {
         self.mma_doubles(sums, a, b, at);
     }
 
+    fn multiply_bytes(&self, sums: &mut [u32; 4], a: [u32; 4], b: [u32; 2], at: Place) {
+        self.mma(DType::I8, a, b).add_integers(sums, at);
+    }
+
+    fn multiply_byte_tiles(&self, sums: &mut [u32], a: SharedOperand, b: SharedOperand, at: Place) {
+        self.wgmma(DType::I8, 2 * sums.len(), LeftOperand::Shared(a), b, at).add_integers(sums, at);
+    }
+
     fn multiply_tiles(&self, dtype: DType, sums: &mut [f32], a: LeftOperand, b: SharedOperand, at: Place) {
-        self.wgmma(dtype, sums, a, b, at);
+        self.wgmma(dtype, 2 * sums.len(), a, b, at).add_floats(sums, at);
     }
 
     fn init_barrier(&self, barrier: u32, arrivals: u32, at: Place) {

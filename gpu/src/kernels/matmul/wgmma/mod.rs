@@ -1,9 +1,11 @@
-//! Hopper's kernels: persistent blocks, in which one thread feeds a ring of stages through TMA and one or two
-//! warpgroups multiply from it with `wgmma`. [`pipeline`] is the kernel; [`half`] and [`single`] are its two methods.
+//! Hopper's kernels: persistent blocks, in which one thread feeds a ring of stages through TMA and up to three
+//! warpgroups multiply from it with `wgmma`. [`pipeline`] is the kernel; [`half`], [`single`] and [`bytes`] are its methods.
 //!
 //! An operand must have a stride of 1, and be aligned to a packet along its other axes. The second parameter of each
 //! kernel has three tensor maps, of `A`, `B` and `C`, with the 128-byte swizzle and the boxes given here.
 
+#[cfg(any(target_feature = "sm_90a", not(target_arch = "nvptx64")))]
+mod bytes;
 #[cfg(any(target_feature = "sm_90a", not(target_arch = "nvptx64")))]
 mod half;
 #[cfg(any(target_feature = "sm_90a", not(target_arch = "nvptx64")))]
@@ -21,8 +23,9 @@ use core::marker::PhantomData;
 use super::{Geometry, Tiled};
 use crate::math::{Bf16, DType, F16};
 
-/// The box that 16-bit operands are loaded in: elements per line, and lines.
-pub const HALF_BOX: [u32; 2] = [64, 64];
+/// Operands of 8 and 16 bits are loaded in boxes of so many lines, each of 128 bytes.
+pub const BOX_LINES: u32 = 64;
+const BOX_BYTES: u32 = BOX_LINES * 128;
 /// The box that 16-bit results are stored in: one warp's rows.
 pub const STORE_BOX: [u32; 2] = [64, 16];
 
@@ -64,15 +67,29 @@ impl<T, const GROUPS: u32, const SUMS: usize> Half<T, GROUPS, SUMS> {
         geometry(GROUPS, Self::COLS, 64, SUMS as u32, (64 * GROUPS + Self::COLS) * 64 * 2, STAGING_BYTES);
 }
 
-/// f32 by the split method: two warpgroups, each with 64 rows and `SUMS` sums per thread.
-struct Single<const SUMS: usize>;
+/// i8: two warpgroups, each with 64 rows and 256 columns.
+struct Bytes;
 
-impl<const SUMS: usize> Single<SUMS> {
+impl Bytes {
+    const GEOMETRY: Geometry = geometry(2, 256, 128, 128, (128 + 256) * 128, 0);
+}
+
+/// f32, split into so many `PARTS`: two warpgroups, each with 64 rows and `SUMS` sums per thread.
+struct Single<const PARTS: usize, const SUMS: usize, const AHEAD: bool = false>;
+
+impl<const PARTS: usize, const SUMS: usize, const AHEAD: bool> Single<PARTS, SUMS, AHEAD> {
     const COLS: u32 = 2 * SUMS as u32;
     const A_BYTES: u32 = 128 * planes::DEPTH * 4;
+    const B_BYTES: u32 = planes::tile_bytes(PARTS, Self::COLS);
     const GEOMETRY: Geometry =
-        geometry(2, Self::COLS, planes::DEPTH, 2 * SUMS as u32, Self::A_BYTES + planes::tile_bytes(Self::COLS), 0);
+        geometry(2, Self::COLS, planes::DEPTH, 2 * SUMS as u32, Self::A_BYTES + Self::B_BYTES, 0);
 }
+
+/// f32 in three products. It needs a survey.
+pub const SCALED: [Tiled; 2] = [
+    tiled!(target_feature = "sm_90a" => wgmma_scaled_128x128 = pipeline::run::<Single<2, 64>>, Single<2, 64>),
+    tiled!(target_feature = "sm_90a" => wgmma_scaled_128x128_ahead = pipeline::run::<Single<2, 64, true>>, Single<2, 64, true>),
+];
 
 /// The kernels for `dtype`, largest tile first.
 pub fn kernels(dtype: DType) -> &'static [Tiled] {
@@ -84,22 +101,28 @@ pub fn kernels(dtype: DType) -> &'static [Tiled] {
     match dtype {
         DType::F16 => kernels! {
             wgmma_f16_128x256 = Half<F16, 2, 128>;
+            wgmma_f16_192x128 = Half<F16, 3, 64>;
             wgmma_f16_128x128 = Half<F16, 2, 64>;
+            wgmma_f16_192x64 = Half<F16, 3, 32>;
             wgmma_f16_64x128 = Half<F16, 1, 64>;
             wgmma_f16_64x64 = Half<F16, 1, 32>;
         },
         DType::BF16 => kernels! {
             wgmma_bf16_128x256 = Half<Bf16, 2, 128>;
+            wgmma_bf16_192x128 = Half<Bf16, 3, 64>;
             wgmma_bf16_128x128 = Half<Bf16, 2, 64>;
+            wgmma_bf16_192x64 = Half<Bf16, 3, 32>;
             wgmma_bf16_64x128 = Half<Bf16, 1, 64>;
             wgmma_bf16_64x64 = Half<Bf16, 1, 32>;
         },
         DType::F32 => kernels! {
-            wgmma_split_128x128 = Single<64>;
-            wgmma_split_128x64 = Single<32>;
-            wgmma_split_128x32 = Single<16>;
-            wgmma_split_128x16 = Single<8>;
+            wgmma_split_128x128 = Single<3, 64>;
+            wgmma_split_128x128_ahead = Single<3, 64, true>;
+            wgmma_split_128x64 = Single<3, 32>;
+            wgmma_split_128x32 = Single<3, 16>;
+            wgmma_split_128x16 = Single<3, 8>;
         },
+        DType::I8 => kernels!(i8_wgmma_128x256 = Bytes;),
         _ => &[],
     }
 }

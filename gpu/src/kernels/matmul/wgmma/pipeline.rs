@@ -5,6 +5,7 @@
 //! tiles one below the other: each loads a share of their common `B`, and TMA delivers it to all of them.
 
 use super::ring::{Ring, Stage};
+use super::{BOX_BYTES, BOX_LINES};
 use crate::device::tma::{self, Cluster, TensorMap};
 use crate::device::{grid, wgmma};
 use crate::kernels::matmul::epilogue::Layout;
@@ -14,6 +15,8 @@ use crate::{thread, warp};
 
 /// What differs between the dtypes.
 pub(super) trait Method {
+    /// What the operands hold.
+    type Value;
     const TILE: Geometry;
     /// How many of the tensor maps it uses.
     const MAPS: u64;
@@ -44,7 +47,7 @@ pub(super) unsafe fn run<M: Method>(p: &Problem) {
     cluster.sync();
     grid::wait_for_earlier_kernels();
 
-    let tiles = Tiles::new(p, cluster, rows, cols);
+    let tiles = Tiles::new(p, cluster, [rows, cols], p.items::<M::Value>());
     let trades_registers = threads == 384;
     if warp >= consumer_warps {
         if trades_registers {
@@ -85,15 +88,16 @@ pub(super) struct Tiles<'a> {
     cluster: Cluster,
     shape: [u32; 2],
     item: u32,
+    end: u32,
     clusters: u32,
 }
 
 impl<'a> Tiles<'a> {
     #[inline(always)]
-    fn new(problem: &'a Problem, cluster: Cluster, rows: u32, cols: u32) -> Self {
+    fn new(problem: &'a Problem, cluster: Cluster, shape: [u32; 2], end: u32) -> Self {
         let shift = cluster.size / 2;
         let (item, clusters) = (thread::block_idx_x() >> shift, thread::grid_dim_x() >> shift);
-        Self { problem, cluster, shape: [rows, cols], item, clusters }
+        Self { problem, cluster, shape, item, end, clusters }
     }
 }
 
@@ -103,7 +107,7 @@ impl Iterator for Tiles<'_> {
     #[inline(always)]
     fn next(&mut self) -> Option<Tile> {
         let (schedule, [rows, cols]) = (&self.problem.schedule, self.shape);
-        if self.item >= schedule.items {
+        if self.item >= self.end {
             return None;
         }
         let tile = schedule.tile(self.item, rows * self.cluster.size, cols);
@@ -117,6 +121,27 @@ impl Iterator for Tiles<'_> {
 pub(super) fn coordinates(matrix: &Matrix, batch: u32, row: u32, k: u32) -> [u32; 3] {
     let batch = if matrix.batch_stride == 0 { 0 } else { batch };
     if matrix.is_k_major() { [k, row, batch] } else { [row, k, batch] }
+}
+
+/// Starts filling a stage with a box of `A` for each warpgroup, and then with the boxes of `B`.
+#[inline(always)]
+pub(super) unsafe fn load_boxes<M: Method>(p: &Problem, cluster: Cluster, tile: &Tile, step: u32, stage: Stage) {
+    let Geometry { rows, cols, depth, .. } = M::TILE;
+    let place = |index: u32| stage.data.offset(index * BOX_BYTES);
+    if size_of::<M::Value>() > 1 && p.gathers {
+        gather(p, tile, depth * step, [rows, depth], stage);
+    } else {
+        for i in 0..rows / BOX_LINES {
+            let at = coordinates(&p.a, tile.batch, tile.row + BOX_LINES * i, depth * step);
+            TensorMap::parameter(0).load(place(i), at, stage.full);
+        }
+    }
+    for i in 0..cols / BOX_LINES {
+        if i & (cluster.size - 1) == cluster.rank {
+            let at = coordinates(&p.b, tile.batch, tile.col + BOX_LINES * i, depth * step);
+            TensorMap::parameter(1).load_for(cluster, place(rows / BOX_LINES + i), at, stage.full);
+        }
+    }
 }
 
 /// Starts copying the step at `k` of an `A` that is patches. A box has `lanes` taps, all at one position of the window. If

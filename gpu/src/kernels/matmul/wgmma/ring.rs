@@ -6,6 +6,8 @@
 use super::BARRIER_BYTES;
 use crate::device::memory::Shared;
 use crate::device::tma::{Barrier, Cluster};
+use crate::device::wgmma;
+use crate::kernels::matmul::schedule::Tile;
 use crate::warp;
 
 #[derive(Clone, Copy)]
@@ -96,9 +98,41 @@ impl Ring {
         stage
     }
 
-    /// For a consumer warp: hands a stage back, if `wanted`. Each of the first lanes tells one block.
+    /// For a consumer warp: hands a stage back.
     #[inline(always)]
-    pub unsafe fn release(&self, stage: Stage, wanted: bool) {
+    pub unsafe fn release(&self, stage: Stage) {
+        self.release_if(true, stage);
+    }
+
+    /// Each of the first lanes tells one block.
+    #[inline(always)]
+    unsafe fn release_if(&self, wanted: bool, stage: Stage) {
         stage.empty().arrive_at(warp::lane_id(), wanted && warp::lane_id() < self.cluster.size);
+    }
+
+    /// For a consumer warp: has `start` begin a group of products for each stage of `tile`. `start` is told whether to add to its
+    /// sums, and `meanwhile` runs after it. Returns the last stage, which the caller must release when its products have finished.
+    ///
+    /// A stage's products are queued before those of the one before have finished, so the tensor cores never wait.
+    #[inline(always)]
+    pub unsafe fn overlap(
+        &mut self,
+        tile: &Tile,
+        mut start: impl FnMut(Stage, bool),
+        mut meanwhile: impl FnMut(),
+    ) -> Stage {
+        // The schedule has no empty tile. If the loop could be skipped, the compilers of CUDA 12.0 and 12.1 would run the products
+        // one at a time.
+        core::hint::assert_unchecked(tile.steps.start < tile.steps.end);
+        let mut previous = self.stage(0);
+        for step in tile.steps.clone() {
+            let stage = self.acquire_full();
+            start(stage, step > tile.steps.start);
+            wgmma::wait_for_groups::<1>();
+            self.release_if(step > tile.steps.start, previous);
+            previous = stage;
+            meanwhile();
+        }
+        previous
     }
 }

@@ -1,4 +1,4 @@
-//! The method for f32: the [`split`] into bf16 parts.
+//! The method for f32: the [`split`] into 16-bit parts.
 //!
 //! `A` arrives as it is, and each warp splits its own rows in registers, from where the tensor cores take them. They
 //! can only take `B` from shared memory, so it arrives already split, as [`planes`].
@@ -15,19 +15,22 @@ use crate::device::tma::{self, Cluster, TensorMap};
 use crate::device::wgmma::{self, Descriptor, Sums};
 use crate::kernels::matmul::epilogue::Epilogue;
 use crate::kernels::matmul::schedule::Tile;
-use crate::kernels::matmul::{Geometry, Problem, split};
+use crate::kernels::matmul::split::{self, Share};
+use crate::kernels::matmul::{Geometry, Problem};
+use crate::math::{Bf16, F16};
 use crate::warp;
 
 /// An `A` whose lines run across k comes in four boxes of 32 rows.
 const BOX_BYTES: u32 = 32 * DEPTH * 4;
 
 /// A lane's registers of `A` for one stage: by slice of 16 values of k, then by part.
-type Parts = [[[u32; 4]; 3]; 2];
+type Parts<const PARTS: usize> = [[[u32; 4]; PARTS]; 2];
 
-impl<const SUMS: usize> Method for Single<SUMS>
+impl<const PARTS: usize, const SUMS: usize, const AHEAD: bool> Method for Single<PARTS, SUMS, AHEAD>
 where
     [f32; SUMS]: Sums,
 {
+    type Value = f32;
     const TILE: Geometry = Self::GEOMETRY;
     const MAPS: u64 = 1;
     const BUSY_PRODUCER: bool = true;
@@ -45,8 +48,8 @@ where
         }
         let batch = if p.b.batch_stride == 0 { 0 } else { tile.batch };
         let index = (batch * p.c.n.div_ceil(Self::COLS) + tile.col / Self::COLS) * p.k.div_ceil(DEPTH) + step;
-        let (bytes, share) = (planes::tile_bytes(Self::COLS), planes::tile_bytes(Self::COLS) >> (cluster.size / 2));
-        let from = Global::at(p.planes).offset(i64::from(index * bytes + cluster.rank * share));
+        let share = Self::B_BYTES >> (cluster.size / 2);
+        let from = Global::at(p.planes).offset(i64::from(index * Self::B_BYTES + cluster.rank * share));
         tma::load_bytes_for(cluster, stage.data.offset(Self::A_BYTES + cluster.rank * share), from, share, stage.full);
     }
 
@@ -59,12 +62,18 @@ where
             wgmma::pass_turn(0);
         }
         for tile in tiles {
-            let mut sums = match p.a.is_k_major() {
-                true => Self::multiply::<true>(ring, &tile, group, [row, col]),
-                false => Self::multiply::<false>(ring, &tile, group, [row, col]),
+            let share = Share::<2> { problem: p, batch: tile.batch, corner: [tile.row + row, tile.col + col] };
+            let scales = if PARTS == 3 { [split::SCALE; 2] } else { share.row_scales().map(|[scale, _]| scale) };
+            let mut sums = if p.a.is_k_major() {
+                Self::multiply::<true>(ring, &tile, group, [row, col], scales)
+            } else {
+                Self::multiply::<false>(ring, &tile, group, [row, col], scales)
             };
-            let k = tile.k(DEPTH, p.k);
-            split::finish::<Fragment<SUMS>>(&mut sums, p, tile.batch, [tile.row + row, tile.col + col], k);
+            if PARTS == 3 {
+                share.finish_six_products::<SUMS>(&mut sums, tile.k(DEPTH, p.k));
+            } else {
+                share.finish_three_products(&mut sums);
+            }
             let epilogue = Epilogue::new(&p.c, &tile, [row, col]);
             epilogue.scale::<f32, Fragment<SUMS>>(&mut sums);
             epilogue.store::<f32, Fragment<SUMS>>(&sums);
@@ -75,25 +84,58 @@ where
     }
 }
 
-impl<const SUMS: usize> Single<SUMS>
+impl<const PARTS: usize, const SUMS: usize, const AHEAD: bool> Single<PARTS, SUMS, AHEAD>
 where
     [f32; SUMS]: Sums,
 {
-    /// A warpgroup's scaled sums for `tile`. The lane's first value of `A` is at `corner` of each stage.
+    /// A warpgroup's scaled sums for `tile`. The lane's first value of `A` is at `corner` of each stage, and its two rows have
+    /// these `scales`.
     #[inline(always)]
-    unsafe fn multiply<const K_MAJOR: bool>(ring: &mut Ring, tile: &Tile, group: u32, corner: [u32; 2]) -> [f32; SUMS] {
-        let [row, k] = corner.map(|index| computed_here(index.into()) as u32);
-        let (mut sums, mut of_stage) = ([0.0; SUMS], [0.0; SUMS]);
+    unsafe fn multiply<const K_MAJOR: bool>(
+        ring: &mut Ring,
+        tile: &Tile,
+        group: u32,
+        corner: [u32; 2],
+        scales: [f32; 2],
+    ) -> [f32; SUMS] {
+        let corner = corner.map(|index| computed_here(index.into()) as u32);
+        let mut sums = [0.0; SUMS];
+        let mut of_stage = [0.0; SUMS];
+        if AHEAD {
+            let mut stage = ring.acquire_full();
+            let mut next = split_a::<PARTS, K_MAJOR>(stage.data, corner, scales);
+            for step in tile.steps.clone() {
+                let current = stage;
+                // ptxas runs products one at a time if any writes to an operand fall between them. So this is a copy that it cannot see
+                // through: no tile has 2³¹ steps.
+                let mut a: Parts<PARTS> = from_fn(|i| from_fn(|j| from_fn(|r| next[i][j][r] ^ tile.steps.end >> 31)));
+                wgmma::settle_words(a.as_flattened_mut().as_flattened_mut());
+                // The warpgroups take turns: one has the tensor cores while the other adds.
+                wgmma::wait_for_turn(group);
+                Self::start_products(&mut of_stage, &a, current.data.offset(Self::A_BYTES));
+                wgmma::pass_turn(1 - group);
+                // The next stage is split while this one is multiplied. The last is split twice, which saves a branch.
+                if step + 1 < tile.steps.end {
+                    stage = ring.acquire_full();
+                }
+                next = split_a::<PARTS, K_MAJOR>(stage.data, corner, scales);
+                wgmma::settle_words(next.as_flattened_mut().as_flattened_mut());
+                wgmma::finish(&mut of_stage);
+                ring.release(current);
+                (0..SUMS).for_each(|i| sums[i] += of_stage[i]);
+            }
+            return sums;
+        }
         for _ in tile.steps.clone() {
             let stage = ring.acquire_full();
-            let mut a = split_a::<K_MAJOR>(stage.data, row, k);
+            let mut a = split_a::<PARTS, K_MAJOR>(stage.data, corner, scales);
             wgmma::settle_words(a.as_flattened_mut().as_flattened_mut());
             // The warpgroups take turns: one has the tensor cores while the other adds and splits.
             wgmma::wait_for_turn(group);
             Self::start_products(&mut of_stage, &a, stage.data.offset(Self::A_BYTES));
             wgmma::pass_turn(1 - group);
             wgmma::finish(&mut of_stage);
-            ring.release(stage, true);
+            ring.release(stage);
             (0..SUMS).for_each(|i| sums[i] += of_stage[i]);
         }
         sums
@@ -101,16 +143,21 @@ where
 
     /// Starts computing a stage's sums from zero.
     #[inline(always)]
-    unsafe fn start_products(sums: &mut [f32; SUMS], a: &Parts, planes: Shared<u8>) {
+    unsafe fn start_products(sums: &mut [f32; SUMS], a: &Parts<PARTS>, planes: Shared<u8>) {
         let b = Descriptor::new(planes, planes::LINE_BYTES, 0);
         wgmma::begin();
         let mut add = false;
-        split::for_each_product(
+        split::for_each_product::<PARTS>(
             #[inline(always)]
             |of_a, of_b| {
                 for (slice, a) in a.iter().enumerate() {
                     let b = b.offset(of_b as u32 * Self::COLS * planes::LINE_BYTES + 32 * slice as u32);
-                    sums.multiply_registers::<crate::math::Bf16, 0>(a[of_a], b, core::mem::replace(&mut add, true));
+                    if PARTS == 3 {
+                        sums.multiply_registers::<Bf16, 0>(a[of_a], b, add);
+                    } else {
+                        sums.multiply_registers::<F16, 0>(a[of_a], b, add);
+                    }
+                    add = true;
                 }
             },
         );
@@ -120,7 +167,11 @@ where
 
 /// Reads and splits the lane's values of `A`, the first of which is at `row` and `k` of the stage.
 #[inline(always)]
-unsafe fn split_a<const K_MAJOR: bool>(tile: Shared<u8>, row: u32, k: u32) -> Parts {
+unsafe fn split_a<const PARTS: usize, const K_MAJOR: bool>(
+    tile: Shared<u8>,
+    [row, k]: [u32; 2],
+    scales: [f32; 2],
+) -> Parts<PARTS> {
     let pair = inlined_closure!(|row: u32, k: u32| -> [f32; 2] {
         match K_MAJOR {
             true => tile.offset(tma::swizzled(row, 4 * k)).cast().read(),
@@ -130,6 +181,6 @@ unsafe fn split_a<const K_MAJOR: bool>(tile: Shared<u8>, row: u32, k: u32) -> Pa
         }
     });
     let pairs: [[f32; 2]; 8] = from_fn(|r| pair(row + r as u32 % 2 * 8, k + r as u32 / 2 * 8));
-    let parts: [[u32; 3]; 8] = from_fn(|r| split::parts(pairs[r]));
+    let parts: [[u32; PARTS]; 8] = from_fn(|r| split::parts(pairs[r], scales[r % 2]));
     from_fn(|slice| from_fn(|part| from_fn(|r| parts[4 * slice + r][part])))
 }

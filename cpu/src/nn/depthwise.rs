@@ -1,0 +1,134 @@
+//! Convolutions in which each channel has one filter of its own. No tensor here is empty.
+
+use ironwarp_gpu::kernels::PACKET;
+use ironwarp_gpu::kernels::nn::depthwise::{Correlate, Depthwise, RUN, TAPS, Windows};
+use ironwarp_gpu::math::{Divisor, SmallDivisor};
+
+use super::CHANNELS_LAST;
+use crate::backend::operations::EachItem;
+use crate::plan::conv::Walk;
+use crate::plan::layout::View;
+use crate::tensor::Operands;
+use crate::{Result, Tensor};
+
+const CHANNELS_FIRST: [usize; 4] = [0, 3, 1, 2];
+
+/// Whether filters of this shape, in so many `groups`, take these kernels. A larger window could outlast a display's watchdog.
+pub(super) fn suits([filters, channels, lines, columns]: [usize; 4], groups: usize) -> bool {
+    groups > 1 && filters == groups && channels == 1 && lines * columns <= 1024
+}
+
+fn lanes(like: &Tensor) -> usize {
+    PACKET as usize / like.dtype().size()
+}
+
+/// Images with the axes image, line, column and channel. They are dense and aligned, and zeros fill each pixel's last packet.
+fn in_packets(images: &Tensor) -> Result<Tensor> {
+    let pixels = images.permute(CHANNELS_LAST)?;
+    let &[count, lines, columns, channels] = pixels.shape() else { unreachable!("images have four axes") };
+    let padded_channels = channels.next_multiple_of(lanes(images));
+    if pixels.is_contiguous() && padded_channels == channels && pixels.layout().address.is_multiple_of(PACKET.into()) {
+        return Ok(pixels);
+    }
+    let padded = Tensor::row_major(&[count, lines, columns, padded_channels], images.dtype(), images.device())?;
+    padded.slice(3, channels..)?.assign(0)?;
+    padded.slice(3, ..channels)?.assign(pixels)?;
+    Ok(padded)
+}
+
+fn divisor(value: usize) -> Divisor {
+    Divisor::new(value as u64)
+}
+
+/// `pixels` are [in packets](in_packets).
+fn windows(pixels: &View, walks: [Walk; 2], spacing: [isize; 2]) -> Windows {
+    Windows {
+        images: pixels.address,
+        size: [pixels.shape[1] as u32, pixels.shape[2] as u32],
+        packets: divisor(pixels.shape[3] * pixels.dtype.size() / PACKET as usize),
+        windows: walks.map(|walk| divisor(walk.windows)),
+        taps: walks.map(|walk| walk.taps as u32),
+        origin: walks.map(|walk| walk.origin as i32),
+        step: walks.map(|walk| walk.step as i32),
+        dilation: walks.map(|walk| walk.dilation as i32),
+        spacing: spacing.map(|spacing| SmallDivisor::new(spacing as u32)),
+    }
+}
+
+fn convolve(images: &Tensor, filters: &Tensor, walks: [Walk; 2], spacing: [isize; 2]) -> Result<Tensor> {
+    let pixels = in_packets(images)?;
+    let filters = in_packets(&filters.transpose(0, 1)?)?;
+    let &[count, _, _, channels] = pixels.shape() else { unreachable!("images have four axes") };
+    let result =
+        Tensor::row_major(&[count, walks[0].windows, walks[1].windows, channels], images.dtype(), images.device())?;
+    let runs = walks[1].windows.div_ceil(RUN);
+    {
+        let mut operands = Operands::default();
+        let items = Depthwise {
+            from: windows(operands.read(&pixels), walks, spacing),
+            filters: operands.read(&filters).address,
+            result: operands.fresh(&result).address,
+            runs: divisor(runs),
+            count: (count * walks[0].windows * runs * channels / lanes(images)) as u64,
+        };
+        // SAFETY: all three are in packets on this device, and the kernel keeps within the images.
+        unsafe { operands.run(images.device(), &EachItem(items, images.dtype())) }?;
+    }
+    result.slice(3, ..images.shape()[1])?.contiguous()?.permute(CHANNELS_FIRST)
+}
+
+pub(super) fn forward(images: &Tensor, filters: &Tensor, walks: [Walk; 2]) -> Result<Tensor> {
+    convolve(images, filters, walks, [1; 2])
+}
+
+/// It is the convolution of the `gradient`, spaced out by the stride, with the filters reversed.
+pub(super) fn input_gradient(
+    size: [usize; 2],
+    filters: &Tensor,
+    gradient: &Tensor,
+    walks: [Walk; 2],
+) -> Result<Tensor> {
+    let reversed = [0, 1].map(|axis| {
+        let Walk { taps, origin, dilation, .. } = walks[axis];
+        Walk { windows: size[axis], taps, origin: -origin - (taps as isize - 1) * dilation, step: 1, dilation }
+    });
+    convolve(gradient, &filters.slice_step(2, .., -1)?.slice_step(3, .., -1)?, reversed, walks.map(|walk| walk.step))
+}
+
+pub(super) fn filter_gradient(images: &Tensor, gradient: &Tensor, walks: [Walk; 2]) -> Result<Tensor> {
+    /// The threads that a multiprocessor has registers for.
+    const RESIDENT: usize = 512;
+    /// The most terms of one plain sum. The parts are then added with compensation.
+    const MOST_TERMS: usize = 1024;
+    let device = images.device();
+    let pixels = in_packets(images)?;
+    let gradient = in_packets(gradient)?;
+    let channels = pixels.shape()[3];
+    let [down, across] = walks;
+    let tap_runs = [down.taps, across.taps.div_ceil(TAPS)];
+    let items_per_part = tap_runs[0] * tap_runs[1] * channels / lanes(images);
+    let lines = images.shape()[0] * down.windows;
+    let parts_at_once = (device.queue().target().multiprocessors as usize * RESIDENT / items_per_part).max(1);
+    let lines_per_part = lines.div_ceil(parts_at_once).min(MOST_TERMS.div_ceil(across.windows));
+    let parts = lines.div_ceil(lines_per_part);
+
+    let sums = Tensor::row_major(&[parts, down.taps, across.taps, channels], images.dtype().accumulator(), device)?;
+    {
+        let mut operands = Operands::default();
+        let items = Correlate {
+            from: windows(operands.read(&pixels), walks, [1; 2]),
+            gradient: operands.read(&gradient).address,
+            sums: operands.fresh(&sums).address,
+            tap_runs: tap_runs.map(divisor),
+            lines: lines as u64,
+            lines_per_part: lines_per_part as u64,
+            count: (parts * items_per_part) as u64,
+        };
+        // SAFETY: all three are in packets on this device, and the kernel keeps within the images.
+        unsafe { operands.run(device, &EachItem(items, images.dtype())) }?;
+    }
+    let by_filter = sums.slice(3, ..images.shape()[1])?.sum(0)?.insert_axis(0)?.permute([3, 0, 1, 2])?;
+    let filters = Tensor::empty(by_filter.shape(), &CHANNELS_LAST, images.dtype(), device)?;
+    filters.assign(by_filter.cast(images.dtype()))?;
+    Ok(filters)
+}

@@ -1,0 +1,224 @@
+//! Convolutions in which each channel has a filter of its own. They are bound by memory, and tensor cores would multiply mostly zeros.
+//!
+//! Everything is dense, with the channels last and in whole packets. A thread has one packet of channels, and takes a few
+//! neighbouring windows and taps at a time. Where windows and taps are one pixel apart, it loads each of their pixels once.
+
+use core::array::from_fn;
+
+use super::lanes::{Lanes, lanes, narrowed, widened, write_wide};
+use super::{Items, kernels};
+use crate::device::memory::Global;
+use crate::math::{Divisor, Element, Real, SmallDivisor};
+
+/// The windows of a line, and the taps of a line of the window, that a thread takes at once.
+pub const RUN: usize = 4;
+pub const TAPS: usize = 3;
+
+#[inline(always)]
+fn add_products<T: Element>(sums: &mut Lanes<T>, a: &Lanes<T>, b: &Lanes<T>) {
+    (0..lanes::<T>()).for_each(|lane| sums[lane] = a[lane].fma(b[lane], sums[lane]));
+}
+
+/// Windows over images. Pairs give the vertical value first.
+///
+/// Tap `t` of window `w` is at `(origin + w · step + t · dilation) / spacing`, if that is a whole number. So a `spacing` puts zeros
+/// between the pixels, as the gradient of a strided convolution needs.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Windows {
+    pub images: u64,
+    pub size: [u32; 2],
+    /// The packets of a pixel.
+    pub packets: Divisor,
+    pub windows: [Divisor; 2],
+    pub taps: [u32; 2],
+    pub origin: [i32; 2],
+    pub step: [i32; 2],
+    pub dilation: [i32; 2],
+    pub spacing: [SmallDivisor; 2],
+}
+
+impl Windows {
+    /// The pixel that a tap meets along an axis, and whether there is one.
+    #[inline(always)]
+    fn position(&self, axis: usize, window: u32, tap: u32) -> (u32, bool) {
+        let spaced = self.origin[axis] + window as i32 * self.step[axis] + tap as i32 * self.dilation[axis];
+        let (pixel, rest) = self.spacing[axis].divide(spaced.max(0) as u32);
+        (pixel, (spaced >= 0) & (rest == 0) & (pixel < self.size[axis]))
+    }
+
+    /// A packet of the first pixel in a line of the dense images at `address`, which have `width` pixels in each.
+    #[inline(always)]
+    fn line<T: Element>(&self, address: u64, [line, width, packet]: [u64; 3]) -> Global<T::Packet> {
+        Global::at(address).offset((line * width * self.packets.value + packet) as i64)
+    }
+
+    /// Calls `visit` with the numbers of a window and a tap, counted from `first`, and the values where they meet in a `line`.
+    #[inline(always)]
+    unsafe fn for_each_meeting<T: Element>(
+        &self,
+        line: Global<T::Packet>,
+        [first_window, first_tap]: [u32; 2],
+        mut visit: impl FnMut(usize, usize, &Lanes<T>),
+    ) {
+        let read = |x: u32, wanted: bool| line.offset(i64::from(x) * self.packets.value as i64).read_or_zero(wanted);
+        let has_tap = |tap: usize| first_tap + (tap as u32) < self.taps[1];
+        if (self.step[1] == 1) & (self.dilation[1] == 1) & (self.spacing[1].value == 1) & has_tap(TAPS - 1) {
+            let first = (first_window + first_tap).wrapping_add_signed(self.origin[1]);
+            let pixels: [T::Packet; RUN + TAPS - 1] = from_fn(|i| {
+                let x = first.wrapping_add(i as u32);
+                read(x, x < self.size[1])
+            });
+            unrolled!(RUN + TAPS - 1, |i| {
+                let values = widened::<T>(pixels[i]);
+                for tap in 0..TAPS {
+                    if tap <= i && i < tap + RUN {
+                        visit(i - tap, tap, &values);
+                    }
+                }
+            });
+            return;
+        }
+        unrolled!(TAPS, |tap| {
+            if has_tap(tap) {
+                let pixels: [T::Packet; RUN] = from_fn(|i| {
+                    let (x, exists) = self.position(1, first_window + i as u32, first_tap + tap as u32);
+                    read(x, exists)
+                });
+                (0..RUN).for_each(|i| visit(i, tap, &widened::<T>(pixels[i])));
+            }
+        });
+    }
+}
+
+/// Each window's product with its channel's filter. An item is a packet of a run of windows.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Depthwise {
+    pub from: Windows,
+    /// By line, column and channel.
+    pub filters: u64,
+    pub result: u64,
+    /// The runs of a line.
+    pub runs: Divisor,
+    pub count: u64,
+}
+
+impl Items for Depthwise {
+    #[inline(always)]
+    fn count(&self) -> u64 {
+        self.count
+    }
+
+    #[inline(always)]
+    unsafe fn work<T: Element>(&self, index: u64) {
+        let p = &self.from;
+        let packets = p.packets.value as i64;
+        let (rest, packet) = p.packets.divide(index);
+        let (result_line, run) = self.runs.divide(rest);
+        let (image, down) = p.windows[0].divide(result_line);
+        let first = run as u32 * RUN as u32;
+
+        let mut sums: [Lanes<T>; RUN] = [[Real::ZERO; _]; _];
+        let mut tap = [0, 0];
+        while tap[0] < p.taps[0] {
+            let (y, exists) = p.position(0, down as u32, tap[0]);
+            if exists {
+                let filter = p.line::<T>(self.filters, [tap[0].into(), p.taps[1].into(), packet]);
+                let weights: [Lanes<T>; TAPS] = from_fn(|i| {
+                    let x = tap[1] + i as u32;
+                    widened::<T>(filter.offset(i64::from(x) * packets).read_or_zero(x < p.taps[1]))
+                });
+                let line =
+                    p.line::<T>(p.images, [image * u64::from(p.size[0]) + u64::from(y), p.size[1].into(), packet]);
+                p.for_each_meeting::<T>(
+                    line,
+                    [first, tap[1]],
+                    #[inline(always)]
+                    |window, tap, values| add_products::<T>(&mut sums[window], values, &weights[tap]),
+                );
+            }
+            let next = tap[1] + TAPS as u32;
+            tap = if next < p.taps[1] { [tap[0], next] } else { [tap[0] + 1, 0] };
+        }
+
+        let line = p.line::<T>(self.result, [result_line, p.windows[1].value, packet]);
+        unrolled!(RUN, |i| {
+            let x = u64::from(first) + i as u64;
+            line.offset(x as i64 * packets).write_if(x < p.windows[1].value, narrowed::<T>(sums[i]));
+        });
+    }
+
+    kernels!(Depthwise, 2: depthwise_f16, depthwise_bf16, depthwise_f32, depthwise_f64);
+}
+
+/// The filters' gradient, as a sum for each part of the lines of windows. An item is a packet of a few taps in one part.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Correlate {
+    pub from: Windows,
+    /// That of the result.
+    pub gradient: u64,
+    /// Unrounded: by part, line, column and channel.
+    pub sums: u64,
+    /// The lines of the window, and the runs of taps in each.
+    pub tap_runs: [Divisor; 2],
+    /// The lines of windows in all images, and in a part.
+    pub lines: u64,
+    pub lines_per_part: u64,
+    pub count: u64,
+}
+
+impl Items for Correlate {
+    #[inline(always)]
+    fn count(&self) -> u64 {
+        self.count
+    }
+
+    #[inline(always)]
+    unsafe fn work<T: Element>(&self, index: u64) {
+        let p = &self.from;
+        let packets = p.packets.value as i64;
+        let (rest, packet) = p.packets.divide(index);
+        let (filter_line, tap_run) = self.tap_runs[1].divide(rest);
+        let (part, tap_line) = self.tap_runs[0].divide(filter_line);
+        let first_tap = tap_run as u32 * TAPS as u32;
+        let width = p.windows[1].value as u32;
+
+        let mut sums: [Lanes<T>; TAPS] = [[Real::ZERO; _]; _];
+        for own_line in part * self.lines_per_part..self.lines.min((part + 1) * self.lines_per_part) {
+            let (image, down) = p.windows[0].divide(own_line);
+            let (y, exists) = p.position(0, down as u32, tap_line as u32);
+            let line = p.line::<T>(p.images, [image * u64::from(p.size[0]) + u64::from(y), p.size[1].into(), packet]);
+            let of_windows = p.line::<T>(self.gradient, [own_line, width.into(), packet]);
+            let mut first = if exists { 0 } else { width };
+            while first < width {
+                let has_window = |window: usize| first + (window as u32) < width;
+                let gradients: [Lanes<T>; RUN] = from_fn(|i| {
+                    widened::<T>(of_windows.offset((i64::from(first) + i as i64) * packets).read_or_zero(has_window(i)))
+                });
+                p.for_each_meeting::<T>(
+                    line,
+                    [first, first_tap],
+                    #[inline(always)]
+                    |window, tap, values| {
+                        if has_window(window) {
+                            add_products::<T>(&mut sums[tap], values, &gradients[window]);
+                        }
+                    },
+                );
+                first += RUN as u32;
+            }
+        }
+
+        unrolled!(TAPS, |tap| {
+            let x = first_tap + tap as u32;
+            if x < p.taps[1] {
+                let pixel = filter_line * u64::from(p.taps[1]) + u64::from(x);
+                write_wide::<T>(self.sums, pixel * p.packets.value + packet, sums[tap]);
+            }
+        });
+    }
+
+    kernels!(Correlate, 2: correlate_f16, correlate_bf16, correlate_f32, correlate_f64);
+}
