@@ -129,7 +129,7 @@ def race(results: Results, name: str, works: list[Work], is_large: bool, toleran
 def speed(results: Results) -> None:
     cases: list[tuple[str, Recipe, Any, list[int]]] = [
         ("that take six products", lambda a, b: (a.relu(), b.relu()), torch.float32, [4096, 8192]),
-        ("with a column of infinities", with_infinities, torch.float32, [512, 1024, 4096]),
+        ("with a column of infinities", with_infinities, torch.float32, [512, 1024, 2048, 4096]),
         ("with a column of NaN", with_nans, torch.float32, [4096]),
         ("near 1e30", lambda a, b: (1e30 * a, b), torch.float32, [1024, 4096]),
         ("of normal data", RECIPES["normal"], torch.float64, [16384]),
@@ -144,9 +144,6 @@ def speed(results: Results) -> None:
     x = torch.randn(10**6, 32, dtype=torch.float64, device="cuda")
     (own,) = ours(x)
     race(results, "f64 Xᵀ·X, 10⁶ × 32", [partial(iw.matmul, own.T, own), partial(torch.matmul, x.T, x)], False, 1e-13)
-    a, b = torch.randint(-128, 128, (2, 8192, 8192), dtype=torch.int8, device="cuda")
-    works = [partial(iw.matmul, *ours(a, b.T), dtype=iw.int32), partial(torch._int_mm, a, b.T)]
-    race(results, "i8 8192³ A·Bᵀ", works, True, 0)
 
 
 def emulation(results: Results) -> None:

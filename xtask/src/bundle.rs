@@ -9,7 +9,7 @@ use serde_json::Value;
 use crate::{Result, release, root, stdout};
 
 /// The most bytes, without `tune`.
-const LIMIT: u64 = 96 << 20;
+const LIMIT: u64 = 112 << 20;
 
 /// The files that a build has made, from Cargo's messages.
 pub struct Artifacts(Vec<Value>);

@@ -1,7 +1,7 @@
 //! The launches of fused attention.
 
 use ironwarp_gpu::kernels::attention::{self, LEAST_SHARED_BYTES, MAX_LENGTH, Pass, Problem};
-use ironwarp_gpu::math::DType;
+use ironwarp_gpu::math::{DType, SmallDivisor};
 
 use super::stack::tensor_map;
 use super::{Grid, Launcher, Target, Tier};
@@ -14,6 +14,7 @@ pub(crate) fn can_fuse(target: &Target, dtype: DType, size: usize, lengths: [usi
     has_tensor_cores && fits && matches!(dtype, DType::F16 | DType::BF16) && matches!(size, 64 | 128)
 }
 
+/// It fills in the problem's divisors.
 pub(crate) fn launch(
     launcher: &impl Launcher,
     target: &Target,
@@ -22,8 +23,24 @@ pub(crate) fn launch(
     problem: Problem,
 ) -> Result<()> {
     let [batches, heads, length, size] = problem.outputs[0].shape;
-    let kernel = attention::kernel(pass, dtype, size as usize, std::env::var("IW_V").map_or(0, |v| v.parse().unwrap()));
-    let blocks = u64::from(batches) * u64::from(heads) * u64::from(length.div_ceil(kernel.threads / 2));
+    let kernel = attention::kernel(pass, dtype, size as usize, target.tier == Tier::Sm90a);
+    let parts = length.div_ceil(kernel.threads / 2);
+    let group = problem.inputs[0].shape[1] / problem.inputs[1].shape[1];
+    let [parts, heads, group] = [parts, heads, group].map(SmallDivisor::new);
+    let problem = Problem { parts, heads, group, ..problem };
+
+    let mut blocks = u64::from(batches) * u64::from(heads.value) * u64::from(parts.value);
+    // Blocks that stay hide each part's start, which matters if it has few keys. They need Hopper's shared memory.
+    let most: u32 = std::env::var("IW_V").map_or(2048, |v| v.parse().unwrap());
+    let is_short = problem.inputs[1].shape[2] <= most;
+    if pass == Pass::Forward
+        && target.tier == Tier::Sm90a
+        && attention::can_stay(size as usize)
+        && is_short
+        && blocks < 1 << 30
+    {
+        blocks = blocks.min(target.multiprocessors.into());
+    }
     let grid = Grid { shared_bytes: target.shared_bytes, ..Grid::of(blocks) };
     super::log(format_args!("{}: {blocks} blocks", kernel.name));
     let maps = problem.inputs.map(|stack| tensor_map(&stack, dtype));

@@ -133,10 +133,12 @@ impl Fits {
     /// `y` is a stack that has one matrix, or one column in each. It also gives each matrix's rank, without the intercept.
     fn new(x: &Tensor, y: &Tensor, rows: &Rows, dtype: DType, tolerance: f64) -> Result<(Self, Vec<usize>)> {
         let count = y.shape()[0];
-        let design = Design::new(&x.broadcast_to([count, x.shape()[0], x.shape()[1]])?, rows, dtype, tolerance)?;
+        // A GPU goes over the responses while the host launches the design's many small kernels.
         let (centred, means) = rows.centred(y)?;
         let residuals = centred.cast(dtype).eval()?;
+        let design = Design::new(&x.broadcast_to([count, x.shape()[0], x.shape()[1]])?, rows, dtype, tolerance)?;
         let effects = design.project_out(&residuals)?.to_dtype(DType::F64)?;
+        let unexplained = residuals.norm_over(Norm::L2, down())?.to_dtype(DType::F64)?;
         let estimates = design.to_coefficients.slice(2, usize::from(means.is_some())..)?.matmul(&effects)?;
         if let Some(means) = means {
             let intercepts = estimates.slice(1, ..1)?;
@@ -148,7 +150,7 @@ impl Fits {
             unit_errors: as_matrix(&unit_errors.broadcast_to(estimates.shape())?)?,
             estimates: as_matrix(&estimates)?,
             explained: as_matrix(&effects.norm_over(Norm::L2, down())?)?,
-            unexplained: as_matrix(&residuals.norm_over(Norm::L2, down())?.to_dtype(DType::F64)?)?,
+            unexplained: as_matrix(&unexplained)?,
             residuals: as_matrix(&residuals)?,
         };
         Ok((fits, design.ranks))
@@ -215,14 +217,18 @@ fn regress(x: &Tensor, y: &Tensor, options: &ModelOptions) -> Result<Regression>
     x.check_device("x and y", y)?;
     let tolerance = options.tolerance_for(dtype)?;
     room::check_room("the fit", (3 * x.len() + y.len()) as f64 * dtype.size() as f64, device)?;
-    let weights = options.weights_for(x)?;
     let responses = if is_vector { y.insert_axis(1)? } else { y.clone() };
+    // Both checks are launched before either is waited for.
+    let [x_is_finite, y_is_finite] = [x.is_finite().all(..)?, y.is_finite().all(..)?];
+    let has_all_rows = options.weights.is_none() && options.offset.is_none() && x_is_finite.item()? != 0.0;
+    let weights = if has_all_rows { Tensor::ones([rows, 1], DType::F64, device)? } else { options.weights_for(x)? };
+    let y_is_finite = y_is_finite.item()? != 0.0;
     let mut gapped = Vec::new();
-    if super::holds_anywhere(!y.is_finite())? {
+    if !y_is_finite {
         refuse("y", y, Tensor::is_inf, "infinite")?;
         gapped = find_gaps(&responses, &weights)?;
     }
-    let shared_rows = count_observations(&weights, options)?;
+    let shared_rows = if has_all_rows && y_is_finite { rows } else { count_observations(&weights, options)? };
 
     let y = match &options.offset {
         Some(offset) => (responses.cast(DType::F64) - offset.insert_axis(1)?).eval()?,

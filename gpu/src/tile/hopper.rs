@@ -1,13 +1,13 @@
 //! Tiles on Hopper: TMA fills the stages, and `wgmma` multiplies.
 //!
-//! Each stage has two barriers. `full` opens when its bytes have arrived, and `empty` when every warp has handed it back. The
-//! block's last warp then refills it. No other warp waits for that, so the warpgroups drift apart, and one's products run while
-//! another does its elementwise work.
+//! The block's last warp refills each stage when every warp has handed it back. No other warp waits for that, so the warpgroups
+//! drift apart, and one's products run while another does its elementwise work.
 
 use super::input::Transfer;
 use super::operands::{Factor, InShared, slice_of};
-use super::pipeline::Ring;
+use super::pipeline::Feed;
 use super::registers::Start;
+use super::ring::Stage;
 use super::shared::{LINE_BYTES, plain_offset};
 use super::stack::BOX;
 use super::{Half, Loads, lane, warp_index};
@@ -16,27 +16,12 @@ use crate::device::tma::{Barrier, TensorMap};
 use crate::device::wgmma::{self, Descriptor, Sums};
 use crate::{thread, warp};
 
-pub(super) const BARRIER_BYTES: u32 = 16;
-
-impl<I: Iterator<Item: Loads>> Ring<I> {
-    #[inline(always)]
-    fn full(&self, stage: u32) -> Barrier {
-        Barrier(Shared::at(self.barriers + stage * BARRIER_BYTES))
-    }
-
-    #[inline(always)]
-    fn empty(&self, stage: u32) -> Barrier {
-        Barrier(self.full(stage).0.offset(1))
-    }
-
-    /// Has one lane of the calling warp start the copies.
-    #[inline(always)]
-    unsafe fn send(&self, loads: I::Item, stage: u32) {
-        if warp::elect() {
-            let full = self.full(stage);
-            full.expect(I::Item::BYTES);
-            loads.for_each(self.address_of(stage), |transfer| load_boxes(transfer, full));
-        }
+/// Has one lane of the calling warp start the copies.
+#[inline(always)]
+unsafe fn send<L: Loads>(loads: L, stage: Stage) {
+    if warp::elect() {
+        stage.full.expect(L::BYTES);
+        loads.for_each(stage.data.0, |transfer| load_boxes(transfer, stage.full));
     }
 }
 
@@ -58,20 +43,16 @@ unsafe fn load_boxes(transfer: Transfer, done: Barrier) {
 
 #[inline(always)]
 #[track_caller]
-pub(super) unsafe fn start<I: Iterator<Item: Loads>>(ring: &mut Ring<I>) {
-    let own = thread::thread_idx_x();
-    if own < ring.stages {
-        ring.full(own).init(1);
-        ring.empty(own).init(thread::block_dim_x() / 32);
-        Barrier::publish();
-    }
+pub(super) unsafe fn start<I: Iterator<Item: Loads>>(feed: &mut Feed<I>) {
+    let warps = thread::block_dim_x() / 32;
+    feed.ring.init(warps);
     thread::sync_threads();
-    ring.sends = warp::uniform(warp_index()) + 1 == thread::block_dim_x() / 32;
-    for stage in 0..ring.stages {
-        if let Some(loads) = ring.next_loads()
-            && ring.sends
+    feed.sends = warp::uniform(warp_index()) + 1 == warps;
+    for index in 0..feed.ring.stages {
+        if let Some(loads) = feed.next_loads()
+            && feed.sends
         {
-            ring.send(loads, stage);
+            send(loads, feed.ring.stage(index));
         }
     }
 }
@@ -79,20 +60,20 @@ pub(super) unsafe fn start<I: Iterator<Item: Loads>>(ring: &mut Ring<I>) {
 /// Hands the lent stage back, and waits for the next, if one is pending.
 #[inline(always)]
 #[track_caller]
-pub(super) unsafe fn advance<I: Iterator<Item: Loads>>(ring: &mut Ring<I>) {
-    if ring.is_lent {
+pub(super) unsafe fn advance<I: Iterator<Item: Loads>>(feed: &mut Feed<I>) {
+    if feed.is_lent {
+        let lent = feed.ring.take();
         warp::sync_warp();
-        ring.empty(ring.index).arrive(lane() == 0);
-        if let Some(loads) = ring.next_loads()
-            && ring.sends
+        lent.empty().arrive(lane() == 0);
+        if let Some(loads) = feed.next_loads()
+            && feed.sends
         {
-            ring.empty(ring.index).wait(ring.parity);
-            ring.send(loads, ring.index);
+            lent.empty().wait(lent.parity);
+            send(loads, lent);
         }
-        ring.step();
     }
-    if ring.pending > 0 {
-        ring.full(ring.index).wait(ring.parity);
+    if feed.pending > 0 {
+        feed.ring.current().wait();
         // The products that follow need the lanes of a warp together again.
         warp::sync_warp();
     }
@@ -100,13 +81,12 @@ pub(super) unsafe fn advance<I: Iterator<Item: Loads>>(ring: &mut Ring<I>) {
 
 /// Waits for the stages that were asked for and will not be used.
 #[inline(always)]
-pub(super) unsafe fn drain<I: Iterator<Item: Loads>>(ring: &mut Ring<I>) {
-    if ring.is_lent {
-        ring.step();
+pub(super) unsafe fn drain<I: Iterator<Item: Loads>>(feed: &mut Feed<I>) {
+    if feed.is_lent {
+        feed.ring.step();
     }
-    for _ in 0..ring.pending {
-        ring.full(ring.index).wait(ring.parity);
-        ring.step();
+    for _ in 0..feed.pending {
+        feed.ring.take().wait();
     }
 }
 
@@ -114,6 +94,21 @@ pub(super) unsafe fn drain<I: Iterator<Item: Loads>>(ring: &mut Ring<I>) {
 #[inline(always)]
 fn describe(factor: InShared, side: u32) -> Descriptor {
     Descriptor::new(Shared::at(factor.address + factor.offset_of(side, 0)), LINE_BYTES, factor.lines() * LINE_BYTES)
+}
+
+/// Evaluates `$body` with `$sums` as an array, which the instructions need.
+macro_rules! as_array {
+    ($sums:ident of $COLUMNS:ident, $body:expr) => {
+        as_array!($sums, $COLUMNS, $body, 64 128 256)
+    };
+    ($sums:ident, $COLUMNS:ident, $body:expr, $($columns:literal)*) => {
+        $(if const { $COLUMNS == $columns } {
+            let $sums = &mut *$sums.as_mut_ptr().cast::<[f32; $columns / 2]>();
+            $body
+        } else)* {
+            unreachable!()
+        }
+    };
 }
 
 #[inline(always)]
@@ -125,35 +120,54 @@ pub(super) unsafe fn multiply<T: Half, const COLUMNS: usize, R>(
     start: Start,
     work: impl FnOnce() -> R,
 ) -> R {
-    let sums = sums.as_mut_ptr();
-    if const { COLUMNS == 64 } {
-        run::<T, R>(&mut *sums.cast::<[f32; 32]>(), left, right, start, work)
-    } else if const { COLUMNS == 128 } {
-        run::<T, R>(&mut *sums.cast::<[f32; 64]>(), left, right, start, work)
-    } else {
-        run::<T, R>(&mut *sums.cast::<[f32; 128]>(), left, right, start, work)
+    let first_row = warp::uniform(warp_index() / 4 * 64);
+    as_array!(sums of COLUMNS, {
+        if start == Start::FromZero { wgmma::forget(sums) } else { wgmma::settle(sums) }
+        start_product::<T>(sums, left, right, first_row, start == Start::FromSums);
+        let result = work();
+        wgmma::finish(sums);
+        result
+    })
+}
+
+/// The library's own products keep several stages' work in flight, which the borrow checker could not follow.
+#[cfg(feature = "kernels")]
+impl<const COLUMNS: usize> super::RegisterTile<COLUMNS> {
+    /// Starts `self = left · right`, or `+=` if `add`, for the calling `warp`.
+    ///
+    /// # Safety
+    /// The tile must be used for nothing else until [`Self::finish_products`], and the factors must stay until the product has ended.
+    #[inline(always)]
+    #[track_caller]
+    pub(crate) unsafe fn start_product<T: Half, const K: usize>(
+        &mut self,
+        left: impl super::Left<T, K>,
+        right: impl super::Right<T, K, COLUMNS>,
+        warp: u32,
+        add: bool,
+    ) {
+        let sums = &mut self.values;
+        as_array!(sums of COLUMNS, start_product::<T>(sums, left.factor(), right.factor(), warp / 4 * 64, add));
+    }
+
+    /// Waits for all products, and returns this thread's values.
+    #[inline(always)]
+    #[track_caller]
+    pub(crate) unsafe fn finish_products(&mut self) -> &mut [f32] {
+        let sums = &mut self.values;
+        as_array!(sums of COLUMNS, wgmma::finish(sums));
+        &mut self.values[..Self::LEN]
     }
 }
 
+/// The warpgroup's rows of `left` start at `first_row`.
 #[inline(always)]
 #[track_caller]
-unsafe fn run<T: Half, R>(
-    sums: &mut impl Sums,
-    left: Factor,
-    right: InShared,
-    start: Start,
-    work: impl FnOnce() -> R,
-) -> R {
-    let first_row = warp::uniform(warp_index() / 4 * 64);
-    if start == Start::FromZero {
-        wgmma::forget(sums);
-    } else {
-        wgmma::settle(sums);
-    }
+unsafe fn start_product<T: Half>(sums: &mut impl Sums, left: Factor, right: InShared, first_row: u32, add: bool) {
     wgmma::begin();
     for slice in 0..right.depth / 16 {
         let k = 16 * slice;
-        let add = start == Start::FromSums || slice > 0;
+        let add = add || slice > 0;
         let b = describe(right, 0).offset(right.offset_of(0, k));
         // The constants are 1 for a factor whose lines run across k.
         match left {
@@ -173,7 +187,4 @@ unsafe fn run<T: Half, R>(
         }
     }
     wgmma::commit();
-    let result = work();
-    wgmma::finish(sums);
-    result
 }

@@ -62,6 +62,7 @@ mod pipeline;
 #[cfg(not(target_feature = "sm_80"))]
 mod plain;
 mod registers;
+pub(crate) mod ring;
 mod schedule;
 mod shared;
 #[doc(hidden)]

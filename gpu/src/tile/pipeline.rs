@@ -1,6 +1,6 @@
-//! A ring of stages in shared memory, which is filled ahead of the block that uses it.
+//! A [ring](Ring) of stages in shared memory, which is filled ahead of the block that uses it.
 
-use core::iter::{Fuse, Once};
+use core::iter::Once;
 
 use super::Loads;
 #[cfg(any(all(target_feature = "sm_80", not(target_feature = "sm_90a")), not(target_arch = "nvptx64")))]
@@ -9,25 +9,23 @@ use super::ampere;
 use super::hopper;
 #[cfg(not(target_feature = "sm_80"))]
 use super::plain;
+use super::ring::Ring;
 
 /// Loads a sequence of tiles ahead of their use. [`Memory::pipeline`](super::Memory::pipeline) makes one.
 ///
 /// A stage is lent only after it has arrived, and only until the next call. So it cannot be read too early or too late.
 pub struct Pipeline<I: Iterator<Item: Loads>> {
-    ring: Ring<I>,
+    feed: Feed<I>,
 }
 
-/// One thread's position in the ring. All threads of the block have the same.
+/// A ring, and the loads that go into it. All threads of the block have the same.
 #[cfg_attr(all(target_arch = "nvptx64", not(target_feature = "sm_90a")), expect(dead_code))]
-pub(super) struct Ring<I> {
-    loads: Fuse<I>,
-    pub stages: u32,
-    tiles: u32,
-    pub barriers: u32,
-    /// The stage that is lent, or else the first.
-    pub index: u32,
-    /// Flips with each lap.
-    pub parity: u32,
+pub(super) struct Feed<I> {
+    loads: I,
+    /// `Fuse` would keep this in one of the iterator's references, and so move what that refers to into local memory.
+    has_ended: bool,
+    /// It is at the stage that is lent, or else at the first.
+    pub ring: Ring,
     pub is_lent: bool,
     /// Whether this thread's warp is the one that has TMA fill the stages.
     pub sends: bool,
@@ -35,25 +33,14 @@ pub(super) struct Ring<I> {
     pub pending: u32,
 }
 
-impl<I: Iterator<Item: Loads>> Ring<I> {
-    #[inline(always)]
-    pub fn address_of(&self, stage: u32) -> u32 {
-        self.tiles + stage * I::Item::BYTES
-    }
-
+impl<I: Iterator<Item: Loads>> Feed<I> {
     /// The next tiles, which the caller must start loading.
     #[inline(always)]
     pub fn next_loads(&mut self) -> Option<I::Item> {
-        let loads = self.loads.next();
+        let loads = if self.has_ended { None } else { self.loads.next() };
+        self.has_ended = loads.is_none();
         self.pending += u32::from(loads.is_some());
         loads
-    }
-
-    #[inline(always)]
-    pub fn step(&mut self) {
-        let wraps = self.index + 1 == self.stages;
-        self.index = if wraps { 0 } else { self.index + 1 };
-        self.parity ^= u32::from(wraps);
     }
 }
 
@@ -70,18 +57,18 @@ pub(super) trait Copier {
 /// Each stage is one group of copies, even when there is nothing left to load. One barrier for each stage then shows both that
 /// it has arrived, and that all threads are done with the stage before.
 #[cfg(not(target_feature = "sm_90a"))]
-impl<I: Iterator<Item: Loads>> Ring<I> {
+impl<I: Iterator<Item: Loads>> Feed<I> {
     #[inline(always)]
     unsafe fn fill<C: Copier>(&mut self, stage: u32) {
         if let Some(loads) = self.next_loads() {
-            loads.for_each(self.address_of(stage), |transfer| C::start(transfer));
+            loads.for_each(self.ring.address_of(stage), |transfer| C::start(transfer));
         }
         C::commit();
     }
 
     #[inline(always)]
     unsafe fn start_together<C: Copier>(&mut self) {
-        for stage in 0..(self.stages - 1).max(1) {
+        for stage in 0..(self.ring.stages - 1).max(1) {
             self.fill::<C>(stage);
         }
     }
@@ -92,16 +79,16 @@ impl<I: Iterator<Item: Loads>> Ring<I> {
         use crate::thread::sync_threads;
 
         if self.is_lent {
-            self.step();
-            if self.stages == 1 {
+            self.ring.step();
+            if self.ring.stages == 1 {
                 sync_threads();
                 self.fill::<C>(0);
             }
         }
-        C::wait(self.stages.saturating_sub(2));
+        C::wait(self.ring.stages.saturating_sub(2));
         sync_threads();
-        if self.stages > 1 {
-            self.fill::<C>(self.index.checked_sub(1).unwrap_or(self.stages - 1));
+        if self.ring.stages > 1 {
+            self.fill::<C>(self.ring.index.checked_sub(1).unwrap_or(self.ring.stages - 1));
         }
     }
 }
@@ -112,41 +99,32 @@ impl<I: Iterator<Item: Loads>> Pipeline<I> {
     #[inline(always)]
     #[track_caller]
     pub(super) unsafe fn new(loads: I, stages: u32, tiles: u32, barriers: u32) -> Self {
-        let mut ring = Ring {
-            loads: loads.fuse(),
-            stages,
-            tiles,
-            barriers,
-            index: 0,
-            parity: 0,
-            is_lent: false,
-            sends: false,
-            pending: 0,
-        };
+        let ring = Ring::new(stages, I::Item::BYTES, tiles, barriers);
+        let mut feed = Feed { loads, has_ended: false, ring, is_lent: false, sends: false, pending: 0 };
         by_units! {
-            hopper: hopper::start(&mut ring),
-            ampere: ring.start_together::<ampere::Copies>(),
-            plain: ring.start_together::<plain::Copies>(),
+            hopper: hopper::start(&mut feed),
+            ampere: feed.start_together::<ampere::Copies>(),
+            plain: feed.start_together::<plain::Copies>(),
         }
-        Self { ring }
+        Self { feed }
     }
 
     /// Hands the last stage back to be refilled, and waits for the next. It is `None` when all have been used.
     #[inline(always)]
     #[track_caller]
     pub fn next_stage(&mut self) -> Option<<I::Item as Loads>::Stage<'_>> {
-        let ring = &mut self.ring;
+        let feed = &mut self.feed;
         // SAFETY: the ring has its memory, and the borrow of the last stage has ended.
         unsafe {
             by_units! {
-                hopper: hopper::advance(ring),
-                ampere: ring.advance_together::<ampere::Copies>(),
-                plain: ring.advance_together::<plain::Copies>(),
+                hopper: hopper::advance(feed),
+                ampere: feed.advance_together::<ampere::Copies>(),
+                plain: feed.advance_together::<plain::Copies>(),
             }
         }
-        ring.is_lent = ring.pending > 0;
-        ring.pending = ring.pending.checked_sub(1)?;
-        Some(I::Item::stage(ring.address_of(ring.index)))
+        feed.is_lent = feed.pending > 0;
+        feed.pending = feed.pending.checked_sub(1)?;
+        Some(I::Item::stage(feed.ring.address_of(feed.ring.index)))
     }
 }
 
@@ -160,7 +138,7 @@ impl<I: Iterator<Item: Loads>> Drop for Pipeline<I> {
         }
         by_units! {
             // SAFETY: the ring has its memory.
-            hopper: unsafe { hopper::drain(&mut self.ring) },
+            hopper: unsafe { hopper::drain(&mut self.feed) },
             ampere: (),
             plain: (),
         }
@@ -177,6 +155,6 @@ impl<L: Loads> Arriving<L> {
     #[track_caller]
     pub fn wait(mut self) -> L::Stage<'static> {
         self.0.next_stage();
-        L::stage(self.0.ring.tiles)
+        L::stage(self.0.feed.ring.address_of(0))
     }
 }

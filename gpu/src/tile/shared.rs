@@ -36,7 +36,7 @@ pub struct SharedTile<'a, T, const ROWS: usize, const COLUMNS: usize> {
 }
 
 impl<'a, T: Half, const ROWS: usize, const COLUMNS: usize> SharedTile<'a, T, ROWS, COLUMNS> {
-    pub(super) const BYTES: u32 = {
+    pub(crate) const BYTES: u32 = {
         assert!(ROWS > 0 && ROWS.is_multiple_of(64), "a shared tile's rows must be a multiple of 64");
         assert!(COLUMNS > 0 && COLUMNS.is_multiple_of(64), "a shared tile's columns must be a multiple of 64");
         assert!(ROWS * COLUMNS <= 1 << 17, "no GPU has the shared memory for this tile");
@@ -44,7 +44,7 @@ impl<'a, T: Half, const ROWS: usize, const COLUMNS: usize> SharedTile<'a, T, ROW
     };
 
     #[inline(always)]
-    pub(super) fn at(address: u32) -> Self {
+    pub(crate) fn at(address: u32) -> Self {
         Self { address, borrowed: PhantomData }
     }
 
@@ -166,5 +166,5 @@ impl Memory {
 /// What a stage needs beside its tiles.
 #[inline(always)]
 fn barrier_bytes() -> u32 {
-    by_units! { hopper: super::hopper::BARRIER_BYTES, ampere: 0, plain: 0 }
+    by_units! { hopper: super::ring::BARRIER_BYTES, ampere: 0, plain: 0 }
 }

@@ -27,6 +27,8 @@ pub enum Work {
     Replay(usize),
     FirstUse,
     Product(Product),
+    /// `A · Bᵀ` of i8 into i32, for square matrices of this side.
+    Bytes(usize),
     /// A square matrix of this side, and whether it is column-major.
     Gemv(usize, bool),
     Dot(usize),
@@ -54,6 +56,7 @@ impl Case {
             }
             Work::Transfer(transfer, _) => transfer.name().to_owned(),
             Work::Sparse(diagonals, _) => format!("dia f32, {diagonals} diagonals"),
+            Work::Bytes(side) => format!("i8 {side}³ A·Bᵀ"),
             Work::Dot(len) => format!("dot f32 2^{}", len.ilog2()),
             Work::Product(Product { dtype, batch, size: [m, n, k], transposed, precision, tier }) => {
                 let size = if m == n && n == k { format!("{m}³") } else { format!("{m}×{n}×{k}") };
@@ -137,6 +140,9 @@ pub fn matmul(kind: DeviceKind) -> Vec<Case> {
         add("sm_80 tier", Product { tier: Tier::Sm80, ..cube(DType::F64, 8192, [false; 2]) });
         add("sm_70 tier", Product { tier: Tier::Sm70, ..cube(DType::F16, 4096, [false; 2]) });
         [5000, 8192].into_iter().for_each(|side| add("f64", cube(DType::F64, side, [false; 2])));
+    }
+    if gpu {
+        cases.push(Case { group: "i8", work: Work::Bytes(8192) });
     }
     let side = 16384 / shrinkage;
     let vectors = [Work::Gemv(side, false), Work::Gemv(side, true), Work::Dot(side * side / 2)];

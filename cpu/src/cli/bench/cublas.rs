@@ -2,7 +2,7 @@
 
 use std::env::consts::DLL_SUFFIX;
 use std::ffi::c_void;
-use std::ptr::null_mut;
+use std::ptr::{from_ref, null_mut};
 
 use ironwarp::{DType, Device, Tensor};
 use libloading::Library;
@@ -48,6 +48,8 @@ fn data_type(dtype: DType) -> u32 {
         DType::F32 => 0,
         DType::F64 => 1,
         DType::F16 => 2,
+        DType::I8 => 3,
+        DType::I32 => 10,
         DType::BF16 => 14,
         other => unreachable!("no case of the benchmark multiplies {other}"),
     }
@@ -93,7 +95,11 @@ impl Cublas {
 
     /// Prepares `c = a @ b` for dense operands, with at most one batch axis. cuBLAS computes `cᵀ = bᵀ · aᵀ`.
     pub fn prepare(&self, [a, b, c]: &[Tensor; 3]) -> Result<Product> {
-        let (compute, scale) = if c.dtype() == DType::F64 { (70, 1) } else { (68, 0) };
+        let (compute, scale) = match c.dtype() {
+            DType::F64 => (70, 1),
+            DType::I32 => (72, 10),
+            _ => (68, 0),
+        };
         let (mut description, mut preference, mut layouts): (P, P, [P; 3]) = (null_mut(), null_mut(), [null_mut(); 3]);
         call!(self.light, cublasLtMatmulDescCreate(&raw mut description => P, compute => u32, scale => u32));
         for (attribute, matrix) in [(3, b), (4, a)] {
@@ -124,8 +130,12 @@ impl Cublas {
     }
 
     pub fn matmul(&self, product: &Product, [a, b, c]: &[Tensor; 3]) -> Result {
-        let (single, double, zero) = (1f32, 1f64, 0u64);
-        let one = if c.dtype() == DType::F64 { &raw const double as P } else { &raw const single as P };
+        let one = match c.dtype() {
+            DType::F64 => from_ref(&1f64) as P,
+            DType::I32 => from_ref(&1i32) as P,
+            _ => from_ref(&1f32) as P,
+        };
+        let zero = 0u64;
         let (Product { description, layouts, pick }, c) = (product, c.raw_address());
         call!(self.light, cublasLtMatmul(
             self.light_handle => P, *description => P, one => P, b.raw_address() => P, layouts[0] => P,

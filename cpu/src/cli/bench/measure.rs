@@ -1,5 +1,6 @@
 //! Runs one case: checks the result, then times it.
 
+use ironwarp::random::Generator;
 use ironwarp::{DType, Device, Expr, Norm, Precision, Tensor};
 
 use super::arrays::Inputs;
@@ -51,6 +52,7 @@ impl Bench {
             Work::Sparse(diagonals, rows) => self.sparse(row, diagonals, rows),
             Work::FirstUse => self.first_use(row),
             Work::Product(product) => self.matmul(row, product),
+            Work::Bytes(side) => self.bytes(row.computing(2 * side.pow(3)), side),
             Work::Gemv(side, column_major) => {
                 let sets = self.sets(
                     [&[side, side], &[side], &[side]],
@@ -105,6 +107,25 @@ impl Bench {
             .transpose()?;
         let theirs = prepared.as_ref().map(|(cublas, prepared)| |set: &Set| cublas.matmul(prepared, set));
         self.product(row.computing(2 * batch * m * n * k), &sets, precision, theirs.as_ref().map(|run| run as Run))
+    }
+
+    /// The factors have all the values of i8. Their result alone is larger than any cache.
+    fn bytes(&mut self, row: Row, side: usize) -> Result<Row> {
+        let random = Generator::new(1, &self.device)?;
+        let factor = || random.integers([side, side], -128..128, DType::I32)?.to_dtype(DType::I8);
+        let set @ [a, b, c] = &[factor()?, factor()?.t(), Tensor::zeros([side, side], DType::I32, &self.device)?];
+        let result = a.matmul_i32(b)?;
+        let exact = data::exact_product(&sample(a, 0)?, &sample(b, 1)?)?;
+        check(data::relative_error(&data::to_f64(&sample(&sample(&result, 0)?, 1)?)?, &exact), 0.0)?;
+
+        let ours = |_| Ok(a.matmul_i32(b).map(drop)?);
+        let Some(cublas) = &self.cublas else {
+            return Ok(Row { ours: row.score(self.stopwatch.race(&[&ours], 1)?[0], 0.0), ..row });
+        };
+        let prepared = cublas.prepare(set)?;
+        let timings = self.stopwatch.race(&[&ours, &|_| cublas.matmul(&prepared, set)], 1)?;
+        check(result.not_equal(c).count(..)?.item()?, 0.0)?;
+        Ok(Row { ours: row.score(timings[0], 0.0), peer: Some(("cuBLAS", row.score(timings[1], 0.0))), ..row })
     }
 
     fn product(&self, row: Row, sets: &[Set], precision: Precision, theirs: Option<Run>) -> Result<Row> {

@@ -68,6 +68,9 @@ impl Problem {
             mask: inputs.mask.as_ref().map_or(0, |mask| operands.read(mask).address),
             scale: self.scale as f32,
             lead: self.lead() as i32,
+            parts: Default::default(),
+            heads: Default::default(),
+            group: Default::default(),
         };
         let dtype = self.q.dtype();
         let launch = KernelsOnly(|queue| plan::attention::launch(&queue, &queue.target(), pass, dtype, problem));

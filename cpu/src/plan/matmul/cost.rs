@@ -23,13 +23,12 @@ fn arithmetic_rate(plan: &Plan, target: &Target) -> f64 {
     let f64_mma_rate =
         if target.tier == Tier::Sm90a { generation.f64_mma_rate } else { generation.f64_mma_rate.min(64.0) };
     match (plan.family, plan.product.dtype) {
-        (Family::Wgmma, DType::F32) if wgmma::SCALED.iter().any(|own| own.kernel.name == plan.tiled.kernel.name) => {
-            560.0
-        }
+        (Family::Wgmma, DType::F32) if plan.tiled.kernel.name == wgmma::SCALED.kernel.name => 520.0,
         (Family::Wgmma, DType::I8) => 4096.0 * reuse,
         (Family::Wgmma, DType::F32) => 345.0 * f64::from(cols) / f64::from(cols.max(32) + 16),
         (Family::Wgmma, _) => 2048.0 * reuse,
-        (Family::Mma, DType::F64) => 0.9375 * f64_mma_rate,
+        // It draws less power than the others, and so runs at a higher clock.
+        (Family::Mma, DType::F64) => 1.07 * f64_mma_rate,
         (Family::DirectMma, _) => 0.6 * f64_mma_rate,
         (Family::Mma, DType::I8) => 0.977 * generation.byte_mma_rate * reuse,
         (Family::Wmma, _) => 0.7 * generation.half_mma_rate * reuse,
@@ -51,7 +50,10 @@ fn step_cycles(plan: &Plan, target: &Target, load: f64) -> f64 {
         && [p.a, p.b].into_iter().zip(plan.repack).any(|(x, copied)| !copied && straddles(x));
     let shared_part = f64::from(cols) / f64::from(rows + cols) * (1.0 - 1.0 / plan.cluster as f64);
     let cache = f64::from(stage_bytes) * (1.0 - shared_part) * load * if twice { 2.0 } else { 1.0 } / CACHE_RATE;
-    let link = f64::from(stage_bytes) / LINK_RATE;
+    // TMA takes longer over a box that lies mostly outside its matrix.
+    let is_outside =
+        plan.family == Family::Wgmma && p.dtype != DType::F32 && (2 * p.m <= rows.into() || 2 * p.n <= cols.into());
+    let link = f64::from(stage_bytes) / LINK_RATE * if is_outside { 1.35 } else { 1.0 };
     // Reading the cache also takes power from the arithmetic.
     arithmetic.max(cache).max(link * if plan.cluster > 1 { 0.9 } else { 1.0 }) + 0.03 * cache
 }
@@ -72,7 +74,8 @@ fn kernel_cycles(plan: &Plan, target: &Target) -> f64 {
     let latency = match plan.family {
         Family::Wgmma => return busy + 1200.0 * (plan.cluster - 1) as f64,
         Family::Mma => 1500.0,
-        Family::Wmma | Family::DirectMma => 1500.0 + 700.0 * steps,
+        Family::Wmma => 1500.0 + 700.0 * steps,
+        Family::DirectMma => 1500.0 + 1400.0 * steps,
         Family::Fma | Family::PacketFma => {
             let idle = (1.0 - f64::from(threads) / 256.0).max(0.0);
             1500.0 + steps * (700.0 + idle * area * f64::from(depth) / arithmetic_rate(plan, target))

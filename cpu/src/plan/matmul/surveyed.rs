@@ -10,7 +10,7 @@ use ironwarp_gpu::kernels::matmul::residues::encode::{self, Encode};
 use ironwarp_gpu::kernels::matmul::residues::rebuild::{self, Rebuild};
 use ironwarp_gpu::kernels::matmul::residues::{GROUP, MAX_DEPTH, moduli};
 use ironwarp_gpu::kernels::matmul::survey::{self, Survey};
-use ironwarp_gpu::kernels::matmul::{Gate, Matrix, Store, Tiled, wgmma};
+use ironwarp_gpu::kernels::matmul::{Gate, Matrix, Store, wgmma};
 use ironwarp_gpu::math::{DType, Divisor};
 
 use super::{MAX_WORKSPACE, Precision, Product, cost, tiled};
@@ -35,8 +35,7 @@ pub(crate) struct Plan {
 
 #[derive(Clone, Copy)]
 enum Method {
-    /// This kernel takes the place of the base's.
-    ThreeProducts(Tiled),
+    ThreeProducts,
     /// The plan for the bytes, and its workspace, are for the longest part of k.
     Residues(tiled::Plan),
 }
@@ -45,7 +44,7 @@ enum Method {
 pub(super) fn can_improve(base: &tiled::Plan) -> bool {
     let p = &base.product;
     let suits = match p.dtype {
-        DType::F32 => base.has_planes() && base.tiled.geometry.cols == wgmma::SCALED[0].geometry.cols,
+        DType::F32 => base.has_planes() && base.tiled.geometry.cols == wgmma::SCALED.geometry.cols,
         DType::F64 => p.c.col_stride == 1,
         _ => false,
     };
@@ -55,7 +54,7 @@ pub(super) fn can_improve(base: &tiled::Plan) -> bool {
 /// Visits the plans that add a survey to `base`, which [allows that](can_improve).
 pub(super) fn candidates(base: &tiled::Plan, target: &Target, mut visit: impl FnMut(Plan)) {
     if base.product.dtype == DType::F32 {
-        wgmma::SCALED.into_iter().for_each(|tiled| visit(Plan { base: *base, method: Method::ThreeProducts(tiled) }));
+        visit(Plan { base: *base, method: Method::ThreeProducts });
     } else {
         let bytes = of_bytes(&first_part(&base.product), 0);
         tiled::candidates(&bytes, target, |bytes| visit(Plan { base: *base, method: Method::Residues(bytes) }));
@@ -89,7 +88,7 @@ impl Plan {
     /// After the survey's. Only one method runs, so they all share it.
     fn method_bytes(&self) -> u64 {
         match &self.method {
-            Method::ThreeProducts(_) => self.base.for_product(Product { batch: 1, ..self.base.product }).workspace(),
+            Method::ThreeProducts => self.base.for_product(Product { batch: 1, ..self.base.product }).workspace(),
             Method::Residues(tiled::Plan { product: bytes, .. }) => {
                 bytes.c.address + bytes.batch * bytes.c.batch_stride as u64
             }
@@ -111,9 +110,9 @@ impl Plan {
         let values = ((p.m + p.n) * p.k) as f64;
         let passes = |count: u64, bytes: f64| cost::of_passes(count as f64, bytes, target);
         let of_batch = match self.method {
-            Method::ThreeProducts(tiled) => {
+            Method::ThreeProducts => {
                 let six = self.base.for_product(Product { batch: 1, ..*p });
-                let faster = if p.k < FEWEST_TERMS { six } else { six.with_kernel(tiled) };
+                let faster = if p.k < FEWEST_TERMS { six } else { six.with_kernel(wgmma::SCALED) };
                 // Data that fail pay for the survey and gain nothing, so it counts twice.
                 cost::microseconds(&faster, target) + 2.0 * passes(4, 4.0 * values)
             }
@@ -123,7 +122,7 @@ impl Plan {
                 let products = cost::microseconds(&bytes, target) * moduli / f64::from(moduli::MOST);
                 let results = (p.m * p.n * parts) as f64;
                 // Encoding and rebuilding keep the integer units as busy as the memory.
-                let traffic = 8.0 * values + 1.3 * (8.0 + moduli) * (values + results);
+                let traffic = 8.0 * values + 1.5 * (8.0 + moduli) * (values + results);
                 parts as f64 * products + passes(7 * parts, traffic)
             }
         };
@@ -158,10 +157,10 @@ impl Plan {
 
         let any_but_native = gate(!(1 << NATIVE));
         let native = match self.method {
-            Method::ThreeProducts(tiled) => {
+            Method::ThreeProducts => {
                 let six = self.base.for_product(*p);
                 let operands = six.prepare(launcher, rest, any_but_native)?;
-                six.with_kernel(tiled).multiply(launcher, target, &operands, gate(1 << THREE_PRODUCTS))?;
+                six.with_kernel(wgmma::SCALED).multiply(launcher, target, &operands, gate(1 << THREE_PRODUCTS))?;
                 six.multiply(launcher, target, &operands, gate(1 << SIX_PRODUCTS))?;
                 six.finish(launcher, &operands, any_but_native)?;
                 Product { precision: Precision::Fma, ..*p }
@@ -203,7 +202,7 @@ impl fmt::Display for Plan {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}, or after a survey ", self.base)?;
         match &self.method {
-            Method::ThreeProducts(tiled) => f.write_str(tiled.kernel.name),
+            Method::ThreeProducts => f.write_str(wgmma::SCALED.kernel.name),
             Method::Residues(bytes) => write!(f, "residues on {bytes}"),
         }
     }

@@ -109,6 +109,17 @@ impl Expr {
         gradient.cast(wider)
     }
 
+    /// The tensor itself, if this only widens one and rounds it back. The gradient of a sum in mixed precision does.
+    pub(in crate::tensor) fn without_round_trip(self) -> Self {
+        let mut inner = &self;
+        while let Kind::Apply(Op::Cast(dtype), _, arguments) = &inner.0.kind
+            && common(*dtype, self.dtype()) == *dtype
+        {
+            inner = &arguments[0];
+        }
+        if inner.as_tensor().is_some() && inner.dtype() == self.dtype() { inner.clone() } else { self }
+    }
+
     /// The gradient of each tensor in it that a tape follows, from its own `gradient`. It has no gather. `stored` has its values, if
     /// a tensor does.
     pub(in crate::tensor) fn pulled_back(&self, gradient: Self, stored: Option<&Self>) -> Vec<(Tensor, Self)> {

@@ -64,7 +64,7 @@ impl Flow<'_> {
         if !summed.is_empty() {
             gradient = gradient.sum(Axes::from(&summed[..]).keep())?.into();
         }
-        let gradient = gradient.cast(view.dtype);
+        let gradient = gradient.cast(view.dtype).without_round_trip();
         let gradient = gradient.as_tensor().cloned().map_or_else(|| defer(&gradient), Ok)?;
         let gradient = gradient.at(Shape::from_elem(0, extra))?;
         self.adjoints[place.variable].add(&self.variables[place.variable], view, gradient)

@@ -2,11 +2,12 @@
 
 use super::{Pass, Problem};
 use crate::device::grid;
-use crate::fast;
 use crate::math::Real;
 use crate::tile::{self, Half, Memory, PerColumn, PerRow, RegisterTile, Stored};
+use crate::{fast, thread};
 
-/// The queries of a stage, for the keys' kernel.
+/// The positions of a stage, for the queries' kernel and for the keys'.
+const KEYS: usize = 64;
 const QUERIES: usize = 64;
 
 impl Problem {
@@ -22,10 +23,10 @@ impl Problem {
     }
 }
 
-/// A block keeps its queries, and so many `KEYS` at a time stream past them.
+/// A block keeps its queries, and the keys and values stream past them.
 #[inline(always)]
-pub(super) unsafe fn queries<T: Half + Stored, const SIZE: usize, const ROWS: usize, const KEYS: usize>(p: &Problem) {
-    let part = p.part(ROWS, Pass::Queries);
+pub(super) unsafe fn queries<T: Half + Stored, const SIZE: usize, const ROWS: usize>(p: &Problem) {
+    let part = p.part(thread::block_idx_x(), ROWS, Pass::Queries);
     let head = [part.batch, part.head];
     let q = p.input::<T>(0, head);
     let k = p.input::<T>(1, p.head_of_keys(part));
@@ -68,7 +69,7 @@ pub(super) unsafe fn queries<T: Half + Stored, const SIZE: usize, const ROWS: us
 /// a key.
 #[inline(always)]
 pub(super) unsafe fn keys_and_values<T: Half + Stored, const SIZE: usize, const ROWS: usize>(p: &Problem) {
-    let part = p.part(ROWS, Pass::KeysAndValues);
+    let part = p.part(thread::block_idx_x(), ROWS, Pass::KeysAndValues);
     let k = p.input::<T>(1, [part.batch, part.head]);
     let v = p.input::<T>(2, [part.batch, part.head]);
     let scale = p.exponent_scale();
@@ -91,15 +92,14 @@ pub(super) unsafe fn keys_and_values<T: Half + Stored, const SIZE: usize, const 
     let mut ahead = of_queries(&steps);
     let (keys, values) = own.wait();
 
-    let first_row = tile::rows_of_warpgroup().start;
-    let has_keys = part.first + first_row < p.keys();
     let mut of_keys = RegisterTile::<SIZE>::zeros();
     let mut of_values = RegisterTile::<SIZE>::zeros();
     while let (Some((queries, gradients)), Some((_, first))) = (pipeline.next_stage(), steps.next()) {
         let (logarithms, deltas) = core::mem::replace(&mut ahead, of_queries(&steps));
         // A column sees the rows up to so many past its own index.
         let reach = (first as i64 + i64::from(p.lead) - part.first as i64).min(ROWS as i64) as i32;
-        if !has_keys || reach + QUERIES as i32 <= first_row as i32 {
+        let first_row = tile::rows_of_warpgroup().start;
+        if part.first + first_row >= p.keys() || reach + QUERIES as i32 <= first_row as i32 {
             continue;
         }
         let mut scores = RegisterTile::<QUERIES>::product(keys, queries.t());
@@ -150,8 +150,8 @@ impl Steps {
     fn new(p: &Problem, head_of_keys: u32, first_key: usize) -> Self {
         // The last query sees every key, so this is before the end.
         let first = (first_key as i64 - i64::from(p.lead)).max(0) as u32 / QUERIES as u32 * QUERIES as u32;
-        let first_head = head_of_keys * p.group();
-        Self { heads: first_head..first_head + p.group(), queries: first..p.queries() as u32, next: first }
+        let first_head = head_of_keys * p.group.value;
+        Self { heads: first_head..first_head + p.group.value, queries: first..p.queries() as u32, next: first }
     }
 }
 
@@ -172,5 +172,3 @@ impl Iterator for Steps {
         Some(step)
     }
 }
-
-impl core::iter::FusedIterator for Steps {}

@@ -11,10 +11,10 @@ use core::f32::consts::LOG2_E;
 
 use super::Kernel;
 use crate::device::memory::Global;
-use crate::math::DType;
+use crate::math::{DType, SmallDivisor};
 use crate::tile::stack::Stack;
 use crate::tile::{self, Half, MatrixInput, MatrixOutput, RegisterTile, Stored};
-use crate::{bf16, f16, thread};
+use crate::{bf16, f16};
 
 /// The most queries or keys.
 pub const MAX_LENGTH: usize = 1 << 30;
@@ -39,6 +39,11 @@ pub struct Problem {
     pub scale: f32,
     /// Query i sees the keys up to i + `lead`.
     pub lead: i32,
+    /// The parts of a head, each of which has as many positions as a block takes, and the heads of the first output.
+    pub parts: SmallDivisor,
+    pub heads: SmallDivisor,
+    /// The heads of queries that share one of keys and values.
+    pub group: SmallDivisor,
 }
 
 /// Which kernel.
@@ -52,30 +57,31 @@ pub enum Pass {
 /// A kernel takes at most so much shared memory with one stage.
 pub const LEAST_SHARED_BYTES: u32 = 96 << 10;
 
+/// Whether Hopper's forward kernel for heads of this `size` may have fewer blocks than parts. Three warpgroups have no registers
+/// to spare for that.
+pub const fn can_stay(size: usize) -> bool {
+    size == 128
+}
+
 /// For f16 or bf16, and a `size` of 64 or 128. A block takes half as many positions as it has threads.
-/// Heads of 64 leave the registers for a third warpgroup.
-pub fn kernel(pass: Pass, dtype: DType, size: usize, variant: usize) -> Kernel<Problem> {
+///
+/// Heads of 64 leave the registers for a third warpgroup. For the keys that holds only on Hopper, whose factors need no registers.
+pub fn kernel(pass: Pass, dtype: DType, size: usize, is_hopper: bool) -> Kernel<Problem> {
     macro_rules! instances {
         ($T:ty, $SIZE:literal, $ROWS:literal: $forward:ident $queries:ident $keys:ident) => {
             match pass {
                 Pass::Forward => entry!($forward(Problem) = forward::run::<$T, $SIZE, $ROWS>, 2 * $ROWS, 1),
-                Pass::Queries => entry!($queries(Problem) = backward::queries::<$T, $SIZE, $ROWS, 64>, 2 * $ROWS, 1),
-                Pass::KeysAndValues => {
-                    entry!($keys(Problem) = backward::keys_and_values::<$T, $SIZE, $ROWS>, 2 * $ROWS, 1)
-                }
+                Pass::Queries => entry!($queries(Problem) = backward::queries::<$T, $SIZE, $ROWS>, 2 * $ROWS, 1),
+                Pass::KeysAndValues if is_hopper => entry!(
+                    target_feature = "sm_90a": $keys(Problem) = backward::keys_and_values::<$T, $SIZE, $ROWS>, 2 * $ROWS, 1
+                ),
+                Pass::KeysAndValues => entry!(
+                    not(target_feature = "sm_90a"): $keys(Problem) = backward::keys_and_values::<$T, $SIZE, 128>, 256, 1
+                ),
             }
         };
     }
     match (dtype, size) {
-        (DType::BF16, 64) if variant == 1 => match pass {
-            Pass::Forward => entry!(attention_forward_bf16_64_b(Problem) = forward::run::<bf16, 64, 128>, 256, 1),
-            Pass::Queries => {
-                entry!(attention_queries_bf16_64_b(Problem) = backward::queries::<bf16, 64, 128, 128>, 256, 1)
-            }
-            Pass::KeysAndValues => {
-                entry!(attention_keys_bf16_64_b(Problem) = backward::keys_and_values::<bf16, 64, 128>, 256, 1)
-            }
-        },
         (DType::F16, 64) => {
             instances!(f16, 64, 192: attention_forward_f16_64 attention_queries_f16_64 attention_keys_f16_64)
         }
@@ -122,15 +128,9 @@ impl Problem {
         self.inputs[1].shape[2] as usize
     }
 
-    /// The heads of queries that share one of keys and values.
-    #[inline(always)]
-    fn group(&self) -> u32 {
-        self.inputs[0].shape[1] / self.inputs[1].shape[1].max(1)
-    }
-
     #[inline(always)]
     fn head_of_keys(&self, part: Part) -> [usize; 2] {
-        [part.batch, (part.head as u32 / self.group().max(1)) as usize]
+        [part.batch, self.group.divide(part.head as u32).0 as usize]
     }
 
     /// The factor that turns a score into a power of two.
@@ -139,20 +139,14 @@ impl Problem {
         self.scale * LOG2_E
     }
 
-    /// This block's `rows` positions of the first output. A head's blocks are neighbours, so they find its data in the L2 cache.
-    /// Those with the most work under a causal mask come first.
+    /// The `rows` positions of the first output that have this `number`. A head's parts are neighbours, so they find its data in the
+    /// L2 cache. Those with the most work under a causal mask come first.
     #[inline(always)]
-    fn part(&self, rows: usize, pass: Pass) -> Part {
-        let [_, heads, length, _] = self.outputs[0].shape;
-        let parts = length.div_ceil(rows as u32).max(1);
-        let heads = heads.max(1);
-        let block = thread::block_idx_x();
-        let index = if pass == Pass::KeysAndValues { block % parts } else { parts - 1 - block % parts };
-        Part {
-            batch: (block / parts / heads) as usize,
-            head: (block / parts % heads) as usize,
-            first: index as usize * rows,
-        }
+    fn part(&self, number: u32, rows: usize, pass: Pass) -> Part {
+        let (rest, index) = self.parts.divide(number);
+        let (batch, head) = self.heads.divide(rest);
+        let index = if pass == Pass::KeysAndValues { index } else { self.parts.value - 1 - index };
+        Part { batch: batch as usize, head: head as usize, first: index as usize * rows }
     }
 
     /// The place of a head's query in `array`, which has an f32 for each.
@@ -181,7 +175,7 @@ impl Problem {
         let rest = self.keys().saturating_sub(first);
         let existing = if rest < 64 { (1 << rest) - 1 } else { u64::MAX };
         let word = (batch * self.keys().next_multiple_of(MASK_ALIGNMENT) + first) / 64;
-        existing & Global::at(self.mask).offset(word as i64).read_or(self.mask != 0, u64::MAX)
+        existing & Global::at(self.mask).offset(word as i64).read_or((self.mask != 0) & (rest > 0), u64::MAX)
     }
 
     /// Gives −∞ to the scores that do not count. The rows are the queries of `part`, and the columns the keys from `first` on.

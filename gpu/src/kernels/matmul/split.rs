@@ -18,6 +18,7 @@ use crate::device::computed_here;
 use crate::device::convert::{f16_to_f32, pair_to_bf16, pair_to_f16};
 use crate::device::memory::Global;
 use crate::math::Real;
+use crate::warp;
 
 /// For three parts both operands are multiplied by 2²⁴, which makes every part of every subnormal a normal bf16 number.
 pub(super) const SCALE: f32 = (1 << 24) as f32;
@@ -105,7 +106,7 @@ impl<const ROWS: usize> Share<'_, ROWS> {
     /// Undoes the scaling for three parts, of `LEN` sums over `k`.
     ///
     /// A sum is not finite if it met an infinity, a NaN, or a value too large to scale. Those are computed again with plain
-    /// f32 arithmetic, and so come out as they would without the split.
+    /// f32 arithmetic, and so come out as they would without the split. The whole warp must call it.
     #[inline(always)]
     pub unsafe fn finish_six_products<const LEN: usize>(&self, sums: &mut [f32], k: Range<u32>) {
         let mut probe = 0.0;
@@ -113,44 +114,58 @@ impl<const ROWS: usize> Share<'_, ROWS> {
             *sum *= 1.0 / (SCALE * SCALE);
             probe += *sum;
         }
-        if !probe.is_finite() {
+        if warp::any(!probe.is_finite()) {
             let plain = self.plain_sums::<LEN>(k);
             (0..LEN).for_each(|i| sums[i] = if sums[i].is_finite() { sums[i] } else { plain[i] });
         }
     }
 
-    /// All the sums at once, straight from global memory. That reads each value once, and keeps many loads in flight.
+    /// All the warp's sums at once, straight from global memory. Each four lanes load four values of k of the same rows and
+    /// columns, and the lanes then pass them round.
     #[inline(always)]
     unsafe fn plain_sums<const LEN: usize>(&self, k: Range<u32>) -> [f32; LEN] {
+        const QUAD: u32 = 4;
+        const MOST_BLOCKS: usize = 16;
         let p = self.problem;
+        let lane = warp::lane_id();
+        let own_col = self.col(0) - lane % QUAD * 2 + lane / QUAD;
         let mut sums = [0f32; LEN];
-        for k in k {
-            let mut a = [0f32; ROWS];
-            unrolled!(ROWS, |row| a[row] = self.value_of_a(self.row(row), k));
+        let mut first = k.start;
+        while first < k.end {
+            let own_k = first + lane % QUAD;
+            let mut of_a = [0f32; ROWS];
+            unrolled!(ROWS, |row| of_a[row] = self.value_of_a(self.row(row), own_k, own_k < k.end));
             // Otherwise each column's address would take registers throughout the loop.
-            let stride = computed_here(p.b.row_stride);
-            let cols = computed_here(p.c.n.saturating_sub(self.col(0)).into()) as u32;
-            let first: Global<f32> = p.b.at(self.batch, self.col(0), k);
-            for col in 0..LEN / ROWS {
-                let distance = self.col(col) - self.col(0);
-                let b = first.offset(i64::from(distance) * stride).read_or_zero(distance < cols);
-                for row in 0..ROWS {
-                    sums[Self::index(row, col)] = a[row].fma(b, sums[Self::index(row, col)]);
+            let stride = computed_here(8 * p.b.row_stride);
+            let cols = if own_k < k.end { p.c.n.saturating_sub(own_col) } else { 0 };
+            let source: Global<f32> = p.b.at(self.batch, own_col, own_k);
+            let mut of_b = [0f32; MOST_BLOCKS];
+            for block in 0..LEN / ROWS / 2 {
+                of_b[block] = source.offset(block as i64 * stride).read_or_zero(8 * (block as u32) < cols);
+            }
+            for turn in 0..computed_here(QUAD.into()) as u32 {
+                let a: [f32; ROWS] = from_fn(|row| warp::shuffle(of_a[row], lane / QUAD * QUAD + turn));
+                for col in 0..LEN / ROWS {
+                    let b = warp::shuffle(of_b[col / 2], (lane % QUAD * 2 + col as u32 % 2) * QUAD + turn);
+                    for row in 0..ROWS {
+                        sums[Self::index(row, col)] = a[row].fma(b, sums[Self::index(row, col)]);
+                    }
                 }
             }
+            first += QUAD;
         }
         sums
     }
 
-    /// It is zero past the last row.
+    /// It is zero past the last row, and unless it is `wanted`.
     #[inline(always)]
-    unsafe fn value_of_a(&self, row: u32, k: u32) -> f32 {
+    unsafe fn value_of_a(&self, row: u32, k: u32, wanted: bool) -> f32 {
         let p = self.problem;
         let row = computed_here(row.into()) as u32;
         if p.gathers {
             let [pixel, tap] = if p.a.is_k_major() { [row, k] } else { [k, row] };
-            return p.patches.read(p.patches.pixel(self.batch, pixel), p.patches.tap(tap), row < p.c.m);
+            return p.patches.read(p.patches.pixel(self.batch, pixel), p.patches.tap(tap), wanted & (row < p.c.m));
         }
-        p.a.at(self.batch, row, k).read_or_zero(row < p.c.m)
+        p.a.at(self.batch, row, k).read_or_zero(wanted & (row < p.c.m))
     }
 }

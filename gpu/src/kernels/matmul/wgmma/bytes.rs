@@ -1,12 +1,13 @@
 //! The method for i8, whose sums are i32. The tensor cores read both operands from shared memory, and their lines must run along k.
 
+use super::channel::Channel;
 use super::pipeline::{Fragment, Method, Tiles, load_boxes};
-use super::ring::{Ring, Stage};
 use super::{BOX_BYTES, Bytes};
 use crate::device::tma::Cluster;
 use crate::device::wgmma::{self, Descriptor};
 use crate::kernels::matmul::schedule::Tile;
 use crate::kernels::matmul::{Geometry, Problem, epilogue};
+use crate::tile::ring::Stage;
 use crate::warp;
 
 impl Method for Bytes {
@@ -21,11 +22,11 @@ impl Method for Bytes {
     }
 
     #[inline(always)]
-    unsafe fn consume(p: &Problem, ring: &mut Ring, tiles: Tiles, warp: u32) {
+    unsafe fn consume(p: &Problem, channel: &mut Channel, tiles: Tiles, warp: u32) {
         let lane = warp::lane_id();
         let mut sums = [0; 128];
         for tile in tiles {
-            let last = ring.overlap(
+            let last = channel.overlap(
                 &tile,
                 #[inline(always)]
                 |stage, add| {
@@ -41,7 +42,7 @@ impl Method for Bytes {
             );
             wgmma::wait_for_groups::<0>();
             wgmma::settle_words(&mut sums);
-            ring.release(last);
+            channel.release(last);
             epilogue::store_integers::<Fragment<128>, 2>(&sums, p, &tile, [16 * warp + lane / 4, lane % 4 * 2]);
         }
     }

@@ -7,6 +7,8 @@
 #[cfg(any(target_feature = "sm_90a", not(target_arch = "nvptx64")))]
 mod bytes;
 #[cfg(any(target_feature = "sm_90a", not(target_arch = "nvptx64")))]
+mod channel;
+#[cfg(any(target_feature = "sm_90a", not(target_arch = "nvptx64")))]
 mod half;
 #[cfg(any(target_feature = "sm_90a", not(target_arch = "nvptx64")))]
 mod outbox;
@@ -14,14 +16,13 @@ mod outbox;
 mod pipeline;
 pub mod planes;
 #[cfg(any(target_feature = "sm_90a", not(target_arch = "nvptx64")))]
-mod ring;
-#[cfg(any(target_feature = "sm_90a", not(target_arch = "nvptx64")))]
 mod single;
 
 use core::marker::PhantomData;
 
 use super::{Geometry, Tiled};
-use crate::math::{Bf16, DType, F16};
+use crate::math::DType;
+use crate::{bf16, f16};
 
 /// Operands of 8 and 16 bits are loaded in boxes of so many lines, each of 128 bytes.
 pub const BOX_LINES: u32 = 64;
@@ -37,7 +38,7 @@ pub const fn single_box(k_major: bool) -> [u32; 2] {
 /// The most shared memory that a block can have.
 const SHARED_BYTES: u32 = 227 * 1024;
 /// Room for a full and an empty barrier per stage.
-const BARRIER_BYTES: u32 = 16 * MAX_STAGES;
+const BARRIER_BYTES: u32 = crate::tile::ring::BARRIER_BYTES * MAX_STAGES;
 const MAX_STAGES: u32 = 16;
 /// Each warp has two store boxes, and fills one while the other is read.
 const STAGING_BYTES: u32 = 2 * STORE_BOX[0] * STORE_BOX[1] * 2;
@@ -58,13 +59,12 @@ const fn geometry(groups: u32, cols: u32, depth: u32, registers: u32, stage_byte
     }
 }
 
-/// f16 or bf16: `GROUPS` warpgroups, each with 64 rows and `SUMS` sums per thread.
-struct Half<T, const GROUPS: u32, const SUMS: usize>(PhantomData<T>);
+/// f16 or bf16, in [tiles](crate::tile) of `ROWS` × `COLS`. A warpgroup has 64 of the rows.
+struct Half<T, const ROWS: usize, const COLS: usize>(PhantomData<T>);
 
-impl<T, const GROUPS: u32, const SUMS: usize> Half<T, GROUPS, SUMS> {
-    const COLS: u32 = 2 * SUMS as u32;
+impl<T, const ROWS: usize, const COLS: usize> Half<T, ROWS, COLS> {
     const GEOMETRY: Geometry =
-        geometry(GROUPS, Self::COLS, 64, SUMS as u32, (64 * GROUPS + Self::COLS) * 64 * 2, STAGING_BYTES);
+        geometry(ROWS as u32 / 64, COLS as u32, 64, COLS as u32 / 2, (ROWS + COLS) as u32 * 64 * 2, STAGING_BYTES);
 }
 
 /// i8: two warpgroups, each with 64 rows and 256 columns.
@@ -75,9 +75,9 @@ impl Bytes {
 }
 
 /// f32, split into so many `PARTS`: two warpgroups, each with 64 rows and `SUMS` sums per thread.
-struct Single<const PARTS: usize, const SUMS: usize, const AHEAD: bool = false>;
+struct Single<const PARTS: usize, const SUMS: usize>;
 
-impl<const PARTS: usize, const SUMS: usize, const AHEAD: bool> Single<PARTS, SUMS, AHEAD> {
+impl<const PARTS: usize, const SUMS: usize> Single<PARTS, SUMS> {
     const COLS: u32 = 2 * SUMS as u32;
     const A_BYTES: u32 = 128 * planes::DEPTH * 4;
     const B_BYTES: u32 = planes::tile_bytes(PARTS, Self::COLS);
@@ -86,10 +86,8 @@ impl<const PARTS: usize, const SUMS: usize, const AHEAD: bool> Single<PARTS, SUM
 }
 
 /// f32 in three products. It needs a survey.
-pub const SCALED: [Tiled; 2] = [
-    tiled!(target_feature = "sm_90a" => wgmma_scaled_128x128 = pipeline::run::<Single<2, 64>>, Single<2, 64>),
-    tiled!(target_feature = "sm_90a" => wgmma_scaled_128x128_ahead = pipeline::run::<Single<2, 64, true>>, Single<2, 64, true>),
-];
+pub const SCALED: Tiled =
+    tiled!(target_feature = "sm_90a" => wgmma_scaled_128x128 = pipeline::run::<Single<2, 64>>, Single<2, 64>);
 
 /// The kernels for `dtype`, largest tile first.
 pub fn kernels(dtype: DType) -> &'static [Tiled] {
@@ -100,24 +98,23 @@ pub fn kernels(dtype: DType) -> &'static [Tiled] {
     }
     match dtype {
         DType::F16 => kernels! {
-            wgmma_f16_128x256 = Half<F16, 2, 128>;
-            wgmma_f16_192x128 = Half<F16, 3, 64>;
-            wgmma_f16_128x128 = Half<F16, 2, 64>;
-            wgmma_f16_192x64 = Half<F16, 3, 32>;
-            wgmma_f16_64x128 = Half<F16, 1, 64>;
-            wgmma_f16_64x64 = Half<F16, 1, 32>;
+            wgmma_f16_128x256 = Half<f16, 128, 256>;
+            wgmma_f16_192x128 = Half<f16, 192, 128>;
+            wgmma_f16_128x128 = Half<f16, 128, 128>;
+            wgmma_f16_192x64 = Half<f16, 192, 64>;
+            wgmma_f16_64x128 = Half<f16, 64, 128>;
+            wgmma_f16_64x64 = Half<f16, 64, 64>;
         },
         DType::BF16 => kernels! {
-            wgmma_bf16_128x256 = Half<Bf16, 2, 128>;
-            wgmma_bf16_192x128 = Half<Bf16, 3, 64>;
-            wgmma_bf16_128x128 = Half<Bf16, 2, 64>;
-            wgmma_bf16_192x64 = Half<Bf16, 3, 32>;
-            wgmma_bf16_64x128 = Half<Bf16, 1, 64>;
-            wgmma_bf16_64x64 = Half<Bf16, 1, 32>;
+            wgmma_bf16_128x256 = Half<bf16, 128, 256>;
+            wgmma_bf16_192x128 = Half<bf16, 192, 128>;
+            wgmma_bf16_128x128 = Half<bf16, 128, 128>;
+            wgmma_bf16_192x64 = Half<bf16, 192, 64>;
+            wgmma_bf16_64x128 = Half<bf16, 64, 128>;
+            wgmma_bf16_64x64 = Half<bf16, 64, 64>;
         },
         DType::F32 => kernels! {
             wgmma_split_128x128 = Single<3, 64>;
-            wgmma_split_128x128_ahead = Single<3, 64, true>;
             wgmma_split_128x64 = Single<3, 32>;
             wgmma_split_128x32 = Single<3, 16>;
             wgmma_split_128x16 = Single<3, 8>;

@@ -12,8 +12,8 @@ use crate::device::{computed_here, wgmma};
 use crate::math::Element;
 use crate::warp;
 
-/// For a lane that has `SUMS` sums.
-pub(super) struct Outbox<const SUMS: usize> {
+/// For a tile of so many `COLS`.
+pub(super) struct Outbox<const COLS: usize> {
     /// For each box, a lane's registers of four 16 × 16 blocks. Only the first `LEN` boxes exist.
     boxes: [[[u32; 4]; 4]; 4],
     /// The next box to go, and the corner of the first.
@@ -22,8 +22,8 @@ pub(super) struct Outbox<const SUMS: usize> {
     staging: Shared<u8>,
 }
 
-impl<const SUMS: usize> Outbox<SUMS> {
-    const LEN: usize = SUMS / 32;
+impl<const COLS: usize> Outbox<COLS> {
+    const LEN: usize = COLS / 64;
 
     #[inline(always)]
     pub fn new(staging: Shared<u8>) -> Self {
@@ -32,7 +32,7 @@ impl<const SUMS: usize> Outbox<SUMS> {
 
     /// Takes a tile's sums, and sends them later if `wanted`. All earlier boxes must have gone.
     #[inline(always)]
-    pub unsafe fn fill<T: Element<Wide = f32>>(&mut self, sums: &[f32; SUMS], corner: [u32; 3], wanted: bool) {
+    pub unsafe fn fill<T: Element<Wide = f32>>(&mut self, sums: &[f32], corner: [u32; 3], wanted: bool) {
         let words = self.boxes.as_flattened_mut().as_flattened_mut();
         for i in 0..16 * Self::LEN {
             words[i] = transmute_copy(&T::narrow_pair([sums[2 * i], sums[2 * i + 1]]));

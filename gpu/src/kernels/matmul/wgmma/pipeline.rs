@@ -4,13 +4,14 @@
 //! tiles too, so the next tile's first stages arrive while this one's sums are stored. The blocks of a cluster take
 //! tiles one below the other: each loads a share of their common `B`, and TMA delivers it to all of them.
 
-use super::ring::{Ring, Stage};
+use super::channel::Channel;
 use super::{BOX_BYTES, BOX_LINES};
 use crate::device::tma::{self, Cluster, TensorMap};
 use crate::device::{grid, wgmma};
 use crate::kernels::matmul::epilogue::Layout;
 use crate::kernels::matmul::schedule::Tile;
 use crate::kernels::matmul::{Geometry, Matrix, Problem};
+use crate::tile::ring::Stage;
 use crate::{thread, warp};
 
 /// What differs between the dtypes.
@@ -30,17 +31,16 @@ pub(super) trait Method {
     unsafe fn load(p: &Problem, cluster: Cluster, tile: &Tile, step: u32, stage: Stage);
 
     /// Multiplies and stores one warp's 16 rows of each of the `tiles`.
-    unsafe fn consume(p: &Problem, ring: &mut Ring, tiles: Tiles, warp: u32);
+    unsafe fn consume(p: &Problem, channel: &mut Channel, tiles: Tiles, warp: u32);
 }
 
 #[inline(always)]
 pub(super) unsafe fn run<M: Method>(p: &Problem) {
-    let Geometry { rows, cols, threads, stage_bytes, other_bytes, .. } = M::TILE;
+    let Geometry { rows, cols, threads, .. } = M::TILE;
     let (warp, consumer_warps) = (warp::uniform(thread::thread_idx_x() / 32), rows / 16);
     let cluster = Cluster { size: p.cluster, rank: thread::block_idx_x() & (p.cluster - 1) };
-    let mut ring = Ring::new(cluster, p.stages, stage_bytes, other_bytes);
+    let mut channel = Channel::new(cluster, p.stages, M::TILE);
 
-    ring.init(thread::thread_idx_x(), consumer_warps);
     if warp == consumer_warps && warp::elect() {
         (0..M::MAPS).for_each(|map| TensorMap::parameter(map).prefetch());
     }
@@ -54,31 +54,31 @@ pub(super) unsafe fn run<M: Method>(p: &Problem) {
             if M::BUSY_PRODUCER { wgmma::shrink_registers::<56>() } else { wgmma::shrink_registers::<40>() }
         }
         if warp == consumer_warps && warp::elect() {
-            produce::<M>(p, &mut ring, tiles);
+            produce::<M>(p, &mut channel, tiles);
         }
     } else {
         if trades_registers {
             if M::BUSY_PRODUCER { wgmma::grow_registers::<224>() } else { wgmma::grow_registers::<232>() }
         }
-        M::consume(p, &mut ring, tiles, warp);
+        M::consume(p, &mut channel, tiles, warp);
         tma::wait_for_stores::<0>();
     }
 }
 
 /// Feeds the consumers: one thread refills each stage as it comes free.
 #[inline(always)]
-unsafe fn produce<M: Method>(p: &Problem, ring: &mut Ring, tiles: Tiles) {
+unsafe fn produce<M: Method>(p: &Problem, channel: &mut Channel, tiles: Tiles) {
     let mut backwards = false;
     for tile in tiles {
         for step in tile.steps.clone() {
             let step = if backwards { tile.steps.start + tile.steps.end - 1 - step } else { step };
-            let stage = ring.acquire_empty();
-            M::load(p, ring.cluster, &tile, step, stage);
+            let stage = channel.acquire_empty();
+            M::load(p, channel.cluster, &tile, step, stage);
         }
         backwards = M::ALTERNATES && !backwards;
     }
-    if ring.cluster.size > 1 {
-        ring.drain();
+    if channel.cluster.size > 1 {
+        channel.drain();
     }
 }
 

@@ -6,9 +6,9 @@
 use core::array::from_fn;
 
 use super::Single;
+use super::channel::Channel;
 use super::pipeline::{Fragment, Method, Tiles, coordinates, gather};
 use super::planes::{self, DEPTH};
-use super::ring::{Ring, Stage};
 use crate::device::computed_here;
 use crate::device::memory::{Global, Shared};
 use crate::device::tma::{self, Cluster, TensorMap};
@@ -18,6 +18,7 @@ use crate::kernels::matmul::schedule::Tile;
 use crate::kernels::matmul::split::{self, Share};
 use crate::kernels::matmul::{Geometry, Problem};
 use crate::math::{Bf16, F16};
+use crate::tile::ring::Stage;
 use crate::warp;
 
 /// An `A` whose lines run across k comes in four boxes of 32 rows.
@@ -26,7 +27,7 @@ const BOX_BYTES: u32 = 32 * DEPTH * 4;
 /// A lane's registers of `A` for one stage: by slice of 16 values of k, then by part.
 type Parts<const PARTS: usize> = [[[u32; 4]; PARTS]; 2];
 
-impl<const PARTS: usize, const SUMS: usize, const AHEAD: bool> Method for Single<PARTS, SUMS, AHEAD>
+impl<const PARTS: usize, const SUMS: usize> Method for Single<PARTS, SUMS>
 where
     [f32; SUMS]: Sums,
 {
@@ -54,7 +55,7 @@ where
     }
 
     #[inline(always)]
-    unsafe fn consume(p: &Problem, ring: &mut Ring, tiles: Tiles, warp: u32) {
+    unsafe fn consume(p: &Problem, channel: &mut Channel, tiles: Tiles, warp: u32) {
         // Half a warp reads shared memory at once. It takes every other row, which the swizzle puts in distinct banks.
         let (lane, group) = (warp::lane_id(), warp / 4);
         let [row, col] = [16 * warp + lane / 4 % 4 * 2 + lane / 16, lane % 4 * 2];
@@ -65,9 +66,9 @@ where
             let share = Share::<2> { problem: p, batch: tile.batch, corner: [tile.row + row, tile.col + col] };
             let scales = if PARTS == 3 { [split::SCALE; 2] } else { share.row_scales().map(|[scale, _]| scale) };
             let mut sums = if p.a.is_k_major() {
-                Self::multiply::<true>(ring, &tile, group, [row, col], scales)
+                Self::multiply::<true>(channel, &tile, group, [row, col], scales)
             } else {
-                Self::multiply::<false>(ring, &tile, group, [row, col], scales)
+                Self::multiply::<false>(channel, &tile, group, [row, col], scales)
             };
             if PARTS == 3 {
                 share.finish_six_products::<SUMS>(&mut sums, tile.k(DEPTH, p.k));
@@ -84,7 +85,7 @@ where
     }
 }
 
-impl<const PARTS: usize, const SUMS: usize, const AHEAD: bool> Single<PARTS, SUMS, AHEAD>
+impl<const PARTS: usize, const SUMS: usize> Single<PARTS, SUMS>
 where
     [f32; SUMS]: Sums,
 {
@@ -92,7 +93,7 @@ where
     /// these `scales`.
     #[inline(always)]
     unsafe fn multiply<const K_MAJOR: bool>(
-        ring: &mut Ring,
+        channel: &mut Channel,
         tile: &Tile,
         group: u32,
         corner: [u32; 2],
@@ -101,33 +102,8 @@ where
         let corner = corner.map(|index| computed_here(index.into()) as u32);
         let mut sums = [0.0; SUMS];
         let mut of_stage = [0.0; SUMS];
-        if AHEAD {
-            let mut stage = ring.acquire_full();
-            let mut next = split_a::<PARTS, K_MAJOR>(stage.data, corner, scales);
-            for step in tile.steps.clone() {
-                let current = stage;
-                // ptxas runs products one at a time if any writes to an operand fall between them. So this is a copy that it cannot see
-                // through: no tile has 2³¹ steps.
-                let mut a: Parts<PARTS> = from_fn(|i| from_fn(|j| from_fn(|r| next[i][j][r] ^ tile.steps.end >> 31)));
-                wgmma::settle_words(a.as_flattened_mut().as_flattened_mut());
-                // The warpgroups take turns: one has the tensor cores while the other adds.
-                wgmma::wait_for_turn(group);
-                Self::start_products(&mut of_stage, &a, current.data.offset(Self::A_BYTES));
-                wgmma::pass_turn(1 - group);
-                // The next stage is split while this one is multiplied. The last is split twice, which saves a branch.
-                if step + 1 < tile.steps.end {
-                    stage = ring.acquire_full();
-                }
-                next = split_a::<PARTS, K_MAJOR>(stage.data, corner, scales);
-                wgmma::settle_words(next.as_flattened_mut().as_flattened_mut());
-                wgmma::finish(&mut of_stage);
-                ring.release(current);
-                (0..SUMS).for_each(|i| sums[i] += of_stage[i]);
-            }
-            return sums;
-        }
         for _ in tile.steps.clone() {
-            let stage = ring.acquire_full();
+            let stage = channel.acquire_full();
             let mut a = split_a::<PARTS, K_MAJOR>(stage.data, corner, scales);
             wgmma::settle_words(a.as_flattened_mut().as_flattened_mut());
             // The warpgroups take turns: one has the tensor cores while the other adds and splits.
@@ -135,7 +111,7 @@ where
             Self::start_products(&mut of_stage, &a, stage.data.offset(Self::A_BYTES));
             wgmma::pass_turn(1 - group);
             wgmma::finish(&mut of_stage);
-            ring.release(stage);
+            channel.release(stage);
             (0..SUMS).for_each(|i| sums[i] += of_stage[i]);
         }
         sums

@@ -1,82 +1,52 @@
-//! The ring of stages between a block's producer and its consumers.
+//! The [ring of stages](Ring) between a block's producer and its consumers.
 //!
-//! Each stage has two barriers. `full` opens when the stage's bytes have arrived. `empty` opens when every consumer
-//! warp of the cluster is done with it, since a producer writes to its neighbour's stage as well as its own.
+//! A stage is empty only when the consumer warps of the whole cluster are done with it, since a producer writes to its neighbour's
+//! stage as well as its own.
 
 use super::BARRIER_BYTES;
 use crate::device::memory::Shared;
-use crate::device::tma::{Barrier, Cluster};
+use crate::device::tma::Cluster;
 use crate::device::wgmma;
+use crate::kernels::matmul::Geometry;
 use crate::kernels::matmul::schedule::Tile;
+use crate::tile::ring::{Ring, Stage};
 use crate::warp;
 
-#[derive(Clone, Copy)]
-pub(super) struct Stage {
-    pub data: Shared<u8>,
-    pub full: Barrier,
-}
-
-impl Stage {
-    #[inline(always)]
-    fn empty(self) -> Barrier {
-        Barrier(self.full.0.offset(1))
-    }
-}
-
-/// One thread's position in the ring.
-pub(super) struct Ring {
+pub(super) struct Channel {
     pub cluster: Cluster,
-    stages: u32,
+    ring: Ring,
     stage_bytes: u32,
-    barriers: Shared<u64>,
-    index: u32,
-    /// Flips with each lap.
-    parity: u32,
 }
 
-impl Ring {
-    /// The stages open shared memory, and the barriers are the last of the `other_bytes` after them.
+impl Channel {
+    /// Sets up the barriers. The stages open shared memory, and the barriers are the last of the other bytes after them.
     #[inline(always)]
-    pub fn new(cluster: Cluster, stages: u32, stage_bytes: u32, other_bytes: u32) -> Self {
-        let barriers = Shared::<u8>::start().offset(stages * stage_bytes + other_bytes - BARRIER_BYTES).cast();
-        Self { cluster, stages, stage_bytes, barriers, index: 0, parity: 0 }
+    pub unsafe fn new(cluster: Cluster, stages: u32, geometry: Geometry) -> Self {
+        let Geometry { rows, stage_bytes, other_bytes, .. } = geometry;
+        let start = Shared::<u8>::start().0;
+        let ring = Ring::new(stages, stage_bytes, start, start + stages * stage_bytes + other_bytes - BARRIER_BYTES);
+        ring.init(rows / 16 * cluster.size);
+        Self { cluster, ring, stage_bytes }
     }
 
     /// The shared memory after the stages.
     #[inline(always)]
     pub fn end(&self) -> Shared<u8> {
-        self.stage(self.stages).data
+        Shared::at(self.ring.address_of(self.ring.stages))
     }
 
+    /// The next stage, once the lap before is done with it.
     #[inline(always)]
-    pub fn stage(&self, index: u32) -> Stage {
-        Stage { data: Shared::start().offset(index * self.stage_bytes), full: Barrier(self.barriers.offset(2 * index)) }
-    }
-
-    /// Sets up the barriers of stage `index`, if there is one.
-    #[inline(always)]
-    pub unsafe fn init(&self, index: u32, consumer_warps: u32) {
-        if index < self.stages {
-            self.stage(index).full.init(1);
-            self.stage(index).empty().init(consumer_warps * self.cluster.size);
-            Barrier::publish();
-        }
-    }
-
-    /// The next stage, and the parity of the lap that it is in.
-    #[inline(always)]
-    fn advance(&mut self) -> (Stage, u32) {
-        let next = (self.stage(self.index), self.parity);
-        let wraps = self.index + 1 == self.stages;
-        (self.index, self.parity) = (if wraps { 0 } else { self.index + 1 }, self.parity ^ u32::from(wraps));
-        next
+    unsafe fn next_empty(&mut self) -> Stage {
+        let stage = self.ring.take();
+        stage.empty().wait(stage.parity ^ 1);
+        stage
     }
 
     /// For the producer: waits for the next stage to be free. All its bytes must then be sent.
     #[inline(always)]
     pub unsafe fn acquire_empty(&mut self) -> Stage {
-        let (stage, parity) = self.advance();
-        stage.empty().wait(parity ^ 1);
+        let stage = self.next_empty();
         stage.full.expect(self.stage_bytes);
         stage
     }
@@ -84,17 +54,16 @@ impl Ring {
     /// For the producer: waits until no consumer will signal this block again, after which it may exit.
     #[inline(always)]
     pub unsafe fn drain(&mut self) {
-        for _ in 0..self.stages {
-            let (stage, parity) = self.advance();
-            stage.empty().wait(parity ^ 1);
+        for _ in 0..self.ring.stages {
+            self.next_empty();
         }
     }
 
     /// For a consumer warp: waits for the next stage's data.
     #[inline(always)]
     pub unsafe fn acquire_full(&mut self) -> Stage {
-        let (stage, parity) = self.advance();
-        stage.full.wait(parity);
+        let stage = self.ring.take();
+        stage.wait();
         stage
     }
 
@@ -124,7 +93,7 @@ impl Ring {
         // The schedule has no empty tile. If the loop could be skipped, the compilers of CUDA 12.0 and 12.1 would run the products
         // one at a time.
         core::hint::assert_unchecked(tile.steps.start < tile.steps.end);
-        let mut previous = self.stage(0);
+        let mut previous = self.ring.stage(0);
         for step in tile.steps.clone() {
             let stage = self.acquire_full();
             start(stage, step > tile.steps.start);
