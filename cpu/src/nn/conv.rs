@@ -103,7 +103,7 @@ impl Conv2d {
                 return Tensor::zeros(shape, images.dtype(), images.device());
             }
             let result = self.on_tape(Role::Result, [images, filters], || {
-                if depthwise::suits(filter_shape, self.groups) {
+                if depthwise::suits([four_axes("the images", images)?, filter_shape, shape]) {
                     return depthwise::forward(images, filters, walks);
                 }
                 in_working_dtype([images, filters], |images, filters| {
@@ -179,7 +179,7 @@ impl Conv2d {
             if count == 0 {
                 return Tensor::zeros([count, channels, size[0], size[1]], filters.dtype(), filters.device());
             }
-            if depthwise::suits(filter_shape, self.groups) {
+            if depthwise::suits([[count, channels, size[0], size[1]], filter_shape, shape]) {
                 return depthwise::input_gradient(size, filters, gradient, walks);
             }
             let filters = spread_where_strided(filters, &mut walks)?;
@@ -221,7 +221,7 @@ impl Conv2d {
             if count == 0 {
                 return Tensor::zeros(filter_shape, images.dtype(), images.device());
             }
-            if depthwise::suits(filter_shape, self.groups) {
+            if depthwise::suits([image_shape, filter_shape, shape]) {
                 return depthwise::filter_gradient(images, gradient, walks);
             }
             let each = outputs / self.groups;

@@ -13,9 +13,13 @@ use crate::{Result, Tensor};
 
 const CHANNELS_FIRST: [usize; 4] = [0, 3, 1, 2];
 
-/// Whether filters of this shape, in so many `groups`, take these kernels. A larger window could outlast a display's watchdog.
-pub(super) fn suits([filters, channels, lines, columns]: [usize; 4], groups: usize) -> bool {
-    groups > 1 && filters == groups && channels == 1 && lines * columns <= 1024
+/// Whether a convolution of these shapes takes these kernels. They count packets in 31 bits, and a larger window could outlast a
+/// display's watchdog.
+pub(super) fn suits([images, filters, result]: [[usize; 4]; 3]) -> bool {
+    let [count, channels, ..] = images;
+    let pixels = (images[2] * images[3]).max(result[2] * result[3]).saturating_mul(count);
+    let is_depthwise = channels > 1 && filters[..2] == [channels, 1];
+    is_depthwise && filters[2] * filters[3] <= 1024 && pixels.saturating_mul(channels) < 1 << 31
 }
 
 fn lanes(like: &Tensor) -> usize {
@@ -36,8 +40,8 @@ fn in_packets(images: &Tensor) -> Result<Tensor> {
     Ok(padded)
 }
 
-fn divisor(value: usize) -> Divisor {
-    Divisor::new(value as u64)
+fn divisor(value: usize) -> SmallDivisor {
+    SmallDivisor::new(value as u32)
 }
 
 /// `pixels` are [in packets](in_packets).
@@ -45,13 +49,13 @@ fn windows(pixels: &View, walks: [Walk; 2], spacing: [isize; 2]) -> Windows {
     Windows {
         images: pixels.address,
         size: [pixels.shape[1] as u32, pixels.shape[2] as u32],
-        packets: divisor(pixels.shape[3] * pixels.dtype.size() / PACKET as usize),
+        packets: Divisor::new((pixels.shape[3] * pixels.dtype.size()) as u64 / u64::from(PACKET)),
         windows: walks.map(|walk| divisor(walk.windows)),
         taps: walks.map(|walk| walk.taps as u32),
         origin: walks.map(|walk| walk.origin as i32),
         step: walks.map(|walk| walk.step as i32),
         dilation: walks.map(|walk| walk.dilation as i32),
-        spacing: spacing.map(|spacing| SmallDivisor::new(spacing as u32)),
+        spacing: spacing.map(|spacing| divisor(spacing as usize)),
     }
 }
 
@@ -120,8 +124,8 @@ pub(super) fn filter_gradient(images: &Tensor, gradient: &Tensor, walks: [Walk; 
             gradient: operands.read(&gradient).address,
             sums: operands.fresh(&sums).address,
             tap_runs: tap_runs.map(divisor),
-            lines: lines as u64,
-            lines_per_part: lines_per_part as u64,
+            lines: lines as u32,
+            lines_per_part: lines_per_part as u32,
             count: (parts * items_per_part) as u64,
         };
         // SAFETY: all three are in packets on this device, and the kernel keeps within the images.

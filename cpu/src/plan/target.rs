@@ -62,7 +62,7 @@ impl Generation {
     }
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Target {
     pub tier: Tier,
     /// The compute capability, as in 86.

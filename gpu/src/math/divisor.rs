@@ -31,7 +31,7 @@ impl Divisor {
 }
 
 /// A [`Divisor`] in 32 bits, which takes a third of the instructions.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(C)]
 pub struct SmallDivisor {
     pub value: u32,

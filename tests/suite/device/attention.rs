@@ -75,8 +75,8 @@ impl Case {
         [output, dq, dk, dv]
     }
 
-    /// Checks it, and gives the results.
-    fn check(&self, placement: Placement, device: &Device) -> Result<Vec<Vec<f64>>> {
+    /// Checks the results, and that a second run gives the same bits.
+    fn check(&self, placement: Placement, device: &Device) -> Result {
         let Self { dtype, batch, heads, lengths, sizes, .. } = *self;
         let mut random = Random::new(3);
         let samples = [(0, 0), (1, 0), (1, 1), (0, 1)].map(|(side, size)| {
@@ -95,7 +95,6 @@ impl Case {
         let tolerance = 2.0 * epsilon(dtype) + 100.0 * epsilon(if dtype == DType::F64 { dtype } else { DType::F32 });
         let floor = if dtype == DType::F16 { 1e-5 } else { 1e-30 };
         let results = [("output", attended.output(), &g), ("dq", &dq, &q), ("dk", &dk, &k), ("dv", &dv, &v)];
-        let mut all = Vec::new();
         for ((name, got, like), exact) in
             results.into_iter().zip(self.exact([&q, &k, &v, &g].map(|own| &own.values[..])))
         {
@@ -107,9 +106,15 @@ impl Case {
                     "{name}[{index}] is {got}, not {exact} ± {bound}: {self:?}"
                 );
             }
-            all.push(got);
         }
-        Ok(all)
+        if device.kind() != DeviceKind::Emulator {
+            let again = options.forward(&q.view, &k.view, &v.view, self.is_masked.then_some(&mask))?;
+            let gradients = again.gradients(&g.view)?;
+            for (second, (name, first, _)) in [again.output()].into_iter().chain(&gradients).zip(results) {
+                assert_same(&download(second)?, &download(first)?, name);
+            }
+        }
+        Ok(())
     }
 }
 
@@ -139,6 +144,8 @@ fn halves_of_64_and_128_match_f64(device: &Device) -> Result {
         (DType::BF16, 64, 1, [1, 1], [200, 270], true, false, Placement::Aligned(false)),
         (DType::F16, 128, 1, [2, 1], [70, 130], false, false, Placement::Any),
         (DType::BF16, 128, 2, [1, 1], [140, 66], true, true, Placement::Aligned(false)),
+        // Each of Hopper's blocks takes several parts here.
+        (DType::BF16, 128, scaled(device, [1, 1, 30]), [5, 1], [130, 70], true, false, Placement::Aligned(false)),
         (DType::F16, 64, 1, [2, 2], [1, 200], true, true, Placement::Aligned(true)),
     ];
     for (dtype, size, batch, heads, lengths, causal, is_masked, placement) in cases {
@@ -192,7 +199,7 @@ fn long_sequences_are_right_and_repeatable(device: &Device) -> Result {
                 is_masked: causal,
                 scale: 0.2,
             };
-            assert!(case.check(Placement::Aligned(false), device)? == case.check(Placement::Aligned(false), device)?);
+            case.check(Placement::Aligned(false), device)?;
         }
     }
     Ok(())

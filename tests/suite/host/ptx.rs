@@ -238,13 +238,10 @@ fn no_barrier_is_duplicated() -> Result {
             ["gemv", _] => 2 * (lanes + 1),
             ["rows", _] | ["columns", "single"] => 2,
             // Without TMA, each of its two pipelines has a barrier for a ring of one stage, and one for any ring.
-            ["attention", _] => {
-                if tier == Arch::Sm90a {
-                    2
-                } else {
-                    3
-                }
-            }
+            // The forward pass takes its first stage apart from the others.
+            ["attention", _] if tier == Arch::Sm90a => 2,
+            ["attention", "forward"] => 3 + 2,
+            ["attention", _] => 3,
             ["columns", _] => 1,
             ["softmax", _] => 2 * 2,
             ["mma", "f64"] if name.ends_with("32x32") => 1,

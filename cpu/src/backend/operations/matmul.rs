@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use crate::backend::{Queue, host};
-use crate::plan::matmul::{MAX_WORKSPACE, Plan, Product};
+use crate::plan::matmul::{MAX_WORKSPACE, Plan, Product, memo};
 use crate::{ErrorKind, Result, plan};
 
 operation!(for Product, |product, queue| launch(&product, queue), host: host::multiply(&product));
@@ -29,7 +29,7 @@ fn launch(product: &Product, queue: Queue) -> Result<()> {
 
 /// The plans that together compute `product`. None takes more workspace than [`MAX_WORKSPACE`], or a quarter of the free memory.
 pub(crate) fn plans(product: &Product, queue: Queue) -> Result<SmallVec<[Plan; 1]>> {
-    let unlimited = plans_within(u64::MAX, product, queue);
+    let unlimited = memo::unlimited_plans(product, &queue.target());
     if unlimited.iter().all(|plan| plan.fits(MAX_WORKSPACE)) {
         return Ok(unlimited);
     }

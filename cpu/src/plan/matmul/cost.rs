@@ -51,8 +51,8 @@ fn step_cycles(plan: &Plan, target: &Target, load: f64) -> f64 {
     let shared_part = f64::from(cols) / f64::from(rows + cols) * (1.0 - 1.0 / plan.cluster as f64);
     let cache = f64::from(stage_bytes) * (1.0 - shared_part) * load * if twice { 2.0 } else { 1.0 } / CACHE_RATE;
     // TMA takes longer over a box that lies mostly outside its matrix.
-    let is_outside =
-        plan.family == Family::Wgmma && p.dtype != DType::F32 && (2 * p.m <= rows.into() || 2 * p.n <= cols.into());
+    let has_few_rows = 2 * p.m <= rows.into() && plan.box_lines_of_a() == wgmma::BOX_LINES;
+    let is_outside = plan.family == Family::Wgmma && p.size() == 2 && (has_few_rows || 2 * p.n <= cols.into());
     let link = f64::from(stage_bytes) / LINK_RATE * if is_outside { 1.35 } else { 1.0 };
     // Reading the cache also takes power from the arithmetic.
     arithmetic.max(cache).max(link * if plan.cluster > 1 { 0.9 } else { 1.0 }) + 0.03 * cache

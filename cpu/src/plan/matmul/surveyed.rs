@@ -113,8 +113,8 @@ impl Plan {
             Method::ThreeProducts => {
                 let six = self.base.for_product(Product { batch: 1, ..*p });
                 let faster = if p.k < FEWEST_TERMS { six } else { six.with_kernel(wgmma::SCALED) };
-                // Data that fail pay for the survey and gain nothing, so it counts twice.
-                cost::microseconds(&faster, target) + 2.0 * passes(4, 4.0 * values)
+                // Data that fail pay for the survey and gain nothing, so it counts for more.
+                cost::microseconds(&faster, target) + 1.4 * passes(4, 4.0 * values)
             }
             Method::Residues(bytes) => {
                 let parts = p.k.div_ceil(MAX_DEPTH.into());

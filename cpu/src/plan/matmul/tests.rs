@@ -1,5 +1,7 @@
 //! The planner's choices for GPUs that the test machine need not have.
 
+use ironwarp_gpu::kernels::matmul::Matrix;
+use ironwarp_gpu::math::DType;
 use rand::rngs::SmallRng;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
@@ -195,4 +197,44 @@ fn panels_cover_any_product_within_every_limit() {
         }
         assert_eq!(results, batch * m * n, "{shape:?}");
     }
+}
+
+#[test]
+fn a_survey_comes_first_only_where_it_pays() {
+    for (dtype, side, target, method) in [
+        (DType::F32, 4096, H100, Some("wgmma_scaled")),
+        (DType::F32, 1024, H100, None),
+        (DType::F32, 4096, A100, None),
+        (DType::F64, 4096, H100, Some("residues on i8_wgmma")),
+        (DType::F64, 1024, H100, None),
+        (DType::F64, 512, RTX_4090, Some("residues on i8_mma")),
+        (DType::F64, 4096, V100, None),
+    ] {
+        let choice = choice(&cube(dtype, side), &target);
+        assert!(method.map_or(!choice.contains("survey"), |method| choice.contains(method)), "{target:?}: {choice}");
+    }
+    assert!(!choice(&Product { precision: Precision::Fma, ..cube(DType::F64, 4096) }, &RTX_4090).contains("survey"));
+}
+
+#[test]
+fn residues_keep_to_the_workspace_that_they_are_given() {
+    for workspace in [16 << 30, MAX_WORKSPACE, 0] {
+        let plans = panels(&cube(DType::F64, 16384), &H100, workspace);
+        assert!(plans.iter().all(|plan| plan.workspace() <= workspace));
+        assert_eq!(plans.len() == 1, workspace != MAX_WORKSPACE, "{workspace}");
+    }
+}
+
+#[test]
+fn other_cards_get_their_own_tensor_core_kernels() {
+    assert_choice(&cube(DType::F16, 4096), &T4, &["wmma_f16"]);
+    assert_choice(&cube(DType::BF16, 4096), &RTX_4090, &["mma_bf16_128x256_shallow"]);
+}
+
+#[test]
+fn a_short_last_round_gets_smaller_tiles() {
+    let plans = panels(&product(DType::BF16, [1, 2048, 11008, 4096], [false; 2]), &H100, MAX_WORKSPACE);
+    assert!(
+        matches!(&plans[..], [head, tail] if head.to_string().contains("128x256") && !tail.to_string().contains("128x256"))
+    );
 }

@@ -229,6 +229,23 @@ impl Plan {
         self.product.batch * self.splits() * self.tiles()[0] * self.tiles()[1]
     }
 
+    /// TMA is slow over a box that lies mostly outside its matrix. So the box of an `A` with few rows is short, where it is the only one.
+    pub(super) fn box_lines_of_a(&self) -> u32 {
+        let p = &self.product;
+        let is_one_box = self.family == Family::Wgmma && self.tiled.geometry.rows == wgmma::BOX_LINES;
+        let is_stored_by_rows = p.patches.is_none() && !self.repack[0] && p.a.is_k_major();
+        if is_one_box && is_stored_by_rows {
+            p.m.next_multiple_of(8).min(wgmma::BOX_LINES.into()) as u32
+        } else {
+            wgmma::BOX_LINES
+        }
+    }
+
+    /// The same plan for a product that differs from its own original only in its scales, and in addresses that are aligned alike.
+    pub fn for_original(&self, original: &Product) -> Self {
+        Self { product: if self.swapped { original.swapped() } else { *original }, ..*self }
+    }
+
     pub(super) fn has_planes(&self) -> bool {
         self.family == Family::Wgmma && self.product.dtype == DType::F32
     }
@@ -338,6 +355,7 @@ impl Plan {
             schedule: Schedule::new(p.batch as u32, tiles, band_rows, steps, self.steps_per_split as u32),
             k: p.k as u32,
             stages,
+            arriving_bytes: geometry.stage_bytes - 128 * (wgmma::BOX_LINES - self.box_lines_of_a()),
             cluster,
             planes,
             gate,
@@ -352,7 +370,7 @@ impl Plan {
         let launch = |maps: &[TensorMap]| launcher.launch(self.tiled.kernel, grid, problem, maps);
         let of_a = |box_shape| patches::map(p, geometry.rows).unwrap_or_else(|| p.map(a, [p.m, p.k], box_shape));
         let boxes = [128 / p.size() as u32, wgmma::BOX_LINES];
-        let factors = || [of_a(boxes), p.map(b, [p.n, p.k], boxes)];
+        let factors = || [of_a([boxes[0], self.box_lines_of_a()]), p.map(b, [p.n, p.k], boxes)];
         if self.family != Family::Wgmma {
             launch(&[])
         } else if self.has_planes() {

@@ -46,83 +46,96 @@ impl Softmax {
     }
 }
 
-/// The part that this block takes in a `round`, if any. Every other round runs backwards over the blocks, which evens out their work
-/// under a causal mask.
-#[inline(always)]
-fn part_of_round<const SIZE: usize, const ROWS: usize>(p: &Problem, round: u32) -> Option<Part> {
-    if cfg!(all(target_arch = "nvptx64", not(target_feature = "sm_90a"))) || !can_stay(SIZE) {
-        return if round == 0 { Some(p.part(thread::block_idx_x(), ROWS, Pass::Forward)) } else { None };
+/// The parts that a block takes. Every other round runs backwards over the blocks, which evens out their work under a causal mask.
+#[derive(Clone, Copy)]
+struct Rounds<'a, const SIZE: usize, const ROWS: usize> {
+    problem: &'a Problem,
+    next: u32,
+}
+
+impl<const SIZE: usize, const ROWS: usize> Rounds<'_, SIZE, ROWS> {
+    const MAY_BE_SEVERAL: bool = can_stay(SIZE) && cfg!(any(target_feature = "sm_90a", not(target_arch = "nvptx64")));
+
+    #[inline(always)]
+    fn all_parts(&self) -> u32 {
+        self.problem.outputs[0].shape[0] * self.problem.heads.value * self.problem.parts.value
     }
-    let blocks = thread::grid_dim_x();
-    let place = if round.is_multiple_of(2) { thread::block_idx_x() } else { blocks - 1 - thread::block_idx_x() };
-    let number = round * blocks + place;
-    if number < all_parts(p) { Some(p.part(number, ROWS, Pass::Forward)) } else { None }
+
+    #[inline(always)]
+    fn are_several(&self) -> bool {
+        Self::MAY_BE_SEVERAL && thread::grid_dim_x() < self.all_parts()
+    }
 }
 
-#[inline(always)]
-fn all_parts(p: &Problem) -> u32 {
-    p.outputs[0].shape[0] * p.heads.value * p.parts.value
-}
+impl<const SIZE: usize, const ROWS: usize> Iterator for Rounds<'_, SIZE, ROWS> {
+    /// A part, and its steps over the keys. It has one stage more than that.
+    type Item = (Part, u32);
 
-/// A part has one stage more than this.
-#[inline(always)]
-fn steps_of<const ROWS: usize>(p: &Problem, part: Part) -> u32 {
-    p.keys_seen(part.first + ROWS).div_ceil(KEYS) as u32
+    #[inline(always)]
+    fn next(&mut self) -> Option<Self::Item> {
+        let round = self.next;
+        self.next += 1;
+        let blocks = thread::grid_dim_x();
+        let place = if round.is_multiple_of(2) { thread::block_idx_x() } else { blocks - 1 - thread::block_idx_x() };
+        let number = if Self::MAY_BE_SEVERAL { round * blocks + place } else { thread::block_idx_x() };
+        if round > 0 && !(Self::MAY_BE_SEVERAL && number < self.all_parts()) {
+            return None;
+        }
+        let part = self.problem.part(number, ROWS, Pass::Forward);
+        Some((part, self.problem.keys_seen(part.first + ROWS).div_ceil(KEYS) as u32))
+    }
 }
 
 #[inline(always)]
 pub(super) unsafe fn run<T: Half + Stored, const SIZE: usize, const ROWS: usize>(p: &Problem) {
-    let mut round_of_queries = 0;
-    let loads_of_queries = iter::from_fn(inlined_closure!(move || {
-        let part = part_of_round::<SIZE, ROWS>(p, round_of_queries)?;
-        round_of_queries += 1;
-        Some(p.input::<T>(0, [part.batch, part.head]).tile::<ROWS, SIZE>([part.first, 0]))
-    }));
-    let mut round_of_keys = 0;
-    let mut next_step = 0;
+    let mut rounds = Rounds::<SIZE, ROWS> { problem: p, next: 0 };
+    let loads_of_queries = rounds.map(inlined_closure!(|(part, _): (Part, u32)| p
+        .input::<T>(0, [part.batch, part.head])
+        .tile::<ROWS, SIZE>([part.first, 0])));
+
+    // The loads run ahead of the products, so they keep their own place: a head, its steps, and the next stage.
+    let mut ahead = rounds;
+    let mut place = ([0u32; 2], 0u32, 1u32);
     let loads_of_keys = iter::from_fn(inlined_closure!(move || {
-        let part = part_of_round::<SIZE, ROWS>(p, round_of_keys)?;
-        let steps = steps_of::<ROWS>(p, part);
+        if place.2 > place.1 {
+            let (part, steps) = ahead.next()?;
+            place = (p.head_of_keys(part).map(|index| index as u32), steps, 0);
+        }
+        let (head, steps, stage) = place;
+        place.2 += 1;
         // The first stage has no values and the last no keys. A tile past the end reads nothing.
         let tile = inlined_closure!(|input: usize, step: u32| {
             let first = if step < steps { step as usize * KEYS } else { p.keys() };
-            p.input::<T>(input, p.head_of_keys(part)).tile::<KEYS, SIZE>([first, 0])
+            p.input::<T>(input, head.map(|index| index as usize)).tile::<KEYS, SIZE>([first, 0])
         });
-        let loads = (tile(1, next_step), tile(2, next_step.wrapping_sub(1)));
-        round_of_keys += u32::from(next_step == steps);
-        next_step = if next_step == steps { 0 } else { next_step + 1 };
-        Some(loads)
+        Some((tile(1, stage), tile(2, stage.wrapping_sub(1))))
     }));
     grid::wait_for_earlier_kernels();
 
     let mut memory = Memory::new();
-    let takes_several = thread::grid_dim_x() < all_parts(p);
-    let mut of_queries = memory.pipeline_of(if takes_several { 2 } else { 1 }, loads_of_queries);
+    let mut of_queries = memory.pipeline_of(if rounds.are_several() { 2 } else { 1 }, loads_of_queries);
     let mut of_keys = memory.pipeline(loads_of_keys);
-    let mut round = 0;
-    while let (Some(queries), Some(part)) = (of_queries.next_stage(), part_of_round::<SIZE, ROWS>(p, round)) {
+    while let Some((part, steps)) = rounds.next()
+        && let Some(queries) = of_queries.next_stage()
+    {
         let own_steps = p.keys_seen_by_warpgroup(part).div_ceil(KEYS) as u32;
         let mut softmax = Softmax::new(p.exponent_scale());
         let mut sums = RegisterTile::<SIZE>::zeros();
-        let mut weights = RegisterTile::<KEYS>::zeros().rounded::<T>();
-        for step in 0..steps_of::<ROWS>(p, part) + 1 {
+        let Some((keys, _)) = of_keys.next_stage() else { break };
+        let mut weights = softmax.weigh(p.masked(RegisterTile::product(queries, keys.t()), part, 0)).0.rounded::<T>();
+        for step in 1..steps + 1 {
             let Some((keys, values)) = of_keys.next_stage() else { break };
             if step < own_steps {
-                let scores = p.masked(RegisterTile::<KEYS>::product(queries, keys.t()), part, step as usize * KEYS);
-                if step == 0 {
-                    weights = softmax.weigh(scores).0.rounded();
-                } else {
-                    let (next, shrink) =
-                        sums.add_product_while(&weights, values, inlined_closure!(|| softmax.weigh(scores)));
-                    sums = sums.zip_rows(shrink, |sum, shrink| sum * shrink);
-                    weights = next.rounded();
-                }
+                let scores = p.masked(RegisterTile::product(queries, keys.t()), part, step as usize * KEYS);
+                let (next, shrink) =
+                    sums.add_product_while(&weights, values, inlined_closure!(|| softmax.weigh(scores)));
+                sums = sums.zip_rows(shrink, |sum, shrink| sum * shrink);
+                weights = next.rounded();
             } else if step == own_steps {
                 sums.add_product(&weights, values);
             }
         }
         store::<T, SIZE>(p, part, sums, softmax);
-        round += 1;
     }
 }
 

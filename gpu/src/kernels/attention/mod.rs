@@ -104,12 +104,15 @@ struct Part {
 }
 
 impl Problem {
+    /// The stack must have this batch and head.
     #[inline(always)]
     unsafe fn input<T: Half>(&self, index: usize, [batch, head]: [usize; 2]) -> MatrixInput<'_, T> {
         #[cfg(any(target_feature = "sm_90a", not(target_arch = "nvptx64")))]
         let map = crate::device::tma::TensorMap::parameter(index as u64).0;
         #[cfg(all(target_arch = "nvptx64", not(target_feature = "sm_90a")))]
         let map = 0;
+        let [batches, heads, ..] = self.inputs[index].shape;
+        core::hint::assert_unchecked(batch < batches as usize && head < heads as usize);
         MatrixInput::new(map, self.inputs[index]).at([batch, head])
     }
 

@@ -43,7 +43,7 @@ use super::Kernel;
 use crate::device::memory::Global;
 
 /// A batch of matrices in global memory. Strides count elements.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(C)]
 pub struct Matrix {
     pub address: u64,
@@ -83,6 +83,8 @@ pub struct Problem {
     pub k: u32,
     /// Hopper only: the length of the ring of stages in shared memory.
     pub stages: u32,
+    /// Hopper only: the bytes that arrive in each. They are fewer than it has room for if the box of `A` is short.
+    pub arriving_bytes: u32,
     /// Hopper only: how many blocks, one below the other, share each tile of `B`.
     pub cluster: u32,
     /// Hopper's split method only: where [`wgmma::planes`] put the parts of `B`.

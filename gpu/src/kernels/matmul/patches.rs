@@ -5,7 +5,7 @@ use crate::math::SmallDivisor;
 
 /// A row for each *pixel* at which a window is put: by image, line and column. A column for each *tap* of the window: by
 /// line, column and channel. Pairs give the vertical value first. What lies outside the images is zero.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(C)]
 pub struct Patches {
     pub address: u64,

@@ -1,6 +1,6 @@
 //! Convolutions in which each channel has a filter of its own. They are bound by memory, and tensor cores would multiply mostly zeros.
 //!
-//! Everything is dense, with the channels last and in whole packets. A thread has one packet of channels, and takes a few
+//! Everything is dense, with the channels last and in whole packets, of which there are fewer than 2³¹. A thread has one packet of channels, and takes a few
 //! neighbouring windows and taps at a time. Where windows and taps are one pixel apart, it loads each of their pixels once.
 
 use core::array::from_fn;
@@ -28,14 +28,14 @@ fn add_products<T: Element>(sums: &mut Lanes<T>, a: &Lanes<T>, b: &Lanes<T>) {
 pub struct Windows {
     pub images: u64,
     pub size: [u32; 2],
-    /// The packets of a pixel.
-    pub packets: Divisor,
-    pub windows: [Divisor; 2],
+    pub windows: [SmallDivisor; 2],
     pub taps: [u32; 2],
     pub origin: [i32; 2],
     pub step: [i32; 2],
     pub dilation: [i32; 2],
     pub spacing: [SmallDivisor; 2],
+    /// The packets of a pixel.
+    pub packets: Divisor,
 }
 
 impl Windows {
@@ -47,21 +47,25 @@ impl Windows {
         (pixel, (spaced >= 0) & (rest == 0) & (pixel < self.size[axis]))
     }
 
-    /// A packet of the first pixel in a line of the dense images at `address`, which have `width` pixels in each.
+    /// A packet of a pixel, by its number among all those of the dense images at `address`.
     #[inline(always)]
-    fn line<T: Element>(&self, address: u64, [line, width, packet]: [u64; 3]) -> Global<T::Packet> {
-        Global::at(address).offset((line * width * self.packets.value + packet) as i64)
+    fn packet<T: Element>(&self, address: u64, pixel: u32, packet: u32) -> Global<T::Packet> {
+        Global::at(address).offset(pixel.wrapping_mul(self.packets.value as u32).wrapping_add(packet).into())
     }
 
-    /// Calls `visit` with the numbers of a window and a tap, counted from `first`, and the values where they meet in a `line`.
+    /// Calls `visit` with the numbers of a window and a tap, counted from `first`, and the values where they meet. The
+    /// `line` is that of all the images.
     #[inline(always)]
     unsafe fn for_each_meeting<T: Element>(
         &self,
-        line: Global<T::Packet>,
+        [line, packet]: [u32; 2],
         [first_window, first_tap]: [u32; 2],
         mut visit: impl FnMut(usize, usize, &Lanes<T>),
     ) {
-        let read = |x: u32, wanted: bool| line.offset(i64::from(x) * self.packets.value as i64).read_or_zero(wanted);
+        let first_pixel = line.wrapping_mul(self.size[1]);
+        let read = |x: u32, wanted: bool| {
+            self.packet::<T>(self.images, first_pixel.wrapping_add(x), packet).read_or_zero(wanted)
+        };
         let has_tap = |tap: usize| first_tap + (tap as u32) < self.taps[1];
         if (self.step[1] == 1) & (self.dilation[1] == 1) & (self.spacing[1].value == 1) & has_tap(TAPS - 1) {
             let first = (first_window + first_tap).wrapping_add_signed(self.origin[1]);
@@ -100,7 +104,7 @@ pub struct Depthwise {
     pub filters: u64,
     pub result: u64,
     /// The runs of a line.
-    pub runs: Divisor,
+    pub runs: SmallDivisor,
     pub count: u64,
 }
 
@@ -113,39 +117,35 @@ impl Items for Depthwise {
     #[inline(always)]
     unsafe fn work<T: Element>(&self, index: u64) {
         let p = &self.from;
-        let packets = p.packets.value as i64;
-        let (rest, packet) = p.packets.divide(index);
+        let (rest, packet) = p.packets.divide_small(index as u32);
         let (result_line, run) = self.runs.divide(rest);
         let (image, down) = p.windows[0].divide(result_line);
-        let first = run as u32 * RUN as u32;
+        let first = run * RUN as u32;
 
         let mut sums: [Lanes<T>; RUN] = [[Real::ZERO; _]; _];
         let mut tap = [0, 0];
         while tap[0] < p.taps[0] {
-            let (y, exists) = p.position(0, down as u32, tap[0]);
+            let (y, exists) = p.position(0, down, tap[0]);
             if exists {
-                let filter = p.line::<T>(self.filters, [tap[0].into(), p.taps[1].into(), packet]);
-                let weights: [Lanes<T>; TAPS] = from_fn(|i| {
+                let weights: [T::Packet; TAPS] = from_fn(|i| {
                     let x = tap[1] + i as u32;
-                    widened::<T>(filter.offset(i64::from(x) * packets).read_or_zero(x < p.taps[1]))
+                    p.packet::<T>(self.filters, tap[0] * p.taps[1] + x, packet).read_or_zero(x < p.taps[1])
                 });
-                let line =
-                    p.line::<T>(p.images, [image * u64::from(p.size[0]) + u64::from(y), p.size[1].into(), packet]);
                 p.for_each_meeting::<T>(
-                    line,
+                    [image * p.size[0] + y, packet],
                     [first, tap[1]],
                     #[inline(always)]
-                    |window, tap, values| add_products::<T>(&mut sums[window], values, &weights[tap]),
+                    |window, tap, values| add_products::<T>(&mut sums[window], values, &widened::<T>(weights[tap])),
                 );
             }
             let next = tap[1] + TAPS as u32;
             tap = if next < p.taps[1] { [tap[0], next] } else { [tap[0] + 1, 0] };
         }
 
-        let line = p.line::<T>(self.result, [result_line, p.windows[1].value, packet]);
         unrolled!(RUN, |i| {
-            let x = u64::from(first) + i as u64;
-            line.offset(x as i64 * packets).write_if(x < p.windows[1].value, narrowed::<T>(sums[i]));
+            let x = first + i as u32;
+            p.packet::<T>(self.result, result_line * p.windows[1].value + x, packet)
+                .write_if(x < p.windows[1].value, narrowed::<T>(sums[i]));
         });
     }
 
@@ -162,10 +162,10 @@ pub struct Correlate {
     /// Unrounded: by part, line, column and channel.
     pub sums: u64,
     /// The lines of the window, and the runs of taps in each.
-    pub tap_runs: [Divisor; 2],
+    pub tap_runs: [SmallDivisor; 2],
     /// The lines of windows in all images, and in a part.
-    pub lines: u64,
-    pub lines_per_part: u64,
+    pub lines: u32,
+    pub lines_per_part: u32,
     pub count: u64,
 }
 
@@ -178,32 +178,31 @@ impl Items for Correlate {
     #[inline(always)]
     unsafe fn work<T: Element>(&self, index: u64) {
         let p = &self.from;
-        let packets = p.packets.value as i64;
-        let (rest, packet) = p.packets.divide(index);
+        let (rest, packet) = p.packets.divide_small(index as u32);
         let (filter_line, tap_run) = self.tap_runs[1].divide(rest);
         let (part, tap_line) = self.tap_runs[0].divide(filter_line);
-        let first_tap = tap_run as u32 * TAPS as u32;
-        let width = p.windows[1].value as u32;
+        let first_tap = tap_run * TAPS as u32;
+        let width = p.windows[1].value;
 
         let mut sums: [Lanes<T>; TAPS] = [[Real::ZERO; _]; _];
         for own_line in part * self.lines_per_part..self.lines.min((part + 1) * self.lines_per_part) {
             let (image, down) = p.windows[0].divide(own_line);
-            let (y, exists) = p.position(0, down as u32, tap_line as u32);
-            let line = p.line::<T>(p.images, [image * u64::from(p.size[0]) + u64::from(y), p.size[1].into(), packet]);
-            let of_windows = p.line::<T>(self.gradient, [own_line, width.into(), packet]);
+            let (y, exists) = p.position(0, down, tap_line);
             let mut first = if exists { 0 } else { width };
             while first < width {
                 let has_window = |window: usize| first + (window as u32) < width;
-                let gradients: [Lanes<T>; RUN] = from_fn(|i| {
-                    widened::<T>(of_windows.offset((i64::from(first) + i as i64) * packets).read_or_zero(has_window(i)))
+                // These are widened only as they are used, so that the pixels' loads need not wait for them.
+                let gradients: [T::Packet; RUN] = from_fn(|i| {
+                    p.packet::<T>(self.gradient, own_line * width + first + i as u32, packet)
+                        .read_or_zero(has_window(i))
                 });
                 p.for_each_meeting::<T>(
-                    line,
+                    [image * p.size[0] + y, packet],
                     [first, first_tap],
                     #[inline(always)]
                     |window, tap, values| {
                         if has_window(window) {
-                            add_products::<T>(&mut sums[tap], values, &gradients[window]);
+                            add_products::<T>(&mut sums[tap], values, &widened::<T>(gradients[window]));
                         }
                     },
                 );
@@ -214,8 +213,8 @@ impl Items for Correlate {
         unrolled!(TAPS, |tap| {
             let x = first_tap + tap as u32;
             if x < p.taps[1] {
-                let pixel = filter_line * u64::from(p.taps[1]) + u64::from(x);
-                write_wide::<T>(self.sums, pixel * p.packets.value + packet, sums[tap]);
+                let pixel = u64::from(filter_line) * u64::from(p.taps[1]) + u64::from(x);
+                write_wide::<T>(self.sums, pixel * p.packets.value + u64::from(packet), sums[tap]);
             }
         });
     }

@@ -3,30 +3,43 @@
 //! A stage is empty only when the consumer warps of the whole cluster are done with it, since a producer writes to its neighbour's
 //! stage as well as its own.
 
-use super::BARRIER_BYTES;
-use crate::device::memory::Shared;
-use crate::device::tma::Cluster;
+use super::{BARRIER_BYTES, BOX_BYTES};
+use crate::device::memory::{PACKET, Shared};
+use crate::device::tma::{self, Cluster};
 use crate::device::wgmma;
-use crate::kernels::matmul::Geometry;
 use crate::kernels::matmul::schedule::Tile;
+use crate::kernels::matmul::{Geometry, Problem};
 use crate::tile::ring::{Ring, Stage};
-use crate::warp;
+use crate::{thread, warp};
 
 pub(super) struct Channel {
     pub cluster: Cluster,
     ring: Ring,
-    stage_bytes: u32,
+    arriving_bytes: u32,
 }
 
 impl Channel {
     /// Sets up the barriers. The stages open shared memory, and the barriers are the last of the other bytes after them.
     #[inline(always)]
-    pub unsafe fn new(cluster: Cluster, stages: u32, geometry: Geometry) -> Self {
+    pub unsafe fn new(cluster: Cluster, p: &Problem, geometry: Geometry) -> Self {
+        let Problem { stages, arriving_bytes, .. } = *p;
         let Geometry { rows, stage_bytes, other_bytes, .. } = geometry;
         let start = Shared::<u8>::start().0;
         let ring = Ring::new(stages, stage_bytes, start, start + stages * stage_bytes + other_bytes - BARRIER_BYTES);
         ring.init(rows / 16 * cluster.size);
-        Self { cluster, ring, stage_bytes }
+        Self { cluster, ring, arriving_bytes }
+    }
+
+    /// Writes zeros to each stage's first box, for a launch whose copies fill only its first rows. A barrier must follow.
+    #[inline(always)]
+    pub unsafe fn clear_boxes_of_a(&self) {
+        let per_box = BOX_BYTES / PACKET;
+        let mut packet = thread::thread_idx_x();
+        while packet < self.ring.stages * per_box {
+            Shared::at(self.ring.address_of(packet / per_box)).offset(packet % per_box).write([0u32; 4]);
+            packet += thread::block_dim_x();
+        }
+        tma::publish_writes();
     }
 
     /// The shared memory after the stages.
@@ -47,7 +60,7 @@ impl Channel {
     #[inline(always)]
     pub unsafe fn acquire_empty(&mut self) -> Stage {
         let stage = self.next_empty();
-        stage.full.expect(self.stage_bytes);
+        stage.full.expect(self.arriving_bytes);
         stage
     }
 

@@ -39,7 +39,10 @@ pub(super) unsafe fn run<M: Method>(p: &Problem) {
     let Geometry { rows, cols, threads, .. } = M::TILE;
     let (warp, consumer_warps) = (warp::uniform(thread::thread_idx_x() / 32), rows / 16);
     let cluster = Cluster { size: p.cluster, rank: thread::block_idx_x() & (p.cluster - 1) };
-    let mut channel = Channel::new(cluster, p.stages, M::TILE);
+    let mut channel = Channel::new(cluster, p, M::TILE);
+    if size_of::<M::Value>() == 2 && rows == BOX_LINES && p.arriving_bytes < M::TILE.stage_bytes {
+        channel.clear_boxes_of_a();
+    }
 
     if warp == consumer_warps && warp::elect() {
         (0..M::MAPS).for_each(|map| TensorMap::parameter(map).prefetch());
