@@ -176,13 +176,17 @@ def race(
     for got in first_losses:
         expected = float(their_step())
         assert abs(got - expected) < 0.01 * expected, (name, got, expected)
-    print(f"{name}: {own_bytes / 2**30:.1f} GiB, and eager PyTorch {(used_bytes() - before) / 2**30:.1f} GiB")
+    # Only a process's first model starts with empty pools of memory, so only that row's figures mean anything.
+    memory = f"{own_bytes / 2**30:.1f} GiB, and eager PyTorch {(used_bytes() - before) / 2**30:.1f} GiB"
+    note = None if results.rows else memory
     peers: dict[str, Step] = {"eager PyTorch": their_step} if compiles else {}
     peers["torch.compile" if compiles else "PyTorch"] = their_graph(
         partial(their_step, torch.compile(losses[1])) if compiles else their_step
     )
     for peer, work in peers.items():
-        results.add("training steps", f"{name}, beside {peer}", own, {peer: seconds(work, torch.cuda.synchronize)})
+        results.add(
+            name.split(",")[0], f"{name}, beside {peer}", own, {peer: seconds(work, torch.cuda.synchronize)}, note=note
+        )
     torch.cuda.empty_cache()
 
 

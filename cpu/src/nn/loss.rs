@@ -161,9 +161,7 @@ fn surprises(logits: &Tensor, labels: &Tensor) -> Result<[Expr; 2]> {
     let last = logits.ndim() - 1;
     let classes = logits.shape()[last];
     let paused = tape::Pause::new();
-    // The largest logit stays apart from the sum's logarithm, which would otherwise be rounded at its size.
-    let peaks = logits.widened().max(Axes::from(last).keep())?;
-    let totals = (logits.widened() - &peaks).exp().sum(Axes::from(last).keep())?.log().eval()?;
+    let [peaks, totals] = super::logits::peaks_and_totals(logits)?;
     let is_class = labels.greater_equal(0) & labels.less(classes as i64);
     let picked = logits.taken_along(&labels.to_dtype(DType::I64)?, last)?;
     let losses = is_class.where_(&peaks - picked + &totals, f64::NAN).eval()?;
@@ -175,8 +173,7 @@ fn surprises(logits: &Tensor, labels: &Tensor) -> Result<[Expr; 2]> {
             let [logits, labels, peaks, totals] = saved.each_ref().map(Saved::get);
             let of_losses = flow.take(0)?.map_or(0.into(), Expr::from);
             let of_totals = flow.take(1)?.map_or(of_losses.clone(), |own| own + &of_losses);
-            let is_label = labels.equal(Expr::positions([classes], labels.device()));
-            flow.give(0, of_totals * (logits.widened() - peaks - totals).exp() - is_label.where_(of_losses, 0))
+            flow.give(0, super::logits::gradient([&logits, &labels, &peaks, &totals], of_totals, of_losses)?)
         })?;
     }
     Ok([losses.into(), totals + peaks])

@@ -28,6 +28,7 @@ mod depthwise;
 mod functions;
 mod idx;
 mod layers;
+mod logits;
 mod loss;
 mod network;
 mod norm;
@@ -36,6 +37,7 @@ mod partition;
 mod patches;
 mod pool;
 mod rbm;
+mod rows;
 mod standardize;
 mod weights;
 

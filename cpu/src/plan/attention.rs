@@ -29,18 +29,7 @@ pub(crate) fn launch(
     let [parts, heads, group] = [parts, heads, group].map(SmallDivisor::new);
     let problem = Problem { parts, heads, group, ..problem };
 
-    let mut blocks = u64::from(batches) * u64::from(heads.value) * u64::from(parts.value);
-    // Blocks that stay hide each part's start, which matters if it has few keys. They need Hopper's shared memory.
-    let most: u32 = std::env::var("IW_V").map_or(2048, |v| v.parse().unwrap());
-    let is_short = problem.inputs[1].shape[2] <= most;
-    if pass == Pass::Forward
-        && target.tier == Tier::Sm90a
-        && attention::can_stay(size as usize)
-        && is_short
-        && blocks < 1 << 30
-    {
-        blocks = blocks.min(target.multiprocessors.into());
-    }
+    let blocks = u64::from(batches) * u64::from(heads.value) * u64::from(parts.value);
     let grid = Grid { shared_bytes: target.shared_bytes, ..Grid::of(blocks) };
     super::log(format_args!("{}: {blocks} blocks", kernel.name));
     let maps = problem.inputs.map(|stack| tensor_map(&stack, dtype));

@@ -178,6 +178,19 @@ impl<T: Copy> Global<T> {
         }
     }
 
+    /// Starts bringing the value to the L2 cache.
+    ///
+    /// # Safety
+    /// It must lie in an allocation.
+    #[inline(always)]
+    #[track_caller]
+    pub unsafe fn prefetch(self) {
+        on! {
+            gpu: asm!("prefetch.global.L2 [{}];", in(reg64) self.0),
+            host: _ = self.on_host(),
+        }
+    }
+
     /// # Safety
     /// The value must be writable and aligned to its size, and no other thread may use it meanwhile.
     #[inline(always)]

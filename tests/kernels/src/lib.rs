@@ -205,3 +205,17 @@ pub fn speak(x: &[f32], big: u64) {
         print!("{:-^300}\n", Some(true).is_some());
     }
 }
+
+/// [`histogram`], with the loop of a CUDA C kernel.
+#[kernel]
+pub fn histogram_by_index(counts: &[Atomic<u32>], bytes: &[u8]) {
+    let bins = shared_array![u32; 256];
+    let own = thread::index_in_block();
+    bins.set(own, 0);
+    thread::sync_threads();
+    for i in (thread::index()..bytes.len()).step_by(thread::count()) {
+        bins.atomic(bytes[i].into()).fetch_add(1);
+    }
+    thread::sync_threads();
+    counts[own].fetch_add(bins.get(own));
+}

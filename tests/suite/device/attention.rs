@@ -144,8 +144,6 @@ fn halves_of_64_and_128_match_f64(device: &Device) -> Result {
         (DType::BF16, 64, 1, [1, 1], [200, 270], true, false, Placement::Aligned(false)),
         (DType::F16, 128, 1, [2, 1], [70, 130], false, false, Placement::Any),
         (DType::BF16, 128, 2, [1, 1], [140, 66], true, true, Placement::Aligned(false)),
-        // Each of Hopper's blocks takes several parts here.
-        (DType::BF16, 128, scaled(device, [1, 1, 30]), [5, 1], [130, 70], true, false, Placement::Aligned(false)),
         (DType::F16, 64, 1, [2, 2], [1, 200], true, true, Placement::Aligned(true)),
     ];
     for (dtype, size, batch, heads, lengths, causal, is_masked, placement) in cases {

@@ -86,6 +86,9 @@ fn atomics_count_every_thread(device: &Device) -> Result {
     bytes.iter().for_each(|&byte| expected[usize::from(byte)] += 1);
     kernels::histogram::launch(module.grid(2, 256), InOut(&mut counts), In(&bytes))?;
     assert_eq!(counts, expected);
+    counts.fill(1);
+    kernels::histogram_by_index::launch(module.grid(2, 256), InOut(&mut counts), In(&bytes))?;
+    assert_eq!(counts, expected);
 
     let (mut u, mut i, mut long, mut f, mut d) = ([0, !0, 0, 0, 0, 0, 0], [0; 3], [0; 3], [0.0; 3], [0.0; 2]);
     let grid = module.grid(9, 111);

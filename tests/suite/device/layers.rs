@@ -14,6 +14,7 @@ pub const TESTS: DeviceTests = named![
     layers_match_finite_differences,
     losses_match_finite_differences,
     rows_of_any_length_are_normalised_as_in_f64,
+    the_cross_entropy_of_halves_is_that_of_f64,
     bf16_has_the_gradients_of_f32,
     a_recorded_step_trains_as_the_plain_one_does,
     misfits_are_refused,
@@ -195,6 +196,30 @@ fn rows_of_any_length_are_normalised_as_in_f64(device: &Device) -> Result {
                 let limit = 8.0 * epsilon(dtype) * exact.iter().fold(0.0, |most, value| value.abs().max(most));
                 assert!(got.iter().zip(&exact).all(|(got, exact)| (got - exact).abs() <= limit), "{len} of {dtype}");
             }
+        }
+    }
+    Ok(())
+}
+
+fn the_cross_entropy_of_halves_is_that_of_f64(device: &Device) -> Result {
+    let mut random = Random::new(8);
+    for (classes, dtype, smoothing) in [(8, DType::F16, 0.1), (1000, DType::BF16, 0.0), (20_000, DType::BF16, 0.0)] {
+        let mut values = Vec::from_iter(random.values(3 * classes, dtype).iter().map(|value| 8.0 * value));
+        if smoothing == 0.0 {
+            values[..16].fill(f64::NEG_INFINITY);
+        }
+        let results = |dtype: DType, device: &Device| -> Result<(f64, Vec<f64>)> {
+            let logits = upload(&values, &[3, classes], dtype, device)?;
+            let labels = Tensor::from_slice(&[classes as i32 - 1, -100, 3], [3], device)?;
+            let loss = |logits: &Tensor| CrossEntropy::new().ignore(-100).smoothing(smoothing).of(logits, &labels);
+            let (loss, gradient) = ironwarp::grad::value_and_grad(&logits, loss)?;
+            Ok((loss.item()?, download(&gradient)?))
+        };
+        let (loss, gradient) = results(dtype, device)?;
+        let (exact_loss, exact_gradient) = results(DType::F64, &Device::cpu())?;
+        assert!((loss / exact_loss - 1.0).abs() < 1e-6, "{loss}, not {exact_loss}");
+        for (got, exact) in gradient.iter().zip(exact_gradient) {
+            assert!((got - exact).abs() <= epsilon(dtype) * (exact.abs() + smoothing) + 1e-30, "{got}, not {exact}");
         }
     }
     Ok(())

@@ -12,6 +12,7 @@ pub const TESTS: DeviceTests = named![
     every_kernel_is_right_in_every_order,
     every_kernel_reuses_its_stages,
     blocks_that_take_many_tiles_are_right,
+    a_few_rows_times_a_wide_matrix_are_right,
     shapes_follow_numpy,
     batch_axes_that_do_not_merge,
     empty_products_are_empty_or_zero,
@@ -169,6 +170,18 @@ fn blocks_that_take_many_tiles_are_right(device: &Device) -> Result {
     ] {
         let case = Case::new(&mut random, device, dtype, [&[]; 3], size, [Placement::Aligned(false); 3], [1.0, 0.0])?;
         case.check_plans(|plan| plan.starts_with("wgmma") && !plan.contains("swapped"))?;
+    }
+    Ok(())
+}
+
+/// Hopper loads a short box of these, and takes its tensor cores even for a vector.
+fn a_few_rows_times_a_wide_matrix_are_right(device: &Device) -> Result {
+    let mut random = Random::new(19);
+    let n = scaled(device, [232, 232, 7400]);
+    for m in [1, 11] {
+        let placements = [Placement::Aligned(false); 3];
+        Case::new(&mut random, device, DType::BF16, [&[]; 3], [m, n, 1032], placements, [1.0, 0.0])?
+            .check_default(Precision::Auto)?;
     }
     Ok(())
 }

@@ -111,6 +111,7 @@ pub const ON_EMULATED_TENSOR_CORES: &[&str] = &[
     "convolution::wide_convolutions_match_f64",
     "integers::bytes_multiply_to_i32",
     "layers::bf16_has_the_gradients_of_f32",
+    "matmul::a_few_rows_times_a_wide_matrix_are_right",
     "matmul::every_kernel_is_right_in_every_order",
     "matmul::every_kernel_reuses_its_stages",
     "matmul::random_products_match_f64",

@@ -54,7 +54,10 @@ pub(crate) fn unlimited_plans(product: &Product, target: &Target) -> SmallVec<[P
     }
     let mut plans = SmallVec::new();
     Plan::panels(product, target, u64::MAX, &mut |plan| plans.push(plan));
-    if let [Plan::Tiled(plan)] = plans[..] {
+    // A vector's plan may be for other strides.
+    if let [Plan::Tiled(plan)] = plans[..]
+        && !product.is_with_a_vector()
+    {
         _ = KNOWN.try_with(|known| {
             let mut known = known.borrow_mut();
             if known.len() == CAPACITY {

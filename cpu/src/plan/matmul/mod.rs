@@ -48,11 +48,12 @@ pub(crate) enum Plan {
 impl Plan {
     /// Calls `visit` with every plan for `product`, and its estimated microseconds.
     pub fn candidates(product: &Product, target: &Target, mut visit: impl FnMut(f64, Self)) {
-        if product.is_with_a_vector() {
+        let one_row = product.is_with_a_vector().then(|| vector::as_one_row(product, target)).flatten();
+        if product.is_with_a_vector() && one_row.is_none() {
             return vector::candidates(product, target, |rank, plan| visit(rank, Self::Vector(plan)));
         }
         let mut base: Option<(f64, tiled::Plan)> = None;
-        tiled::candidates(product, target, |plan| {
+        tiled::candidates(one_row.as_ref().unwrap_or(product), target, |plan| {
             let cost = cost::microseconds(&plan, target);
             if surveyed::can_improve(&plan) && base.is_none_or(|(least, _)| cost < least) {
                 base = Some((cost, plan));

@@ -53,7 +53,10 @@ fn kernels(product: &Product, target: &Target) -> impl Iterator<Item = (Family, 
     let stored = product.patches.is_none();
     let boxes = hopper && tensor_cores && (stored || patches::map(product, 1).is_some());
     let volta = target.tier == Tier::Sm70 && dtype == DType::F16;
-    of(Family::Wgmma, if boxes { wgmma::kernels(dtype) } else { &[] })
+    let of_hopper = if stored { wgmma::kernels(dtype) } else { wgmma::gathering_kernels(dtype) };
+    of(Family::Wgmma, if boxes { of_hopper } else { &[] })
+        // Three warpgroups gain only where TMA gathers, which takes it longer.
+        .filter(move |(_, tiled)| !stored || tiled.geometry.rows <= 128)
         .chain(of(Family::Mma, if ampere && stored { mma::kernels(dtype) } else { &[] }))
         .chain(of(
             Family::Mma,

@@ -7,9 +7,10 @@ use ironwarp_gpu::kernels::matmul::{Gate, Matrix, Store};
 use ironwarp_gpu::kernels::{Kernel, THREADS};
 use ironwarp_gpu::math::Divisor;
 
+use super::tiled::Family;
 use super::{Product, partials, transposed};
 use crate::Result;
-use crate::plan::{Grid, Launcher, Target};
+use crate::plan::{Grid, Launcher, Target, Tier};
 
 /// The most values of k in one part: a thread counts them in 32 bits.
 const MAX_PART: u64 = 1 << 30;
@@ -22,6 +23,18 @@ pub(crate) struct Plan {
     packets: bool,
     width: u64,
     k_per_split: u64,
+}
+
+/// The product as one of matrices with a single row, if Hopper's tiles are the faster way. They are for a 16-bit matrix whose lines
+/// run across k, and that has a tile for nearly every multiprocessor: the kernels here would have to split k.
+pub(super) fn as_one_row(product: &Product, target: &Target) -> Option<Product> {
+    let p = if product.m == 1 { *product } else { product.swapped() };
+    let a = Matrix { row_stride: p.k.next_multiple_of(p.lanes()) as i64, ..p.a };
+    let row = Product { a, c: Matrix { row_stride: p.n as i64, ..p.c }, ..p };
+    let is_large = p.batch == 1 && p.n >= 56 * u64::from(target.multiprocessors) && (1024..1 << 31).contains(&p.k);
+    let is_in_place = row.suits(Family::Wgmma, &a, 1) && row.suits(Family::Wgmma, &p.b, p.n) && p.c.col_stride == 1;
+    let runs_across_k = a.is_k_major() && !p.b.is_k_major();
+    (target.tier == Tier::Sm90a && p.size() == 2 && is_large && runs_across_k && is_in_place).then_some(row)
 }
 
 /// Visits the plans in order of preference. The last needs as little workspace as any.

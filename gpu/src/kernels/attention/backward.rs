@@ -2,9 +2,9 @@
 
 use super::{Pass, Problem};
 use crate::device::grid;
+use crate::fast;
 use crate::math::Real;
 use crate::tile::{self, Half, Memory, PerColumn, PerRow, RegisterTile, Stored};
-use crate::{fast, thread};
 
 /// The positions of a stage, for the queries' kernel and for the keys'.
 const KEYS: usize = 64;
@@ -26,7 +26,7 @@ impl Problem {
 /// A block keeps its queries, and the keys and values stream past them.
 #[inline(always)]
 pub(super) unsafe fn queries<T: Half + Stored, const SIZE: usize, const ROWS: usize>(p: &Problem) {
-    let part = p.part(thread::block_idx_x(), ROWS, Pass::Queries);
+    let part = p.part(ROWS, Pass::Queries);
     let head = [part.batch, part.head];
     let q = p.input::<T>(0, head);
     let k = p.input::<T>(1, p.head_of_keys(part));
@@ -69,7 +69,7 @@ pub(super) unsafe fn queries<T: Half + Stored, const SIZE: usize, const ROWS: us
 /// a key.
 #[inline(always)]
 pub(super) unsafe fn keys_and_values<T: Half + Stored, const SIZE: usize, const ROWS: usize>(p: &Problem) {
-    let part = p.part(thread::block_idx_x(), ROWS, Pass::KeysAndValues);
+    let part = p.part(ROWS, Pass::KeysAndValues);
     let k = p.input::<T>(1, [part.batch, part.head]);
     let v = p.input::<T>(2, [part.batch, part.head]);
     let scale = p.exponent_scale();

@@ -14,7 +14,7 @@ use crate::device::memory::Global;
 use crate::math::{DType, SmallDivisor};
 use crate::tile::stack::Stack;
 use crate::tile::{self, Half, MatrixInput, MatrixOutput, RegisterTile, Stored};
-use crate::{bf16, f16};
+use crate::{bf16, f16, thread};
 
 /// The most queries or keys.
 pub const MAX_LENGTH: usize = 1 << 30;
@@ -56,12 +56,6 @@ pub enum Pass {
 
 /// A kernel takes at most so much shared memory with one stage.
 pub const LEAST_SHARED_BYTES: u32 = 96 << 10;
-
-/// Whether Hopper's forward kernel for heads of this `size` may have fewer blocks than parts. Three warpgroups have no registers
-/// to spare for that.
-pub const fn can_stay(size: usize) -> bool {
-    size == 128
-}
 
 /// For f16 or bf16, and a `size` of 64 or 128. A block takes half as many positions as it has threads.
 ///
@@ -142,11 +136,11 @@ impl Problem {
         self.scale * LOG2_E
     }
 
-    /// The `rows` positions of the first output that have this `number`. A head's parts are neighbours, so they find its data in the
+    /// This block's `rows` positions of the first output. A head's parts are neighbours, so they find its data in the
     /// L2 cache. Those with the most work under a causal mask come first.
     #[inline(always)]
-    fn part(&self, number: u32, rows: usize, pass: Pass) -> Part {
-        let (rest, index) = self.parts.divide(number);
+    fn part(&self, rows: usize, pass: Pass) -> Part {
+        let (rest, index) = self.parts.divide(thread::block_idx_x());
         let (batch, head) = self.heads.divide(rest);
         let index = if pass == Pass::KeysAndValues { index } else { self.parts.value - 1 - index };
         Part { batch: batch as usize, head: head as usize, first: index as usize * rows }

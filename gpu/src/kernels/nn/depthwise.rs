@@ -53,6 +53,16 @@ impl Windows {
         Global::at(address).offset(pixel.wrapping_mul(self.packets.value as u32).wrapping_add(packet).into())
     }
 
+    /// Starts bringing a packet of each pixel in a line to the L2 cache. A sector holds two, so neighbouring threads take turns.
+    #[inline(always)]
+    unsafe fn prefetch_line<T: Element>(&self, address: u64, line: u32, width: u32, packet: u32) {
+        let mut x = packet % 2;
+        while x < width {
+            self.packet::<T>(address, line * width + x, packet).prefetch();
+            x += 2;
+        }
+    }
+
     /// Calls `visit` with the numbers of a window and a tap, counted from `first`, and the values where they meet. The
     /// `line` is that of all the images.
     #[inline(always)]
@@ -188,6 +198,14 @@ impl Items for Correlate {
         for own_line in part * self.lines_per_part..self.lines.min((part + 1) * self.lines_per_part) {
             let (image, down) = p.windows[0].divide(own_line);
             let (y, exists) = p.position(0, down, tap_line);
+            let line = image * p.size[0] + y;
+            // A thread has too few registers to load ahead, so the threads of the window's last line ask for what comes next.
+            if tap_line + 1 == p.taps[0] && tap_run == 0 && own_line + 1 < self.lines {
+                p.prefetch_line::<T>(self.gradient, own_line + 1, width, packet);
+                if y + 1 < p.size[0] {
+                    p.prefetch_line::<T>(p.images, line + 1, p.size[1], packet);
+                }
+            }
             let mut first = if exists { 0 } else { width };
             while first < width {
                 let has_window = |window: usize| first + (window as u32) < width;
@@ -197,7 +215,7 @@ impl Items for Correlate {
                         .read_or_zero(has_window(i))
                 });
                 p.for_each_meeting::<T>(
-                    [image * p.size[0] + y, packet],
+                    [line, packet],
                     [first, first_tap],
                     #[inline(always)]
                     |window, tap, values| {

@@ -1,10 +1,12 @@
-//! The kernels of neural networks, but for their products. In all but [`normalize`], a thread has one item and needs no other
+//! The kernels of neural networks, but for their products. In all but those for [`rows`], a thread has one item and needs no other
 //! thread, so the CPU runs the same code.
 
 pub mod depthwise;
 mod lanes;
+pub mod logits;
 pub mod normalize;
 mod pool;
+pub mod rows;
 mod unfold;
 mod update;
 

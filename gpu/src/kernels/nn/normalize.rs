@@ -4,17 +4,13 @@
 
 use core::array::from_fn;
 
-use super::lanes::{Lanes, lanes, narrowed, read_wide, widened};
+use super::lanes::{Lanes, narrowed, read_wide};
+use super::rows::{Share, Teams};
 use crate::device::grid;
 use crate::device::memory::Global;
-use crate::kernels::block;
-use crate::math::{Constant, Element, Real, cast};
-use crate::thread;
+use crate::math::{Constant, Element, Real};
 
-/// The packets that a thread keeps in flight.
-pub const UNROLL: usize = 3;
-
-/// Everything is dense, and the rows are whole, aligned packets. The vectors have the wide dtype.
+/// Everything is dense. The vectors have the wide dtype.
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(C)]
 pub struct Rows {
@@ -29,67 +25,14 @@ pub struct Rows {
     pub means: u64,
     pub scales: u64,
     pub epsilon: Constant,
-    pub rows: u64,
-    pub packets: u32,
-    /// Two to the power of this many threads share a row.
-    pub team_bits: u32,
+    pub teams: Teams,
     /// If not, the mean is taken to be zero.
     pub is_centered: bool,
 }
 
-/// A thread's share of a row.
-struct Share<'a> {
-    p: &'a Rows,
-    row: i64,
-    member: u32,
-    /// The row's packets. It is 0 past the last row.
-    packets: u32,
-}
-
-impl<'a> Share<'a> {
-    #[inline(always)]
-    fn new(p: &'a Rows) -> Self {
-        let row = block::global_index() >> p.team_bits;
-        let member = thread::thread_idx_x() & ((1 << p.team_bits) - 1);
-        Self { p, row: row as i64, member, packets: if row < p.rows { p.packets } else { 0 } }
-    }
-
-    #[inline(always)]
-    fn packet<T: Element>(&self, matrix: u64, index: u32) -> Global<T::Packet> {
-        Global::at(matrix).offset(self.row * i64::from(self.p.packets) + i64::from(index))
-    }
-
-    /// Calls `visit` with the index of each of the thread's packets, and with its values in each of the `matrices`.
-    #[inline(always)]
-    unsafe fn for_each<T: Element, const N: usize>(
-        &self,
-        matrices: [u64; N],
-        mut visit: impl FnMut(u32, [Lanes<T>; N]),
-    ) {
-        let mut first = self.member;
-        while first < self.packets {
-            let index = |turn: usize| first + ((turn as u32) << self.p.team_bits);
-            let loaded: [[T::Packet; N]; UNROLL] = from_fn(|turn| {
-                from_fn(|i| self.packet::<T>(matrices[i], index(turn)).read_or_zero(index(turn) < self.packets))
-            });
-            unrolled!(UNROLL, |turn| if index(turn) < self.packets {
-                visit(index(turn), from_fn(|i| widened::<T>(loaded[turn][i])));
-            });
-            first = index(UNROLL);
-        }
-    }
-
-    /// The mean over the row of what each thread has summed. The whole block must call it.
-    #[inline(always)]
-    unsafe fn mean<T: Element>(&self, sums: Lanes<T>) -> T::Wide {
-        let own = sums[1..lanes::<T>()].iter().fold(sums[0], |total, &sum| total + sum);
-        block::combine(own, 1..1 << self.p.team_bits, |a, b| a + b) / cast(self.p.packets * lanes::<T>() as u32)
-    }
-}
-
 #[inline(always)]
 unsafe fn forward<T: Element>(p: &Rows) {
-    let share = Share::new(p);
+    let share = Share::new(p.teams);
     let zeros: Lanes<T> = [Real::ZERO; _];
     grid::wait_for_earlier_kernels();
 
@@ -118,7 +61,7 @@ unsafe fn forward<T: Element>(p: &Rows) {
 /// With the standardised values s and the weighted gradient h, the input's gradient is scale · (h − mean(h) − s · mean(h · s)).
 #[inline(always)]
 unsafe fn backward<T: Element>(p: &Rows) {
-    let share = Share::new(p);
+    let share = Share::new(p.teams);
     grid::wait_for_earlier_kernels();
     let [mean, scale]: [T::Wide; 2] =
         [p.means, p.scales].map(|vector| Global::at(vector).offset(share.row).read_or_zero(share.packets > 0));

@@ -85,19 +85,19 @@ impl<const PARTS: usize, const SUMS: usize> Single<PARTS, SUMS> {
         geometry(2, Self::COLS, planes::DEPTH, 2 * SUMS as u32, Self::A_BYTES + Self::B_BYTES, 0);
 }
 
-/// f32 in three products. It needs a survey.
-pub const SCALED: Tiled =
-    tiled!(target_feature = "sm_90a" => wgmma_scaled_128x128 = pipeline::run::<Single<2, 64>>, Single<2, 64>);
+macro_rules! kernels {
+    ($gathers:literal: $($name:ident = $Method:ty;)*) => {
+        const { &[$(tiled!(target_feature = "sm_90a" => $name = pipeline::run::<$Method, $gathers>, $Method)),*] }
+    };
+}
 
-/// The kernels for `dtype`, largest tile first.
+/// f32 in three products. It needs a survey.
+pub const SCALED: Tiled = kernels!(false: wgmma_scaled_128x128 = Single<2, 64>;)[0];
+
+/// The kernels for `dtype`, largest tile first. Those for f16 and bf16 can also gather.
 pub fn kernels(dtype: DType) -> &'static [Tiled] {
-    macro_rules! kernels {
-        ($($name:ident = $Method:ty;)*) => {
-            const { &[$(tiled!(target_feature = "sm_90a" => $name = pipeline::run::<$Method>, $Method)),*] }
-        };
-    }
     match dtype {
-        DType::F16 => kernels! {
+        DType::F16 => kernels! { true:
             wgmma_f16_128x256 = Half<f16, 128, 256>;
             wgmma_f16_192x128 = Half<f16, 192, 128>;
             wgmma_f16_128x128 = Half<f16, 128, 128>;
@@ -105,7 +105,7 @@ pub fn kernels(dtype: DType) -> &'static [Tiled] {
             wgmma_f16_64x128 = Half<f16, 64, 128>;
             wgmma_f16_64x64 = Half<f16, 64, 64>;
         },
-        DType::BF16 => kernels! {
+        DType::BF16 => kernels! { true:
             wgmma_bf16_128x256 = Half<bf16, 128, 256>;
             wgmma_bf16_192x128 = Half<bf16, 192, 128>;
             wgmma_bf16_128x128 = Half<bf16, 128, 128>;
@@ -113,13 +113,26 @@ pub fn kernels(dtype: DType) -> &'static [Tiled] {
             wgmma_bf16_64x128 = Half<bf16, 64, 128>;
             wgmma_bf16_64x64 = Half<bf16, 64, 64>;
         },
-        DType::F32 => kernels! {
+        DType::F32 => kernels! { false:
             wgmma_split_128x128 = Single<3, 64>;
             wgmma_split_128x64 = Single<3, 32>;
             wgmma_split_128x32 = Single<3, 16>;
             wgmma_split_128x16 = Single<3, 8>;
         },
-        DType::I8 => kernels!(i8_wgmma_128x256 = Bytes;),
+        DType::I8 => kernels!(false: i8_wgmma_128x256 = Bytes;),
         _ => &[],
+    }
+}
+
+/// The kernels for `dtype` that can gather. For f32 that takes the driver long to compile, so a plain product does without.
+pub fn gathering_kernels(dtype: DType) -> &'static [Tiled] {
+    if dtype != DType::F32 {
+        return kernels(dtype);
+    }
+    kernels! { true:
+        wgmma_split_patches_128x128 = Single<3, 64>;
+        wgmma_split_patches_128x64 = Single<3, 32>;
+        wgmma_split_patches_128x32 = Single<3, 16>;
+        wgmma_split_patches_128x16 = Single<3, 8>;
     }
 }

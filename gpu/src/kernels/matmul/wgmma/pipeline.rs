@@ -34,8 +34,10 @@ pub(super) trait Method {
     unsafe fn consume(p: &Problem, channel: &mut Channel, tiles: Tiles, warp: u32);
 }
 
+/// Unless it `CAN_GATHER`, the code for that is left out.
 #[inline(always)]
-pub(super) unsafe fn run<M: Method>(p: &Problem) {
+pub(super) unsafe fn run<M: Method, const CAN_GATHER: bool>(p: &Problem) {
+    let p = &Problem { gathers: CAN_GATHER && p.gathers, ..*p };
     let Geometry { rows, cols, threads, .. } = M::TILE;
     let (warp, consumer_warps) = (warp::uniform(thread::thread_idx_x() / 32), rows / 16);
     let cluster = Cluster { size: p.cluster, rank: thread::block_idx_x() & (p.cluster - 1) };
@@ -131,7 +133,7 @@ pub(super) fn coordinates(matrix: &Matrix, batch: u32, row: u32, k: u32) -> [u32
 pub(super) unsafe fn load_boxes<M: Method>(p: &Problem, cluster: Cluster, tile: &Tile, step: u32, stage: Stage) {
     let Geometry { rows, cols, depth, .. } = M::TILE;
     let place = |index: u32| stage.data.offset(index * BOX_BYTES);
-    if size_of::<M::Value>() > 1 && p.gathers {
+    if p.gathers {
         gather(p, tile, depth * step, [rows, depth], stage);
     } else {
         for i in 0..rows / BOX_LINES {
