@@ -7,6 +7,7 @@ use core::array::from_fn;
 
 use super::lanes::{Lanes, lanes, narrowed, widened, write_wide};
 use super::{Items, kernels};
+use crate::device::afresh;
 use crate::device::memory::Global;
 use crate::math::{Divisor, Element, Real, SmallDivisor};
 
@@ -56,10 +57,11 @@ impl Windows {
     /// Starts bringing a packet of each pixel in a line to the L2 cache. A sector holds two, so neighbouring threads take turns.
     #[inline(always)]
     unsafe fn prefetch_line<T: Element>(&self, address: u64, line: u32, width: u32, packet: u32) {
-        let mut x = packet % 2;
+        // If this loop were unrolled, or its start kept, it would take registers from the sums.
+        let mut x = afresh(packet) % 2;
         while x < width {
             self.packet::<T>(address, line * width + x, packet).prefetch();
-            x += 2;
+            x = afresh(x + 2);
         }
     }
 
@@ -200,7 +202,7 @@ impl Items for Correlate {
             let (y, exists) = p.position(0, down, tap_line);
             let line = image * p.size[0] + y;
             // A thread has too few registers to load ahead, so the threads of the window's last line ask for what comes next.
-            if tap_line + 1 == p.taps[0] && tap_run == 0 && own_line + 1 < self.lines {
+            if tap_line + 1 == p.taps[0] && first_tap == 0 && own_line + 1 < self.lines {
                 p.prefetch_line::<T>(self.gradient, own_line + 1, width, packet);
                 if y + 1 < p.size[0] {
                     p.prefetch_line::<T>(p.images, line + 1, p.size[1], packet);
