@@ -39,6 +39,7 @@ const MAX_BATCH: u64 = 1 << 20;
 
 /// One way to run a product.
 #[derive(Clone, Copy)]
+#[expect(clippy::large_enum_variant, reason = "plans are copied, and never allocate")]
 pub(crate) enum Plan {
     Vector(vector::Plan),
     Tiled(tiled::Plan),

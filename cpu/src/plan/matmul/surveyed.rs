@@ -34,6 +34,7 @@ pub(crate) struct Plan {
 }
 
 #[derive(Clone, Copy)]
+#[expect(clippy::large_enum_variant, reason = "plans are copied, and never allocate")]
 enum Method {
     ThreeProducts,
     /// The plan for the bytes, and its workspace, are for the longest part of k.

@@ -30,6 +30,7 @@ pub struct Row {
 
 impl Row {
     /// The largest power of two that keeps the row's size at or below the logarithm `limit`.
+    #[cfg(any(target_feature = "sm_80", not(target_arch = "nvptx64")))]
     #[inline(always)]
     pub(super) fn exponent_for(&self, limit: i32) -> i32 {
         (limit - self.size) >> OCTAVE.ilog2()
@@ -68,6 +69,7 @@ impl Gate {
     }
 
     /// The place of a row's findings. Those of `B` count on from the last of `A`.
+    #[cfg(any(target_feature = "sm_80", not(target_arch = "nvptx64")))]
     #[inline(always)]
     pub(super) fn row(&self, index: u32) -> Global<Row> {
         Global::at(self.survey).offset(1 + i64::from(index))

@@ -99,6 +99,7 @@ pub struct Problem {
 
 impl Problem {
     /// How many of the schedule's items the gate lets run. Call it after the wait for earlier kernels.
+    #[cfg(any(target_feature = "sm_80", not(target_arch = "nvptx64")))]
     #[inline(always)]
     unsafe fn items<T>(&self) -> u32 {
         if size_of::<T>() == 1 && self.gate.survey != 0 {

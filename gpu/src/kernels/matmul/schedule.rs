@@ -64,6 +64,7 @@ impl Schedule {
     }
 
     /// The tiles of one batch.
+    #[cfg(any(target_feature = "sm_80", not(target_arch = "nvptx64")))]
     #[inline(always)]
     pub(super) fn tiles(&self) -> u32 {
         self.tiles.value as u32

@@ -13,6 +13,7 @@ use core::array::from_fn;
 use core::ops::Range;
 
 use super::Problem;
+#[cfg(any(target_feature = "sm_90a", not(target_arch = "nvptx64")))]
 use super::gate::{Gate, OCTAVE};
 use crate::device::computed_here;
 use crate::device::convert::{f16_to_f32, pair_to_bf16, pair_to_f16};
@@ -24,6 +25,7 @@ use crate::warp;
 pub(super) const SCALE: f32 = (1 << 24) as f32;
 
 /// For two parts: the scale of the survey's row with this `index`, and its reciprocal.
+#[cfg(any(target_feature = "sm_90a", not(target_arch = "nvptx64")))]
 #[inline(always)]
 pub(super) unsafe fn scales_of(gate: &Gate, index: u32) -> [f32; 2] {
     let exponent = gate.row(index).read().exponent_for(15 * OCTAVE);
@@ -85,12 +87,14 @@ impl<const ROWS: usize> Share<'_, ROWS> {
     }
 
     /// For two parts: each row's scale and its reciprocal.
+    #[cfg(any(target_feature = "sm_90a", not(target_arch = "nvptx64")))]
     #[inline(always)]
     pub unsafe fn row_scales(&self) -> [[f32; 2]; ROWS] {
         from_fn(|row| scales_of(&self.problem.gate, self.row(row).min(self.problem.c.m - 1)))
     }
 
     /// Undoes the scaling for two parts.
+    #[cfg(any(target_feature = "sm_90a", not(target_arch = "nvptx64")))]
     #[inline(always)]
     pub unsafe fn finish_three_products(&self, sums: &mut [f32]) {
         let Problem { gate, c, .. } = self.problem;
@@ -140,6 +144,7 @@ impl<const ROWS: usize> Share<'_, ROWS> {
             let cols = if own_k < k.end { p.c.n.saturating_sub(own_col) } else { 0 };
             let source: Global<f32> = p.b.at(self.batch, own_col, own_k);
             let mut of_b = [0f32; MOST_BLOCKS];
+            #[expect(clippy::needless_range_loop, reason = "a range is sure to be unrolled")]
             for block in 0..LEN / ROWS / 2 {
                 of_b[block] = source.offset(block as i64 * stride).read_or_zero(8 * (block as u32) < cols);
             }

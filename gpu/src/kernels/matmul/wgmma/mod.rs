@@ -26,6 +26,7 @@ use crate::{bf16, f16};
 
 /// Operands of 8 and 16 bits are loaded in boxes of so many lines, each of 128 bytes.
 pub const BOX_LINES: u32 = 64;
+#[cfg(any(target_feature = "sm_90a", not(target_arch = "nvptx64")))]
 const BOX_BYTES: u32 = BOX_LINES * 128;
 /// The box that 16-bit results are stored in: one warp's rows.
 pub const STORE_BOX: [u32; 2] = [64, 16];
