@@ -6,7 +6,7 @@ import math
 import os
 import statistics
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -116,7 +116,7 @@ def sustained(work: Work) -> float:
     return statistics.median(seconds for elapsed, seconds in times if elapsed > 1)
 
 
-def race(results: Results, name: str, works: list[Work], is_large: bool, tolerance: float) -> None:
+def race(results: Results, name: str, works: Sequence[Work], is_large: bool, tolerance: float) -> None:
     got, expected = (torch.from_dlpack(work())[:512].double() for work in works)
     assert torch.allclose(got, expected, 0, tolerance * float(expected.nan_to_num(0, 0, 0).abs().max()), True), name
     if is_large:

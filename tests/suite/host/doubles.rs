@@ -58,9 +58,10 @@ fn no_kernel_for_f32_has_f64_on_its_ordinary_path() -> Result {
         let module = Module::parse(&ptx);
         let mut checked = 0;
         for item in module.items.iter().filter(|item| item.is_entry() || item.name.starts_with("piece_")) {
-            // The one kernel without a dtype in its name reads tables of f64.
+            // Of the kernels without a dtype in their names, one reads tables of f64, and two serve only products of f64.
             let name = item.name.to_lowercase();
-            if ["f64", "c128", "complex128", "careful_pairs"].iter().any(|wide| name.contains(wide)) {
+            let wide = ["f64", "c128", "complex128", "careful_pairs", "residues_encode", "residues_rebuild"];
+            if wide.iter().any(|wide| name.contains(wide)) {
                 continue;
             }
             // An angle above 2¹⁷ is reduced with this table, and with a few f64, behind a branch.

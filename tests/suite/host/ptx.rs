@@ -240,7 +240,7 @@ fn no_barrier_is_duplicated() -> Result {
             // Without TMA, each of its two pipelines has a barrier for a ring of one stage, and one for any ring.
             // The forward pass takes its first stage apart from the others.
             ["attention", _] if tier == Arch::Sm90a => 2,
-            ["attention", "forward"] => 3 + 2,
+            ["attention", "forward"] => 3 + 1,
             ["attention", _] => 3,
             ["columns", _] => 1,
             ["softmax", _] => 2 * 2,
