@@ -15,9 +15,14 @@ const START: &str = "<!-- figures ";
 const END: &str = "<!-- end -->";
 
 /// The work and its conditions, the peer, and where the rows are.
-const HEADLINE: [(&str, &str, &str); 9] = [
+const HEADLINE: [(&str, &str, &str); 13] = [
     ("29 CuPy programs of NPBench, unchanged, after a first run", "CuPy", "npbench: NPBench beside CuPy"),
-    ("f32 products, 4096³ and 8192³, sustained, with a smaller error", "cuBLAS", "sustained: f32 squares"),
+    (
+        "f32 products of normal data, 4096³ and 8192³, sustained, with a smaller error",
+        "cuBLAS",
+        "sustained: f32 squares",
+    ),
+    ("an f64 product of normal data, 8192³, sustained, with a smaller error", "cuBLAS", "sustained: f64"),
     ("bf16 and f16 products, 8192³, sustained", "cuBLAS", "sustained: bf16 and f16 squares"),
     ("odd, small, skinny and batched products, f32 and bf16, in bursts", "cuBLAS", "products: f32 mixed; bf16 mixed"),
     ("elementwise work and reductions on 1 GiB", "PyTorch or CuPy", "peers: memory; reductions"),
@@ -26,8 +31,11 @@ const HEADLINE: [(&str, &str, &str); 9] = [
     (
         "convolution in f32 and bf16: five layers, forward and both gradients",
         "cuDNN",
-        "networks: f32 convolution; bf16 convolution",
+        "convolution: f32 convolution; bf16 convolution",
     ),
+    ("attention in bf16, forward and backward", "cuDNN", "attention: attention, forward; attention, backward"),
+    ("a training step of GPT-2 124M in bf16", "PyTorch, eager and compiled", "training: GPT-2 124M"),
+    ("a training step of ResNet-18, f32 and bf16, each side replaying a graph", "PyTorch", "training: ResNet-18"),
     ("an epoch of three small networks, each side replaying a graph", "PyTorch", "networks: training"),
 ];
 
