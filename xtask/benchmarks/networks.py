@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import os
 import time
 from collections.abc import Callable
 from functools import partial
@@ -84,6 +85,11 @@ def convolutions(results: Results) -> None:
             layer(results, f"{name} convolution", dtype, sizes)
         for channels, side in DEPTHWISE:
             layer(results, f"{name} depthwise convolution", dtype, (3, 1, 1, channels, channels, side), channels)
+
+
+def convolutions_of_ampere(results: Results) -> None:
+    for sizes in LAYERS[1:3]:
+        layer(results, "bf16 convolution at sm_80", torch.bfloat16, sizes)
 
 
 def graphed_epoch(step: Callable[[Any], None], count: int, size: int) -> Work:
@@ -198,8 +204,11 @@ def training(results: Results, folder: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", nargs="?", type=Path, help="train on its IDX files; without one, time convolutions")
+    parser.add_argument("--sm-80", action="store_true", help="time two layers, with ironwarp held to that tier")
     add_json_option(parser)
     options = parser.parse_args()
+    if options.sm_80:
+        os.environ["IRONWARP_MAX_ARCH"] = "sm_80"
     run_each_operation_at_once()
     results = Results(options.json, torch.cuda.get_device_name())
     torch.backends.cudnn.benchmark = True
@@ -208,7 +217,7 @@ def main() -> None:
         return training(results, options.folder)
     stream = iw.zeros(1, device="cuda").__cuda_array_interface__["stream"]
     with torch.cuda.stream(torch.cuda.ExternalStream(stream)):
-        convolutions(results)
+        (convolutions_of_ampere if options.sm_80 else convolutions)(results)
 
 
 if __name__ == "__main__":

@@ -20,6 +20,8 @@ Work = Callable[[], Any]
 Recipe = Callable[[Any, Any], tuple[Any, Any]]
 #: The rows and the columns of the results whose errors are measured.
 SAMPLE = 24
+#: The longest sums. Their results have a shorter side and a smaller sample, so that the factors and the reference fit.
+LONGEST = 1 << 20
 
 
 def spread(phi: float) -> Recipe:
@@ -74,7 +76,7 @@ def ours(*tensors: Any) -> list[Any]:
 
 def largest_errors(a: Any, b: Any, results: list[Any]) -> list[float]:
     """Of each result, in units of the dtype's epsilon times |a|·|b|. The reference is summed in pairs, with 64 bits or more."""
-    some = slice(None, None, len(a) // SAMPLE)
+    some = slice(None, None, len(a) // (SAMPLE if len(b) < LONGEST else SAMPLE // 4))
     rows, columns = (x.cpu().numpy().astype(np.longdouble) for x in (a[some], b.T[some].contiguous()))
     exact = np.array([(row * columns).sum(1) for row in rows])
     sizes = np.array([abs(row * columns).sum(1) for row in rows]) + np.finfo(np.longdouble).tiny
@@ -83,10 +85,11 @@ def largest_errors(a: Any, b: Any, results: list[Any]) -> list[float]:
 
 
 def accuracy(results: Results) -> None:
-    cases = [(name, 4096) for name in RECIPES] + [("normal", k) for k in (1, 8, 64, 1024, 1 << 16)]
+    cases = [(name, 4096) for name in RECIPES] + [("normal", k) for k in (1, 8, 64, 1024)]
+    cases += [(name, k) for k in (1 << 16, LONGEST) for name in ("normal", "positive")]
     for dtype in (torch.float32, torch.float64):
-        for name, k in [*cases, ("positive", 1 << 16)]:
-            a, b = factors(RECIPES[name], dtype, 4096, k)
+        for name, k in cases:
+            a, b = factors(RECIPES[name], dtype, 4096 if k < LONGEST else 1024, k)
             works = [partial(iw.matmul, *ours(a, b)), partial(torch.matmul, a, b)]
             own, theirs = largest_errors(a, b, [torch.from_dlpack(work()) for work in works])
             seconds = [device_seconds(torch, work, seconds=0.001, bursts=3) for work in works]
@@ -101,6 +104,8 @@ def accuracy(results: Results) -> None:
                 note=note,
             )
             assert own <= max(2, 2 * theirs), note
+            del a, b, works
+            torch.cuda.empty_cache()
 
 
 def short(dtype: Any) -> str:

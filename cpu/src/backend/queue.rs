@@ -3,6 +3,8 @@
 //! An [`Operation`] says how it launches kernels and how it runs on the host. [`Claims`] say what it reads and writes.
 //! [`Queue::run`] locks that memory, orders the streams, starts the work and records it for a graph, as one step.
 
+use std::thread;
+
 use ironwarp_gpu::kernels::Kernel;
 
 use super::{Backend, Buffer, Claims, Engine, recording};
@@ -70,6 +72,21 @@ impl Queue {
     /// Memory with unspecified contents. It may be dropped as soon as the kernels that use it are launched.
     pub fn workspace(self, bytes: usize) -> Result<Buffer> {
         self.backend.allocate(bytes)
+    }
+
+    /// Whether the driver has yet to compile the `kernel` of this name.
+    pub fn must_compile(self, kernel: &'static str) -> bool {
+        self.backend.gpu().is_some_and(|gpu| !gpu.has_compiled(self.tier, kernel))
+    }
+
+    /// Has the driver compile `kernels`, each in a thread of its own. What fails here is tried again, and reported, by its launch.
+    pub fn compile_side_by_side(self, kernels: impl IntoIterator<Item = &'static str>) {
+        let Some(gpu) = self.backend.gpu() else { return };
+        thread::scope(|scope| {
+            for kernel in kernels.into_iter().filter(|kernel| self.must_compile(kernel)) {
+                _ = thread::Builder::new().spawn_scoped(scope, move || gpu.compile(self.tier, kernel));
+            }
+        });
     }
 
     /// Runs `operation`.

@@ -112,7 +112,10 @@ pub(super) fn filter_gradient(images: &Tensor, gradient: &Tensor, walks: [Walk; 
     let tap_runs = [down.taps, across.taps.div_ceil(TAPS)];
     let items_per_part = tap_runs[0] * tap_runs[1] * channels / lanes(images);
     let lines = images.shape()[0] * down.windows;
-    let parts_at_once = (device.queue().target().multiprocessors as usize * RESIDENT / items_per_part).max(1);
+    let parts_at_once = (device.queue().target().multiprocessors as usize
+        * std::env::var("RES").map_or(RESIDENT, |x| x.parse().unwrap())
+        / items_per_part)
+        .max(1);
     let lines_per_part = lines.div_ceil(parts_at_once).min(MOST_TERMS.div_ceil(across.windows));
     let parts = lines.div_ceil(lines_per_part);
 
@@ -125,7 +128,8 @@ pub(super) fn filter_gradient(images: &Tensor, gradient: &Tensor, walks: [Walk; 
             sums: operands.fresh(&sums).address,
             tap_runs: tap_runs.map(divisor),
             lines: lines as u32,
-            lines_per_part: lines_per_part as u32,
+            parts: parts as u32,
+            ahead: std::env::var("AHEAD").map_or(0, |x| x.parse().unwrap()),
             count: (parts * items_per_part) as u64,
         };
         // SAFETY: all three are in packets on this device, and the kernel keeps within the images.

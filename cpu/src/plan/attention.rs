@@ -1,5 +1,6 @@
 //! The launches of fused attention.
 
+use ironwarp_gpu::kernels::Kernel;
 use ironwarp_gpu::kernels::attention::{self, LEAST_SHARED_BYTES, MAX_LENGTH, Pass, Problem};
 use ironwarp_gpu::math::{DType, SmallDivisor};
 
@@ -14,22 +15,24 @@ pub(crate) fn can_fuse(target: &Target, dtype: DType, size: usize, lengths: [usi
     has_tensor_cores && fits && matches!(dtype, DType::F16 | DType::BF16) && matches!(size, 64 | 128)
 }
 
-/// It fills in the problem's divisors.
+pub(crate) fn kernel(target: &Target, pass: Pass, dtype: DType, size: usize) -> Kernel<Problem> {
+    attention::kernel(pass, dtype, size, target.tier == Tier::Sm90a)
+}
+
+/// The parts into which a `kernel` cuts a head of this `length`. A block takes one position for every two threads.
+pub(crate) fn parts(kernel: Kernel<Problem>, length: u32) -> SmallDivisor {
+    SmallDivisor::new(length.div_ceil(kernel.threads / 2))
+}
+
 pub(crate) fn launch(
     launcher: &impl Launcher,
     target: &Target,
-    pass: Pass,
+    kernel: Kernel<Problem>,
     dtype: DType,
     problem: Problem,
 ) -> Result<()> {
-    let [batches, heads, length, size] = problem.outputs[0].shape;
-    let kernel = attention::kernel(pass, dtype, size as usize, target.tier == Tier::Sm90a);
-    let parts = length.div_ceil(kernel.threads / 2);
-    let group = problem.inputs[0].shape[1] / problem.inputs[1].shape[1];
-    let [parts, heads, group] = [parts, heads, group].map(SmallDivisor::new);
-    let problem = Problem { parts, heads, group, ..problem };
-
-    let blocks = u64::from(batches) * u64::from(heads.value) * u64::from(parts.value);
+    let [batches, heads, ..] = problem.outputs[0].shape;
+    let blocks = u64::from(batches) * u64::from(heads) * u64::from(problem.parts.value);
     let grid = Grid { shared_bytes: target.shared_bytes, ..Grid::of(blocks) };
     super::log(format_args!("{}: {blocks} blocks", kernel.name));
     let maps = problem.inputs.map(|stack| tensor_map(&stack, dtype));

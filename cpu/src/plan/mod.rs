@@ -24,6 +24,8 @@ pub(crate) mod stack;
 pub(crate) mod stats;
 mod target;
 
+use std::cell::RefCell;
+use std::collections::BTreeSet;
 use std::fmt;
 use std::str::FromStr;
 use std::sync::LazyLock;
@@ -126,6 +128,35 @@ pub(crate) trait Launcher {
 
     /// Starts `kernel` with its holes filled.
     fn spliced<P: Parameters>(&self, kernel: Kernel<P>, grid: Grid, parameters: P, splice: &Splice) -> Result<()>;
+
+    /// [Logs](log) something about the launches.
+    fn log(&self, plan: fmt::Arguments) {
+        log(plan);
+    }
+}
+
+/// A launcher that starts nothing, and lists the kernels that it is given.
+#[derive(Default)]
+pub(crate) struct Rehearsal(RefCell<BTreeSet<&'static str>>);
+
+impl Rehearsal {
+    /// Those with holes are not among them.
+    pub fn kernels(self) -> BTreeSet<&'static str> {
+        self.0.into_inner()
+    }
+}
+
+impl Launcher for Rehearsal {
+    fn launch<P: Parameters>(&self, kernel: Kernel<P>, _: Grid, _: P, _: &[TensorMap]) -> Result<()> {
+        self.0.borrow_mut().insert(kernel.name);
+        Ok(())
+    }
+
+    fn spliced<P: Parameters>(&self, _: Kernel<P>, _: Grid, _: P, _: &Splice) -> Result<()> {
+        Ok(())
+    }
+
+    fn log(&self, _: fmt::Arguments) {}
 }
 
 /// Prints a plan to stderr if `IRONWARP_LOG` is `plan`.

@@ -49,21 +49,21 @@ impl Rows {
 
 /// The columns of some models, factorised.
 pub(super) struct Design {
-    /// Orthonormal columns, which are orthogonal to the intercept too. Those past a matrix's rank are zero.
-    pub basis: Tensor,
     /// Each matrix's rank, without the intercept.
     pub ranks: Vec<usize>,
-    /// It turns coordinates in the basis into coefficients, in f64. With an intercept, its first row is the intercept's, and its
-    /// first column is for the constant of length one. The row of a column that was left out is NaN.
-    pub to_coefficients: Tensor,
+    factors: Factors,
+    /// The lengths of the centred columns.
+    norms: Tensor,
+    /// With an intercept: the columns' means, and the weights' sum.
+    centring: Option<[Tensor; 2]>,
 }
 
-/// The basis, and the coefficients of the scaled columns that give each of its vectors.
+/// The QR factors of the scaled columns that are kept.
 struct Factors {
-    basis: Tensor,
-    inverse: Expr,
-    is_kept: Expr,
-    ranks: Vec<usize>,
+    q: Tensor,
+    r: Tensor,
+    /// If any column was left out: each column's place among those that are kept, or −1.
+    places: Option<Tensor>,
 }
 
 /// The inverses of upper triangular matrices, in f64.
@@ -91,24 +91,23 @@ fn independent_columns(r: &Tensor, tolerance: f64) -> Result<Vec<Vec<usize>>> {
 }
 
 impl Factors {
-    fn new(scaled: &Tensor, tolerance: f64) -> Result<Self> {
+    /// It also gives each matrix's rank.
+    fn new(scaled: &Tensor, tolerance: f64) -> Result<(Self, Vec<usize>)> {
         let [count, rows, columns] = sides(scaled);
         let qr = Householder::new(scaled, scaled.dtype(), Extent::Reduced)?;
         if rows < columns || holds_anywhere(diagonal_of(&qr.r)?.abs().less_equal(tolerance))? {
             let kept = independent_columns(&qr.r, tolerance)?;
             drop(qr);
-            return Self::of_some(scaled, &kept);
+            return Ok((Self::of_some(scaled, &kept)?, kept.iter().map(Vec::len).collect()));
         }
-        let inverse = inverted(&qr.r)?.into();
-        Ok(Self { basis: qr.q(columns)?, inverse, is_kept: true.into(), ranks: vec![columns; count] })
+        Ok((Self { q: qr.q(columns)?, r: qr.r, places: None }, vec![columns; count]))
     }
 
     /// Factorises only the `kept` columns of each matrix. Those that have fewer than the others are filled up with zeros.
     fn of_some(scaled: &Tensor, kept: &[Vec<usize>]) -> Result<Self> {
         let [count, _, columns] = sides(scaled);
         let device = scaled.device();
-        let ranks = Vec::from_iter(kept.iter().map(Vec::len));
-        let width = ranks.iter().copied().fold(1, usize::max);
+        let width = kept.iter().map(Vec::len).fold(1, usize::max);
         let mut sources = vec![-1; count * width];
         let mut targets = vec![-1; count * columns];
         for (matrix, kept) in kept.iter().enumerate() {
@@ -123,44 +122,60 @@ impl Factors {
         let is_used = sources.greater_equal(0);
         let chosen = is_used.clone().where_(scaled.taken_along(&sources, 2)?, 0).eval()?;
         let qr = Householder::new(&chosen, chosen.dtype(), Extent::Reduced)?;
-        let basis = qr.q(width)?;
-        basis.assign_where(!&is_used, 0)?;
+        let q = qr.q(width)?;
+        q.assign_where(!&is_used, 0)?;
         let [row, column] = places(&qr.r);
         qr.r.assign_where(!is_used, row.equal(column))?;
-        let is_kept = targets.greater_equal(0);
-        Ok(Self { basis, inverse: inverted(&qr.r)?.taken_along(&targets, 1)?, is_kept, ranks })
+        Ok(Self { q, r: qr.r, places: Some(targets) })
     }
 }
 
 impl Design {
     /// As in R, a column is left out if those before it explain all but the share `tolerance` of it.
     pub fn new(x: &Tensor, rows: &Rows, dtype: DType, tolerance: f64) -> Result<Self> {
-        let [count, _, columns] = sides(x);
         let (centred, means) = rows.centred(x)?;
         let norms = centred.norm_over(Norm::L2, down())?;
         let scaled = norms.greater(0).where_(centred / &norms, 0).cast(dtype).eval()?;
-        let Factors { basis, inverse, is_kept, ranks } = Factors::new(&scaled, tolerance)?;
+        let (factors, ranks) = Factors::new(&scaled, tolerance)?;
+        let centring = means.zip(rows.centring.as_ref()).map(|(means, [total, _])| [means, total.clone()]);
+        Ok(Self { ranks, factors, norms, centring })
+    }
 
-        let first = usize::from(means.is_some());
-        let width = first + sides(&basis)[2];
-        let to_coefficients = Tensor::zeros([count, first + columns, width], DType::F64, x.device())?;
+    /// Orthonormal columns, which are orthogonal to the intercept too. Those past a matrix's rank are zero.
+    pub fn basis(&self) -> &Tensor {
+        &self.factors.q
+    }
+
+    /// The matrices that turn coordinates in the basis into coefficients, in f64. With an intercept, the first row is the
+    /// intercept's, and the first column is for the constant of length one. The row of a column that was left out is NaN.
+    pub fn to_coefficients(&self) -> Result<Tensor> {
+        let Factors { r, places, .. } = &self.factors;
+        let [count, _, columns] = sides(&self.norms);
+        let first = usize::from(self.centring.is_some());
+        let width = first + sides(r)[2];
+        let inverse = inverted(r)?;
+        let to_coefficients = Tensor::zeros([count, first + columns, width], DType::F64, r.device())?;
         let slopes = block(&to_coefficients, first..first + columns, 0..width);
         let own = block(&slopes, 0..columns, first..width);
-        own.assign(is_kept.clone().where_(inverse / norms.transpose(1, 2)?, 0))?;
-        if let (Some(means), Some([total, _])) = (&means, &rows.centring) {
+        let norms = self.norms.transpose(1, 2)?;
+        own.assign(match places {
+            Some(places) => places.greater_equal(0).where_(inverse.taken_along(places, 1)? / norms, 0),
+            None => inverse / norms,
+        })?;
+        if let Some([means, total]) = &self.centring {
             block(&to_coefficients, 0..1, 0..1).assign(1.0 / total.sqrt())?;
-            block(&to_coefficients, 0..1, 1..width).assign(-means.matmul(&own)?)?;
+            block(&to_coefficients, 0..1, 1..width).gemm(-1.0, means, &own, 0.0)?;
         }
-        if !is_kept.is_number() {
-            slopes.assign_where(!is_kept, f64::NAN)?;
+        if let Some(places) = places {
+            slopes.assign_where(places.less(0), f64::NAN)?;
         }
-        Ok(Self { basis, ranks, to_coefficients })
+        Ok(to_coefficients)
     }
 
     /// Takes from `centred` columns what the basis explains of them, and gives the coordinates of that.
     pub fn project_out(&self, centred: &Tensor) -> Result<Tensor> {
-        let effects = self.basis.transpose(1, 2)?.matmul(centred)?;
-        centred.gemm(-1.0, &self.basis, &effects, 1.0)?;
+        let effects = self.basis().transpose(1, 2)?.matmul(centred)?;
+        centred.gemm(-1.0, self.basis(), &effects, 1.0)?;
         Ok(effects)
     }
 }

@@ -235,8 +235,8 @@ fn factorise(x: &Tensor, problem: &Problem, observations: usize, tolerance: f64)
     }
     let basis = workspace([1, x.shape()[0], rank], DType::F64, x.device())?;
     basis.slice(2, ..first)?.assign(is_kept / (observations as f64).sqrt())?;
-    basis.slice(2, first..)?.assign(design.basis.slice(2, ..rank - first)?)?;
-    Ok([basis.select(0, 0)?, design.to_coefficients.select(0, 0)?.slice(1, ..rank)?])
+    basis.slice(2, first..)?.assign(design.basis().slice(2, ..rank - first)?)?;
+    Ok([basis.select(0, 0)?, design.to_coefficients()?.select(0, 0)?.slice(1, ..rank)?])
 }
 
 /// Fits a generalised linear model of the vector `y`, as R's `glm` does. It works in f64. Rows with a missing value are left out.

@@ -133,18 +133,19 @@ impl Fits {
     /// `y` is a stack that has one matrix, or one column in each. It also gives each matrix's rank, without the intercept.
     fn new(x: &Tensor, y: &Tensor, rows: &Rows, dtype: DType, tolerance: f64) -> Result<(Self, Vec<usize>)> {
         let count = y.shape()[0];
-        // A GPU goes over the responses while the host launches the design's many small kernels.
+        // Each pass over the responses comes before some of the design's many small kernels. The host launches those meanwhile.
         let (centred, means) = rows.centred(y)?;
         let residuals = centred.cast(dtype).eval()?;
         let design = Design::new(&x.broadcast_to([count, x.shape()[0], x.shape()[1]])?, rows, dtype, tolerance)?;
         let effects = design.project_out(&residuals)?.to_dtype(DType::F64)?;
         let unexplained = residuals.norm_over(Norm::L2, down())?.to_dtype(DType::F64)?;
-        let estimates = design.to_coefficients.slice(2, usize::from(means.is_some())..)?.matmul(&effects)?;
+        let to_coefficients = design.to_coefficients()?;
+        let estimates = to_coefficients.slice(2, usize::from(means.is_some())..)?.matmul(&effects)?;
         if let Some(means) = means {
             let intercepts = estimates.slice(1, ..1)?;
             intercepts.assign(&intercepts + means)?;
         }
-        let unit_errors = design.to_coefficients.norm_over(Norm::L2, 2)?.insert_axis(2)?;
+        let unit_errors = to_coefficients.norm_over(Norm::L2, 2)?.insert_axis(2)?;
         let as_matrix = |stack: &Tensor| if count == 1 { stack.select(0, 0) } else { Ok(stack.select(2, 0)?.t()) };
         let fits = Self {
             unit_errors: as_matrix(&unit_errors.broadcast_to(estimates.shape())?)?,

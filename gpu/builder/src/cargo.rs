@@ -26,6 +26,8 @@ pub(crate) const COMMON_FLAGS: &[&str] = &[
     "-Cllvm-args=-unroll-allow-partial=false",
     "-Cllvm-args=-unroll-allow-peeling=false",
     "-Cllvm-args=-unroll-runtime=false",
+    // This pass would forget which memory a pointer leads to, before loads and stores are chosen for it.
+    "-Cllvm-args=-opt-disable=drop-unnecessary-assumes",
 ];
 
 /// ptxas does not inline, and a call costs registers and turns loads of any memory into generic ones.

@@ -45,9 +45,9 @@ macro_rules! atom {
             let address = {
                 let address: u64;
                 asm!("cvta.to.shared.u64 {}, {};", out(reg64) address, in(reg64) pointer, options(pure, nomem));
-                address
+                address as u32
             };
-            asm!(concat!("atom.shared.", $instruction), $($operand)*, at = in(reg64) address);
+            asm!(concat!("atom.shared.", $instruction), $($operand)*, at = in(reg32) address);
         } else {
             asm!(concat!("atom.", $instruction), $($operand)*, at = in(reg64) pointer);
         }

@@ -22,6 +22,10 @@ impl<Key> Default for Cache<Key> {
 }
 
 impl<Key: Clone + Eq + Hash> Cache<Key> {
+    pub fn has(&self, key: &Key) -> bool {
+        self.0.read().contains_key(key)
+    }
+
     /// The kernel for `key`. It stays loaded until the result is dropped, and then until `gpu` has run its launches.
     #[inline]
     pub fn get(

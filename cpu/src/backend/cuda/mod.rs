@@ -16,6 +16,7 @@ mod streams;
 mod symbols;
 
 use std::ffi::c_void;
+use std::ops::Deref;
 
 pub use cust;
 use ironwarp_gpu::kernels::Kernel;
@@ -164,6 +165,21 @@ impl Gpu {
         mark.record(self.stream())
     }
 
+    pub fn has_compiled(&self, tier: Tier, name: &'static str) -> bool {
+        self.kernels[tier as usize].has(&name)
+    }
+
+    /// Compiles the library's kernel of this name, unless that has been done.
+    pub fn compile(&self, tier: Tier, name: &'static str) -> Result<()> {
+        self.kernel(tier, name).map(drop)
+    }
+
+    #[inline]
+    fn kernel(&self, tier: Tier, name: &'static str) -> Result<impl Deref<Target = Function>> {
+        let compile = || Function::compile(self.context, tier, name, ptx::kernel(tier, name));
+        self.kernels[tier as usize].get(self, &name, compile)
+    }
+
     pub fn launch<P>(
         &self,
         tier: Tier,
@@ -175,8 +191,7 @@ impl Gpu {
         let _entered = self.context.enter()?;
         let maps = EncodedMaps::new(maps)?;
         let parameters = [(&raw const parameters).cast(), (&raw const maps).cast()];
-        let compile = || Function::compile(self.context, tier, kernel.name, ptx::kernel(tier, kernel.name));
-        let function = self.kernels[tier as usize].get(self, &kernel.name, compile)?;
+        let function = self.kernel(tier, kernel.name)?;
         // SAFETY: `Kernel<P>` takes a `P`, which comes from a plan over live buffers.
         unsafe { function.launch(self.stream(), grid, kernel.threads, parameters) }
     }

@@ -3,6 +3,7 @@
 use smallvec::SmallVec;
 
 use crate::backend::{Queue, host};
+use crate::plan::Rehearsal;
 use crate::plan::matmul::{MAX_WORKSPACE, Plan, Product, memo};
 use crate::{ErrorKind, Result, plan};
 
@@ -46,5 +47,11 @@ fn plans_within(limit: u64, product: &Product, queue: Queue) -> SmallVec<[Plan; 
 pub(crate) fn launch_plan(product: &Product, plan: &Plan, queue: Queue, workspace: u64) -> Result<()> {
     let Product { batch, m, n, k, dtype, .. } = product;
     plan::log(format_args!("matmul {batch} × ({m} × {n} × {k}) {dtype}: {plan}"));
-    plan.launch(&queue, &queue.target(), workspace)
+    let target = queue.target();
+    if plan.tiled_kernel().is_some_and(|kernel| queue.must_compile(kernel)) {
+        let rehearsal = Rehearsal::default();
+        plan.launch(&rehearsal, &target, workspace)?;
+        queue.compile_side_by_side(rehearsal.kernels());
+    }
+    plan.launch(&queue, &target, workspace)
 }

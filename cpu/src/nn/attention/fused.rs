@@ -1,6 +1,7 @@
 //! Attention by the kernels for f16 and bf16.
 
 use ironwarp_gpu::kernels::attention::{self, MASK_ALIGNMENT, Pass};
+use ironwarp_gpu::math::SmallDivisor;
 
 use super::Problem;
 use crate::backend::KernelsOnly;
@@ -58,22 +59,26 @@ impl Problem {
         let mut operands = Operands::default();
         inputs.stacks.iter().for_each(|(tensor, _)| _ = operands.read(tensor));
         outputs.iter().for_each(|tensor| _ = operands.fresh(tensor));
+        let dtype = self.q.dtype();
+        let target = self.q.device().queue().target();
+        let kernel = plan::attention::kernel(&target, pass, dtype, self.q.shape()[3]);
+        let first_output = outputs[0].as_stack()?;
+        let [_, heads, length, _] = first_output.shape;
         let problem = attention::Problem {
             // A pass that has fewer stacks repeats its last.
             inputs: std::array::from_fn(|index| inputs.stacks[index.min(inputs.stacks.len() - 1)].1),
-            outputs: [outputs[0].as_stack()?, outputs[outputs.len() - 1].as_stack()?],
+            outputs: [first_output, outputs[outputs.len() - 1].as_stack()?],
             logarithms: if pass == Pass::Forward { operands.fresh(logarithms) } else { operands.read(logarithms) }
                 .address,
             deltas: inputs.deltas.as_ref().map_or(0, |deltas| operands.read(deltas).address),
             mask: inputs.mask.as_ref().map_or(0, |mask| operands.read(mask).address),
             scale: self.scale as f32,
             lead: self.lead() as i32,
-            parts: Default::default(),
-            heads: Default::default(),
-            group: Default::default(),
+            parts: plan::attention::parts(kernel, length),
+            heads: SmallDivisor::new(heads),
+            group: SmallDivisor::new((self.q.shape()[1] / self.k.shape()[1]) as u32),
         };
-        let dtype = self.q.dtype();
-        let launch = KernelsOnly(|queue| plan::attention::launch(&queue, &queue.target(), pass, dtype, problem));
+        let launch = KernelsOnly(|queue| plan::attention::launch(&queue, &target, kernel, dtype, problem));
         // SAFETY: the shapes are checked, the stacks can be loaded from, and the vectors are dense.
         unsafe { operands.run(self.q.device(), &launch) }
     }

@@ -149,6 +149,15 @@ impl Plan {
         (LEAST_GAIN * apart < cost::microseconds(whole, target)).then(|| parts.map(Self::Tiled))
     }
 
+    /// The name of the kernel that multiplies, unless it is a vector's.
+    pub fn tiled_kernel(&self) -> Option<&'static str> {
+        match self {
+            Self::Vector(_) => None,
+            Self::Tiled(plan) => Some(plan.tiled.kernel.name),
+            Self::Surveyed(plan) => Some(plan.fastest_kernel()),
+        }
+    }
+
     /// In bytes.
     pub fn workspace(&self) -> u64 {
         match self {

@@ -100,6 +100,14 @@ impl Plan {
         self.survey_bytes() + self.method_bytes()
     }
 
+    /// The name of the kernel that multiplies data that pass.
+    pub(super) fn fastest_kernel(&self) -> &'static str {
+        match &self.method {
+            Method::ThreeProducts => wgmma::SCALED.kernel.name,
+            Method::Residues(bytes) => bytes.tiled.kernel.name,
+        }
+    }
+
     /// Only residues may take more than [`MAX_WORKSPACE`].
     pub(super) fn most_workspace(&self) -> u64 {
         if matches!(self.method, Method::Residues(_)) { u64::MAX } else { MAX_WORKSPACE }

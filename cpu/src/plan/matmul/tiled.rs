@@ -10,7 +10,7 @@ use ironwarp_gpu::math::{DType, Divisor};
 
 use super::{Precision, Product, partials, patches, transposed};
 use crate::Result;
-use crate::plan::{self, Generation, Grid, Launcher, Target, TensorMap, Tier};
+use crate::plan::{Generation, Grid, Launcher, Target, TensorMap, Tier};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Family {
@@ -366,7 +366,7 @@ impl Plan {
             patches: p.patches.unwrap_or_default(),
         };
         let grid = Grid { shared_bytes: shared_bytes_of(&geometry, stages), cluster, ..Grid::of(blocks.into()) };
-        plan::log(format_args!(
+        launcher.log(format_args!(
             "{}: {blocks} blocks, {} on each multiprocessor",
             self.tiled.kernel.name, self.resident_blocks
         ));

@@ -7,7 +7,6 @@ use core::array::from_fn;
 
 use super::lanes::{Lanes, lanes, narrowed, widened, write_wide};
 use super::{Items, kernels};
-use crate::device::afresh;
 use crate::device::memory::Global;
 use crate::math::{Divisor, Element, Real, SmallDivisor};
 
@@ -54,14 +53,15 @@ impl Windows {
         Global::at(address).offset(pixel.wrapping_mul(self.packets.value as u32).wrapping_add(packet).into())
     }
 
-    /// Starts bringing a packet of each pixel in a line to the L2 cache. A sector holds two, so neighbouring threads take turns.
+    /// Starts bringing a packet of each pixel in a run to the L2 cache. The run starts at `first` in a line of `width` pixels.
     #[inline(always)]
-    unsafe fn prefetch_line<T: Element>(&self, address: u64, line: u32, width: u32, packet: u32) {
-        // If this loop were unrolled, or its start kept, it would take registers from the sums.
-        let mut x = afresh(packet) % 2;
-        while x < width {
-            self.packet::<T>(address, line * width + x, packet).prefetch();
-            x = afresh(x + 2);
+    unsafe fn prefetch_run<T: Element>(&self, address: u64, [line, width]: [u32; 2], first: u32, packet: u32) {
+        // A sector holds two packets, so neighbouring threads take turns.
+        for pair in 0..RUN as u32 / 2 {
+            let x = first + 2 * pair + packet % 2;
+            if x < width {
+                self.packet::<T>(address, line * width + x, packet).prefetch();
+            }
         }
     }
 
@@ -165,6 +165,8 @@ impl Items for Depthwise {
 }
 
 /// The filters' gradient, as a sum for each part of the lines of windows. An item is a packet of a few taps in one part.
+///
+/// The lines are dealt to the parts in turn. So the windows that share a line of pixels read it at about the same time.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct Correlate {
@@ -175,9 +177,10 @@ pub struct Correlate {
     pub sums: u64,
     /// The lines of the window, and the runs of taps in each.
     pub tap_runs: [SmallDivisor; 2],
-    /// The lines of windows in all images, and in a part.
+    /// The lines of windows in all images.
     pub lines: u32,
-    pub lines_per_part: u32,
+    pub parts: u32,
+    pub ahead: u32,
     pub count: u64,
 }
 
@@ -197,19 +200,25 @@ impl Items for Correlate {
         let width = p.windows[1].value;
 
         let mut sums: [Lanes<T>; TAPS] = [[Real::ZERO; _]; _];
-        for own_line in part * self.lines_per_part..self.lines.min((part + 1) * self.lines_per_part) {
+        let mut own_line = part;
+        while own_line < self.lines {
             let (image, down) = p.windows[0].divide(own_line);
             let (y, exists) = p.position(0, down, tap_line);
             let line = image * p.size[0] + y;
-            // A thread has too few registers to load ahead, so the threads of the window's last line ask for what comes next.
-            if tap_line + 1 == p.taps[0] && first_tap == 0 && own_line + 1 < self.lines {
-                p.prefetch_line::<T>(self.gradient, own_line + 1, width, packet);
-                if y + 1 < p.size[0] {
-                    p.prefetch_line::<T>(p.images, line + 1, p.size[1], packet);
-                }
-            }
             let mut first = if exists { 0 } else { width };
             while first < width {
+                // A thread has too few registers to load ahead, so it asks the L2 cache to.
+                if self.ahead > 0 {
+                    if tap_line == p.taps[0] / 2 {
+                        p.prefetch_run::<T>(self.gradient, [own_line, width], first + self.ahead, packet);
+                        p.prefetch_run::<T>(
+                            p.images,
+                            [line, p.size[1]],
+                            first * p.step[1] as u32 + self.ahead + 1,
+                            packet,
+                        );
+                    }
+                }
                 let has_window = |window: usize| first + (window as u32) < width;
                 // These are widened only as they are used, so that the pixels' loads need not wait for them.
                 let gradients: [T::Packet; RUN] = from_fn(|i| {
@@ -228,6 +237,7 @@ impl Items for Correlate {
                 );
                 first += RUN as u32;
             }
+            own_line += self.parts;
         }
 
         unrolled!(TAPS, |tap| {
