@@ -74,6 +74,36 @@ def test_each_response_loses_only_its_own_rows(device):
         close(ours.coefficients.p_values()[:, column], theirs.pvalues)
 
 
+@pytest.mark.parametrize("intercept", [True, False])
+@pytest.mark.parametrize("flaw", ["none", "constant", "tiny", "huge", "offset", "gap in x", "gap in y", "dependent"])
+def test_many_responses_are_fitted_as_each_is_alone(fast_device, flaw, intercept):
+    rng = np.random.default_rng(2)
+    x, y = rng.normal(size=(30, 3)), rng.normal(size=(30, 6))
+    y[:, 1] = y[:, 1] * {"constant": 0, "tiny": 1e-170, "huge": 1e170}.get(flaw, 1) + 1e9 * (flaw == "offset")
+    if flaw.startswith("gap"):
+        (x if flaw == "gap in x" else y)[7, 2] = np.nan
+    if flaw == "dependent":
+        x[:, 2] = x[:, 0] - x[:, 1]
+    x = iw.asarray(x, device=fast_device)
+    together = iw.stats.lm(x, y, intercept=intercept)
+    for column in range(6):
+        alone = iw.stats.lm(x, y[:, column], intercept=intercept)
+        close(together.coefficients.estimates[:, column], alone.coefficients.estimates)
+        close(together.coefficients.standard_errors[:, column], alone.coefficients.standard_errors)
+        close(together.residuals[:, column], alone.residuals)
+        for name in ["sigma", "r_squared", "rank", "observations"]:
+            close(getattr(together, name)[column], getattr(alone, name))
+
+
+@pytest.mark.parametrize("name", ["x", "y"])
+def test_an_infinity_among_many_responses_is_refused(fast_device, name):
+    rng = np.random.default_rng(3)
+    data = {"x": rng.normal(size=(30, 3)), "y": rng.normal(size=(30, 6))}
+    data[name][4, 1] = np.inf
+    with pytest.raises(ValueError, match=rf"{name}\[4, 1\] is infinite"):
+        iw.stats.lm(iw.asarray(data["x"], device=fast_device), data["y"])
+
+
 def test_a_column_that_others_explain_is_left_out(fast_device):
     x, y = public("stackloss")
     ours = iw.stats.lm(iw.asarray(np.c_[x[:, :2], x[:, 0] - x[:, 1], x[:, 2]], device=fast_device), y)

@@ -96,7 +96,7 @@ def time_on_the_gpu(case: Case, group: str, results: Results) -> bool:
     result = ours()
     errors = {"ironwarp": error_of(torch.from_dlpack(result))}
     if is_exact:
-        errors["PyTorch"] = error_of(peers["PyTorch"]())
+        errors |= {peer: error_of(torch.from_dlpack(work())) for peer, work in peers.items()}
     gigabytes = (own.size * own.itemsize + result.size * result.itemsize) / 1e9
     del result
 
@@ -132,7 +132,7 @@ def add_row(
     gigabytes: float,
 ) -> bool:
     is_right = case.is_right(errors["ironwarp"])
-    note = ("" if is_right else "WRONG: ") + ", ".join(f"{side}'s error {error:.1e}" for side, error in errors.items())
+    note = None if is_right else f"WRONG: the error is {errors['ironwarp']:.1e}"
     results.add(group, case.name, seconds, peers, gigabytes=gigabytes, errors=errors, note=note)
     return is_right
 

@@ -212,7 +212,7 @@ impl Householder {
     }
 
     /// The `values` have this `shape`, and the squares of their columns are in range.
-    fn of_scaled(values: Expr, shape: [usize; 3], device: &Device, extent: Extent) -> Result<Self> {
+    pub fn of_scaled(values: Expr, shape: [usize; 3], device: &Device, extent: Extent) -> Result<Self> {
         let [count, rows, columns] = shape;
         let dtype = values.dtype();
         let piece = (4 * columns).next_multiple_of(panels::rows_per_reflecting_block(dtype) as usize);

@@ -1,7 +1,7 @@
 //! Convolutions in which each channel has one filter of its own. No tensor here is empty.
 
-use ironwarp_gpu::kernels::PACKET;
-use ironwarp_gpu::kernels::nn::depthwise::{Correlate, Depthwise, RUN, TAPS, Windows};
+use ironwarp_gpu::kernels::nn::depthwise::{Correlate, Depthwise, RESIDENT_BLOCKS, RUN, TAPS, Windows};
+use ironwarp_gpu::kernels::{PACKET, THREADS};
 use ironwarp_gpu::math::{Divisor, SmallDivisor};
 
 use super::CHANNELS_LAST;
@@ -100,8 +100,6 @@ pub(super) fn input_gradient(
 }
 
 pub(super) fn filter_gradient(images: &Tensor, gradient: &Tensor, walks: [Walk; 2]) -> Result<Tensor> {
-    /// The threads that a multiprocessor has registers for.
-    const RESIDENT: usize = 512;
     /// The most terms of one plain sum. The parts are then added with compensation.
     const MOST_TERMS: usize = 1024;
     let device = images.device();
@@ -111,13 +109,15 @@ pub(super) fn filter_gradient(images: &Tensor, gradient: &Tensor, walks: [Walk; 
     let [down, across] = walks;
     let tap_runs = [down.taps, across.taps.div_ceil(TAPS)];
     let items_per_part = tap_runs[0] * tap_runs[1] * channels / lanes(images);
-    let lines = images.shape()[0] * down.windows;
-    let parts_at_once = (device.queue().target().multiprocessors as usize
-        * std::env::var("RES").map_or(RESIDENT, |x| x.parse().unwrap())
-        / items_per_part)
-        .max(1);
-    let lines_per_part = lines.div_ceil(parts_at_once).min(MOST_TERMS.div_ceil(across.windows));
-    let parts = lines.div_ceil(lines_per_part);
+    let runs = across.windows.div_ceil(RUN);
+    let all_runs = images.shape()[0] * down.windows * runs;
+    let target = device.queue().target();
+    let resident = (target.multiprocessors * target.resident_blocks(RESIDENT_BLOCKS, THREADS, 0) * THREADS) as usize;
+    // The parts fill the GPU a whole number of times.
+    let parts_at_once = (resident / items_per_part).max(1);
+    let parts = all_runs.div_ceil(MOST_TERMS / RUN).next_multiple_of(parts_at_once).min(all_runs);
+    let all_pixels = [&pixels, &gradient].map(|images| images.len() / channels);
+    let ahead: usize = std::env::var("AHEAD").map_or(1, |x| x.parse().unwrap());
 
     let sums = Tensor::row_major(&[parts, down.taps, across.taps, channels], images.dtype().accumulator(), device)?;
     {
@@ -127,9 +127,11 @@ pub(super) fn filter_gradient(images: &Tensor, gradient: &Tensor, walks: [Walk; 
             gradient: operands.read(&gradient).address,
             sums: operands.fresh(&sums).address,
             tap_runs: tap_runs.map(divisor),
-            lines: lines as u32,
+            runs: divisor(runs),
+            all_runs: all_runs as u32,
             parts: parts as u32,
-            ahead: std::env::var("AHEAD").map_or(0, |x| x.parse().unwrap()),
+            pixels: all_pixels.map(|pixels| if ahead == 0 { 0 } else { pixels as u32 }),
+            pixels_per_turn: all_pixels.map(|pixels| (ahead * pixels * parts / all_runs) as u32),
             count: (parts * items_per_part) as u64,
         };
         // SAFETY: all three are in packets on this device, and the kernel keeps within the images.

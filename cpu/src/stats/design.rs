@@ -17,33 +17,54 @@ pub(super) fn down() -> Axes {
 
 /// The rows that a model is fitted to.
 pub(super) struct Rows {
-    /// A column of f64 for each matrix. A row whose weight is zero is left out, and may hold anything.
-    pub weights: Tensor,
-    /// Their square roots.
-    pub roots: Tensor,
-    /// What it takes to centre a column, if there is an intercept: the weights' sum, and the first row that is not left out.
-    centring: Option<[Tensor; 2]>,
+    /// Without them, each row has a weight of one.
+    weights: Option<Weights>,
+    /// The weights' sum, if there is an intercept.
+    total: Option<Expr>,
+}
+
+/// Each tensor has a column for each matrix.
+struct Weights {
+    /// In f64. A row whose weight is zero is left out, and may hold anything.
+    values: Tensor,
+    roots: Tensor,
+    /// The first row that is not left out.
+    first: Tensor,
 }
 
 impl Rows {
-    pub fn new(weights: Tensor, has_intercept: bool) -> Result<Self> {
-        let centring =
-            if has_intercept { Some([weights.sum(down())?, weights.greater(0).argmax(down())?]) } else { None };
-        Ok(Self { roots: weights.sqrt().eval()?, weights, centring })
+    /// All of so many rows.
+    pub fn all(count: usize, has_intercept: bool) -> Self {
+        Self { weights: None, total: has_intercept.then(|| (count as f64).into()) }
+    }
+
+    pub fn weighted(values: Tensor, has_intercept: bool) -> Result<Self> {
+        let total = has_intercept.then(|| values.sum(down())).transpose()?.map(Expr::from);
+        let weights = Weights { roots: values.sqrt().eval()?, first: values.greater(0).argmax(down())?, values };
+        Ok(Self { weights: Some(weights), total })
+    }
+
+    /// The `values` times a `factor` of their rows' weights. Those of a row that is left out become zero.
+    fn times(&self, values: Expr, factor: fn(&Weights) -> &Tensor) -> Expr {
+        let Some(weights) = &self.weights else { return values };
+        weights.roots.greater(0).where_(values, 0) * factor(weights)
     }
 
     /// The columns in f64, less their means and times the roots of the weights, and those means. Without an intercept nothing is
     /// taken off.
-    pub fn centred(&self, columns: &Tensor) -> Result<(Expr, Option<Tensor>)> {
-        let kept = |values: Expr| self.roots.greater(0).where_(values, 0);
-        let Some([total, first]) = &self.centring else {
-            return Ok((kept(columns.cast(DType::F64)) * &self.roots, None));
+    pub fn centred(&self, columns: &Tensor) -> Result<(Expr, Option<Expr>)> {
+        let values = columns.cast(DType::F64);
+        let Some(total) = &self.total else {
+            return Ok((self.times(values, |weights| &weights.roots), None));
         };
         // The mean of the values as they are would be rounded at the scale of their offset.
-        let origin = columns.taken_along(first, 1)?.cast(DType::F64).eval()?;
-        let shifted = columns.cast(DType::F64) - &origin;
-        let mean = ((kept(shifted.clone()) * &self.weights).sum(down())? / total).eval()?;
-        Ok((kept(shifted - &mean) * &self.roots, Some((origin + mean).eval()?)))
+        let origin = match &self.weights {
+            Some(weights) => columns.taken_along(&weights.first, 1)?.eval()?,
+            None => columns.slice(1, ..1)?,
+        };
+        let shifted = values - origin.cast(DType::F64);
+        let mean = (self.times(shifted.clone(), |weights| &weights.values).sum(down())? / total).eval()?;
+        Ok((self.times(shifted - &mean, |weights| &weights.roots), Some(origin.cast(DType::F64) + mean)))
     }
 }
 
@@ -55,7 +76,7 @@ pub(super) struct Design {
     /// The lengths of the centred columns.
     norms: Tensor,
     /// With an intercept: the columns' means, and the weights' sum.
-    centring: Option<[Tensor; 2]>,
+    centring: Option<[Expr; 2]>,
 }
 
 /// The QR factors of the scaled columns that are kept.
@@ -133,12 +154,37 @@ impl Factors {
 impl Design {
     /// As in R, a column is left out if those before it explain all but the share `tolerance` of it.
     pub fn new(x: &Tensor, rows: &Rows, dtype: DType, tolerance: f64) -> Result<Self> {
+        Self::by(x, rows, dtype, |scaled| Factors::new(&scaled.eval()?, tolerance))
+    }
+
+    /// Keeps every column, and so does not wait for the device. It is of use only if [`Self::is_independent`] holds for all.
+    ///
+    /// `x` has at least as many rows as columns.
+    pub fn of_all_columns(x: &Tensor, rows: &Rows, dtype: DType) -> Result<Self> {
+        let [count, _, columns] = sides(x);
+        Self::by(x, rows, dtype, |scaled| {
+            let qr = Householder::of_scaled(scaled, sides(x), x.device(), Extent::Reduced)?;
+            Ok((Factors { q: qr.q(columns)?, r: qr.r, places: None }, vec![columns; count]))
+        })
+    }
+
+    /// `factorise` takes the centred and scaled columns, and gives their factors and ranks.
+    fn by(
+        x: &Tensor,
+        rows: &Rows,
+        dtype: DType,
+        factorise: impl FnOnce(Expr) -> Result<(Factors, Vec<usize>)>,
+    ) -> Result<Self> {
         let (centred, means) = rows.centred(x)?;
         let norms = centred.norm_over(Norm::L2, down())?;
-        let scaled = norms.greater(0).where_(centred / &norms, 0).cast(dtype).eval()?;
-        let (factors, ranks) = Factors::new(&scaled, tolerance)?;
-        let centring = means.zip(rows.centring.as_ref()).map(|(means, [total, _])| [means, total.clone()]);
+        let (factors, ranks) = factorise(norms.greater(0).where_(centred / &norms, 0).cast(dtype))?;
+        let centring = means.zip(rows.total.clone()).map(<[Expr; 2]>::from);
         Ok(Self { ranks, factors, norms, centring })
+    }
+
+    /// For each column that is kept: whether it is finite, and those before it leave more than the share `tolerance` of it.
+    pub fn is_independent(&self, tolerance: f64) -> Result<Expr> {
+        Ok(diagonal_of(&self.factors.r)?.abs().greater(tolerance))
     }
 
     /// Orthonormal columns, which are orthogonal to the intercept too. Those past a matrix's rank are zero.
@@ -163,8 +209,8 @@ impl Design {
             None => inverse / norms,
         })?;
         if let Some([means, total]) = &self.centring {
-            block(&to_coefficients, 0..1, 0..1).assign(1.0 / total.sqrt())?;
-            block(&to_coefficients, 0..1, 1..width).gemm(-1.0, means, &own, 0.0)?;
+            block(&to_coefficients, 0..1, 0..1).assign(1.0 / total.clone().sqrt())?;
+            block(&to_coefficients, 0..1, 1..width).gemm(-1.0, &means.eval()?, &own, 0.0)?;
         }
         if let Some(places) = places {
             slopes.assign_where(places.less(0), f64::NAN)?;

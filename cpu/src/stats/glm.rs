@@ -226,7 +226,7 @@ impl<'a> Newton<'a> {
 /// in it into coefficients.
 fn factorise(x: &Tensor, problem: &Problem, observations: usize, tolerance: f64) -> Result<[Tensor; 2]> {
     let is_kept = problem.weights.greater(0).cast(DType::F64).eval()?;
-    let rows = Rows::new(is_kept.insert_axis(0)?, problem.intercept)?;
+    let rows = Rows::weighted(is_kept.insert_axis(0)?, problem.intercept)?;
     let design = Design::new(&x.insert_axis(0)?, &rows, DType::F64, tolerance)?;
     let first = usize::from(problem.intercept);
     let rank = first + design.ranks[0];

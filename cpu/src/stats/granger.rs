@@ -38,7 +38,7 @@ fn bases(table: &Tensor, lag: usize) -> Result<Tensor> {
     let device = table.device();
     let shifted = Vec::from_iter((0..=lag).map(|start| series.slice(1, start..start + len)));
     let shifted = Tensor::stack(&shifted.into_iter().collect::<Result<Vec<_>>>()?, 2)?;
-    let rows = Rows::new(Tensor::ones([1, len, 1], DType::F64, device)?, true)?;
+    let rows = Rows::all(len, true);
     let design = Design::new(&shifted.slice(2, ..lag)?, &rows, DType::F64, TOLERANCE)?;
     let residuals = rows.centred(&shifted.slice(2, lag..)?)?.0.eval()?;
     let spread = residuals.norm_over(Norm::L2, down())?;

@@ -25,6 +25,7 @@ mod distributions;
 #[cfg(feature = "linalg")]
 mod family;
 #[cfg(feature = "linalg")]
+mod fits;
 mod glm;
 mod granger;
 mod hierarchy;

@@ -1,10 +1,11 @@
 //! Linear models, of one response or of many.
 
-use super::design::{Design, Rows, down};
+use super::design::{Rows, down};
 use super::distributions::Fisher;
+use super::fits::Fits;
 use super::{Coefficients, check_real, deciding, elements_at_once, first_place, named, sides, working_dtype};
 use crate::error::invalid;
-use crate::{DType, Expr, Norm, Result, Tensor, key, progress, room};
+use crate::{DType, Expr, Result, Tensor, key, progress, room};
 
 /// What [`lm`], [`linear_model`] and `glm` fit.
 #[derive(Clone, Debug)]
@@ -118,50 +119,6 @@ impl Regression {
     }
 }
 
-/// Some responses' fits. Each matrix has a column for each response.
-struct Fits {
-    estimates: Tensor,
-    /// The standard errors, if σ were one.
-    unit_errors: Tensor,
-    /// The length of what the columns explain, beyond the intercept.
-    explained: Tensor,
-    unexplained: Tensor,
-    residuals: Tensor,
-}
-
-impl Fits {
-    /// `y` is a stack that has one matrix, or one column in each. It also gives each matrix's rank, without the intercept.
-    fn new(x: &Tensor, y: &Tensor, rows: &Rows, dtype: DType, tolerance: f64) -> Result<(Self, Vec<usize>)> {
-        let count = y.shape()[0];
-        // Each pass over the responses comes before some of the design's many small kernels. The host launches those meanwhile.
-        let (centred, means) = rows.centred(y)?;
-        let residuals = centred.cast(dtype).eval()?;
-        let design = Design::new(&x.broadcast_to([count, x.shape()[0], x.shape()[1]])?, rows, dtype, tolerance)?;
-        let effects = design.project_out(&residuals)?.to_dtype(DType::F64)?;
-        let unexplained = residuals.norm_over(Norm::L2, down())?.to_dtype(DType::F64)?;
-        let to_coefficients = design.to_coefficients()?;
-        let estimates = to_coefficients.slice(2, usize::from(means.is_some())..)?.matmul(&effects)?;
-        if let Some(means) = means {
-            let intercepts = estimates.slice(1, ..1)?;
-            intercepts.assign(&intercepts + means)?;
-        }
-        let unit_errors = to_coefficients.norm_over(Norm::L2, 2)?.insert_axis(2)?;
-        let as_matrix = |stack: &Tensor| if count == 1 { stack.select(0, 0) } else { Ok(stack.select(2, 0)?.t()) };
-        let fits = Self {
-            unit_errors: as_matrix(&unit_errors.broadcast_to(estimates.shape())?)?,
-            estimates: as_matrix(&estimates)?,
-            explained: as_matrix(&effects.norm_over(Norm::L2, down())?)?,
-            unexplained: as_matrix(&unexplained)?,
-            residuals: as_matrix(&residuals)?,
-        };
-        Ok((fits, design.ranks))
-    }
-
-    fn parts(&self) -> [&Tensor; 5] {
-        [&self.estimates, &self.unit_errors, &self.explained, &self.unexplained, &self.residuals]
-    }
-}
-
 /// A least-squares problem whose arguments have been checked.
 struct Problem<'a> {
     x: &'a Tensor,
@@ -176,7 +133,7 @@ struct Problem<'a> {
 
 impl Problem<'_> {
     fn fit(&self, y: &Tensor, weights: Tensor) -> Result<(Fits, Vec<usize>)> {
-        Fits::new(self.x, y, &Rows::new(weights, self.intercept)?, self.dtype, self.tolerance)
+        Fits::new(self.x, y, &Rows::weighted(weights, self.intercept)?, self.dtype, self.tolerance)
     }
 
     /// Fits anew the responses that lack rows of their own, each with its own QR, and puts the results in `fits` and `ranks`.
@@ -219,9 +176,20 @@ fn regress(x: &Tensor, y: &Tensor, options: &ModelOptions) -> Result<Regression>
     let tolerance = options.tolerance_for(dtype)?;
     room::check_room("the fit", (3 * x.len() + y.len()) as f64 * dtype.size() as f64, device)?;
     let responses = if is_vector { y.insert_axis(1)? } else { y.clone() };
+    let is_plain = options.weights.is_none() && options.offset.is_none();
+    let columns = x.shape()[1];
+    // With more responses than columns, looking the data over first would cost more than a fit that is seldom thrown away.
+    if is_plain && columns < rows.min(responses.shape()[1]) {
+        let (fits, is_clean) = Fits::of_clean_data(x, &responses, options.intercept, dtype, tolerance)?;
+        let regression = summarise(&fits, (columns as i64).into(), (rows as i64).into(), options.intercept, is_vector)?;
+        if is_clean.item()? != 0.0 {
+            return Ok(regression);
+        }
+    }
+
     // Both checks are launched before either is waited for.
     let [x_is_finite, y_is_finite] = [x.is_finite().all(..)?, y.is_finite().all(..)?];
-    let has_all_rows = options.weights.is_none() && options.offset.is_none() && x_is_finite.item()? != 0.0;
+    let has_all_rows = is_plain && x_is_finite.item()? != 0.0;
     let weights = if has_all_rows { Tensor::ones([rows, 1], DType::F64, device)? } else { options.weights_for(x)? };
     let y_is_finite = y_is_finite.item()? != 0.0;
     let mut gapped = Vec::new();
@@ -251,11 +219,22 @@ fn regress(x: &Tensor, y: &Tensor, options: &ModelOptions) -> Result<Regression>
     if options.weights.is_some() || shared_rows < rows || !gapped.is_empty() {
         fits.residuals.assign(is_observed.where_(&fits.residuals / weights.sqrt(), f64::NAN))?;
     }
+    summarise(&fits, slopes, observations, options.intercept, is_vector)
+}
 
+/// `slopes` is the rank without the intercept. Like `observations`, it is a number, or has one for each response.
+fn summarise(
+    fits: &Fits,
+    slopes: Expr,
+    observations: Expr,
+    has_intercept: bool,
+    is_vector: bool,
+) -> Result<Regression> {
+    let device = fits.residuals.device();
     let of_responses = |matrix: &Tensor| if is_vector { matrix.select(1, 0) } else { Ok(matrix.clone()) };
     let explained = of_responses(&fits.explained)?.select(0, 0)?;
     let unexplained = of_responses(&fits.unexplained)?.select(0, 0)?;
-    let intercept = observations.clone().minimum(i64::from(options.intercept));
+    let intercept = observations.clone().minimum(i64::from(has_intercept));
     let rank = &slopes + &intercept;
     let freedom = &observations - &rank;
     let divisor = freedom.clone().greater(0).where_(freedom.clone().cast(DType::F64), f64::NAN);

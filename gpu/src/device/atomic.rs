@@ -41,12 +41,7 @@ macro_rules! atom {
         #[cfg(feature = "kernels")]
         let in_shared = false;
         if in_shared {
-            #[allow(clippy::pointers_in_nomem_asm_block, reason = "it only converts the address")]
-            let address = {
-                let address: u64;
-                asm!("cvta.to.shared.u64 {}, {};", out(reg64) address, in(reg64) pointer, options(pure, nomem));
-                address as u32
-            };
+            let address = (pointer as u64 - super::shared::window()) as u32;
             asm!(concat!("atom.shared.", $instruction), $($operand)*, at = in(reg32) address);
         } else {
             asm!(concat!("atom.", $instruction), $($operand)*, at = in(reg64) pointer);

@@ -119,14 +119,23 @@ unsafe extern "unadjusted" {
     pub(super) safe fn is_shared(pointer: *const u8) -> bool;
 }
 
+/// The ordinary address at which shared memory starts. Where it is added and taken off again, the compiler drops both.
+#[cfg(target_arch = "nvptx64")]
+#[inline(always)]
+pub(super) fn window() -> u64 {
+    let start;
+    // SAFETY: this only converts an address.
+    unsafe { asm!("cvta.shared.u64 {}, {};", out(reg64) start, in(reg64) 0u64, options(pure, nomem)) };
+    start
+}
+
 /// The ordinary pointer to an address in shared memory.
 #[inline(always)]
 fn to_pointer<T>(address: u32) -> *mut T {
     on! {
         // SAFETY: this only converts an address, which is one in shared memory.
         gpu: unsafe {
-            let pointer: *mut T;
-            asm!("cvta.shared.u64 {}, {};", out(reg64) pointer, in(reg64) u64::from(address), options(pure, nomem));
+            let pointer = (window() + u64::from(address)) as *mut T;
             // With this, LLVM and the atomic operations pick the instructions for shared memory.
             core::hint::assert_unchecked(is_shared(pointer.cast()));
             pointer

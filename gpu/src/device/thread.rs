@@ -74,6 +74,21 @@ pub fn count() -> usize {
     width * height * depth
 }
 
+/// This thread's share of the indices below `len`, as a grid-stride loop takes them: [`index`], then every [`count`] further.
+#[inline(always)]
+pub fn indices(len: usize) -> impl Iterator<Item = usize> {
+    let step = count();
+    let mut next = index();
+    core::iter::from_fn(
+        #[inline(always)]
+        move || {
+            let index = next;
+            next = next.saturating_add(step);
+            (index < len).then_some(index)
+        },
+    )
+}
+
 /// The thread's index in its block. It runs along x first, and each 32 in a row are a warp.
 #[inline(always)]
 pub fn index_in_block() -> usize {

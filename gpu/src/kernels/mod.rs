@@ -28,7 +28,7 @@ macro_rules! entry_per_dtype {
     ($(#[$doc:meta])* $lookup:ident($P:ty) = $body:ident: $($names:ident),*) => {
         entry_per_dtype! { $(#[$doc])* $lookup($P) = $body, 4: $($names),* }
     };
-    ($(#[$doc:meta])* $lookup:ident($P:ty) = $body:ident, $blocks:literal: $f16:ident, $bf16:ident, $f32:ident, $f64:ident) => {
+    ($(#[$doc:meta])* $lookup:ident($P:ty) = $body:ident, $blocks:tt: $f16:ident, $bf16:ident, $f32:ident, $f64:ident) => {
         $(#[$doc])*
         pub fn $lookup(dtype: $crate::math::DType) -> $crate::kernels::Kernel<$P> {
             use $crate::kernels::THREADS;

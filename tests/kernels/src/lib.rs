@@ -213,7 +213,7 @@ pub fn histogram_by_index(counts: &[Atomic<u32>], bytes: &[u8]) {
     let own = thread::index_in_block();
     bins.set(own, 0);
     thread::sync_threads();
-    for i in (thread::index()..bytes.len()).step_by(thread::count()) {
+    for i in thread::indices(bytes.len()) {
         bins.atomic(bytes[i].into()).fetch_add(1);
     }
     thread::sync_threads();

@@ -372,6 +372,9 @@ fn ordinary_rust_becomes_the_hardwares_instructions() -> Result {
         ("approximations", "ex2.approx"),
         ("axpy_f16", "fma.rn.f16"),
         ("histogram", "atom.shared.add"),
+        ("histogram", "ld.global.b8"),
+        ("multiply", "st.global.b32"),
+        ("naive_product", "ld.global.b32"),
     ];
     for (name, instruction) in instructions {
         assert!(text(name).contains(instruction), "{name} has no {instruction}: {}", text(name));

@@ -13,6 +13,8 @@ use crate::math::{Divisor, Element, Real, SmallDivisor};
 /// The windows of a line, and the taps of a line of the window, that a thread takes at once.
 pub const RUN: usize = 4;
 pub const TAPS: usize = 3;
+/// The blocks that a multiprocessor has registers for.
+pub const RESIDENT_BLOCKS: u32 = 2;
 
 #[inline(always)]
 fn add_products<T: Element>(sums: &mut Lanes<T>, a: &Lanes<T>, b: &Lanes<T>) {
@@ -53,14 +55,14 @@ impl Windows {
         Global::at(address).offset(pixel.wrapping_mul(self.packets.value as u32).wrapping_add(packet).into())
     }
 
-    /// Starts bringing a packet of each pixel in a run to the L2 cache. The run starts at `first` in a line of `width` pixels.
+    /// Starts bringing a packet of each pixel in a run to the L2 cache. The run starts at `first`, and the images have `pixels` in all.
     #[inline(always)]
-    unsafe fn prefetch_run<T: Element>(&self, address: u64, [line, width]: [u32; 2], first: u32, packet: u32) {
+    unsafe fn prefetch_run<T: Element>(&self, address: u64, first: u32, pixels: u32, packet: u32) {
         // A sector holds two packets, so neighbouring threads take turns.
         for pair in 0..RUN as u32 / 2 {
-            let x = first + 2 * pair + packet % 2;
-            if x < width {
-                self.packet::<T>(address, line * width + x, packet).prefetch();
+            let pixel = first.wrapping_add(2 * pair + packet % 2);
+            if pixel < pixels {
+                self.packet::<T>(address, pixel, packet).prefetch();
             }
         }
     }
@@ -161,12 +163,13 @@ impl Items for Depthwise {
         });
     }
 
-    kernels!(Depthwise, 2: depthwise_f16, depthwise_bf16, depthwise_f32, depthwise_f64);
+    kernels!(Depthwise, RESIDENT_BLOCKS: depthwise_f16, depthwise_bf16, depthwise_f32, depthwise_f64);
 }
 
-/// The filters' gradient, as a sum for each part of the lines of windows. An item is a packet of a few taps in one part.
+/// The filters' gradient, as a sum for each part of the runs of windows. An item is a packet of a few taps in one part.
 ///
-/// The lines are dealt to the parts in turn. So the windows that share a line of pixels read it at about the same time.
+/// The runs are dealt to the parts in turn. So the GPU sweeps once through memory, and the windows that share a pixel read it at about
+/// the same time.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct Correlate {
@@ -177,10 +180,13 @@ pub struct Correlate {
     pub sums: u64,
     /// The lines of the window, and the runs of taps in each.
     pub tap_runs: [SmallDivisor; 2],
-    /// The lines of windows in all images.
-    pub lines: u32,
+    /// The runs of windows in a line, and in all images.
+    pub runs: SmallDivisor,
+    pub all_runs: u32,
     pub parts: u32,
-    pub ahead: u32,
+    /// Of the images, and then of the gradient: all their pixels, and about how many lie between two runs of a part.
+    pub pixels: [u32; 2],
+    pub pixels_per_turn: [u32; 2],
     pub count: u64,
 }
 
@@ -200,44 +206,39 @@ impl Items for Correlate {
         let width = p.windows[1].value;
 
         let mut sums: [Lanes<T>; TAPS] = [[Real::ZERO; _]; _];
-        let mut own_line = part;
-        while own_line < self.lines {
+        let mut turn = part;
+        while turn < self.all_runs {
+            let (own_line, run) = self.runs.divide(turn);
             let (image, down) = p.windows[0].divide(own_line);
             let (y, exists) = p.position(0, down, tap_line);
-            let line = image * p.size[0] + y;
-            let mut first = if exists { 0 } else { width };
-            while first < width {
-                // A thread has too few registers to load ahead, so it asks the L2 cache to.
-                if self.ahead > 0 {
-                    if tap_line == p.taps[0] / 2 {
-                        p.prefetch_run::<T>(self.gradient, [own_line, width], first + self.ahead, packet);
-                        p.prefetch_run::<T>(
-                            p.images,
-                            [line, p.size[1]],
-                            first * p.step[1] as u32 + self.ahead + 1,
-                            packet,
-                        );
-                    }
-                }
-                let has_window = |window: usize| first + (window as u32) < width;
-                // These are widened only as they are used, so that the pixels' loads need not wait for them.
-                let gradients: [T::Packet; RUN] = from_fn(|i| {
-                    p.packet::<T>(self.gradient, own_line * width + first + i as u32, packet)
-                        .read_or_zero(has_window(i))
-                });
-                p.for_each_meeting::<T>(
-                    [line, packet],
-                    [first, first_tap],
-                    #[inline(always)]
-                    |window, tap, values| {
-                        if has_window(window) {
-                            add_products::<T>(&mut sums[tap], values, &widened::<T>(gradients[window]));
-                        }
-                    },
-                );
-                first += RUN as u32;
+            let line = (image * p.size[0]).wrapping_add(y);
+            let first = run * RUN as u32;
+            let own_pixel = own_line * width + first;
+            turn += self.parts;
+
+            // A thread has too few registers to load ahead, so those of the window's middle line ask the L2 cache to.
+            if tap_line == p.taps[0] / 2 {
+                let pixel = line.wrapping_mul(p.size[1]).wrapping_add(first.wrapping_mul(p.step[1] as u32));
+                p.prefetch_run::<T>(p.images, pixel.wrapping_add(self.pixels_per_turn[0]), self.pixels[0], packet);
+                p.prefetch_run::<T>(self.gradient, own_pixel + self.pixels_per_turn[1], self.pixels[1], packet);
             }
-            own_line += self.parts;
+            if !exists {
+                continue;
+            }
+            let has_window = |window: usize| first + (window as u32) < width;
+            // These are widened only as they are used, so that the pixels' loads need not wait for them.
+            let gradients: [T::Packet; RUN] =
+                from_fn(|i| p.packet::<T>(self.gradient, own_pixel + i as u32, packet).read_or_zero(has_window(i)));
+            p.for_each_meeting::<T>(
+                [line, packet],
+                [first, first_tap],
+                #[inline(always)]
+                |window, tap, values| {
+                    if has_window(window) {
+                        add_products::<T>(&mut sums[tap], values, &widened::<T>(gradients[window]));
+                    }
+                },
+            );
         }
 
         unrolled!(TAPS, |tap| {
@@ -249,5 +250,5 @@ impl Items for Correlate {
         });
     }
 
-    kernels!(Correlate, 2: correlate_f16, correlate_bf16, correlate_f32, correlate_f64);
+    kernels!(Correlate, RESIDENT_BLOCKS: correlate_f16, correlate_bf16, correlate_f32, correlate_f64);
 }

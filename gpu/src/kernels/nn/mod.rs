@@ -40,7 +40,7 @@ unsafe fn run<T: Element, P: Items>(items: &P) {
 
 /// Defines [`Items::kernel`]. A number after the type is that of the blocks that share a multiprocessor's registers.
 macro_rules! kernels {
-    ($P:ty $(, $blocks:literal)?: $($names:ident),*) => {
+    ($P:ty $(, $blocks:tt)?: $($names:ident),*) => {
         fn kernel(dtype: $crate::math::DType) -> $crate::kernels::Kernel<Self> {
             #[inline(always)]
             unsafe fn run<T: Element>(items: &$P) {
