@@ -5,6 +5,7 @@ import pytest
 from support import check, python
 
 import ironwarp as iw
+from ironwarp import _compiler
 
 # The first module builds the kernels' toolchain, which takes minutes on a small machine.
 pytestmark = pytest.mark.timeout(900)
@@ -60,6 +61,28 @@ def test_pycudas_first_program(module):
     dest = np.zeros_like(a)
     module.get_function("multiply_them")(iw.Out(dest), iw.In(a), iw.In(b), block=(400, 1, 1), grid=(1, 1))
     assert not (dest - a * b).any() and dest.any()
+
+
+TILES = """
+use ironwarp_gpu::f16;
+use ironwarp_gpu::tile::{MatrixInput, MatrixOutput, Memory, RegisterTile};
+
+#[kernel(max_threads = 128)]
+pub fn product(mut c: MatrixOutput<f32>, a: MatrixInput<f16>, b: MatrixInput<f16>) {
+    let (left, right) = Memory::new().load((a.tile::<64, 64>([0, 0]), b.tile::<64, 64>([0, 0]))).wait();
+    c.store([0, 0], &RegisterTile::product(left, right));
+}
+"""
+
+
+def test_tiles_take_each_generations_tensor_cores(device):
+    product = compiled(TILES).get_function("product")
+    a, b = np.random.default_rng(0).integers(-9, 10, (2, 50, 50)).astype(np.float16)
+    c = iw.zeros((50, 50), "float32", device=device)
+    product(c, iw.asarray(a, device=device), iw.asarray(b, device=device), block=128, shared=32 << 10)
+    check(c, a.astype(np.float32) @ b.astype(np.float32))
+    ptx = (_compiler.compiled(TILES, {}) / _compiler.PTX).read_text(encoding="utf-8")
+    assert "mma.sync" in ptx and "wgmma.mma_async" in ptx
 
 
 def test_every_kind_of_parameter(module, device):

@@ -18,9 +18,9 @@ from ._kernels import CompileError
 
 PTX, LIBRARY = "kernels.ptx", "kernels.library"
 
-BUILD_SCRIPT = """fn main() -> Result<(), ironwarp_builder::CudaBuilderError> {
-    ironwarp_builder::CudaBuilder::new("kernels").copy_to("kernels.ptx").build().map(drop)
-}
+BUILD_SCRIPT = """fn main() -> Result<(), ironwarp_builder::CudaBuilderError> {{
+    ironwarp_builder::CudaBuilder::new("kernels"){options}.copy_to("kernels.ptx").build().map(drop)
+}}
 """
 
 
@@ -62,7 +62,8 @@ def _write_crates(project: Path, home: Path, name: str, source: str, dependencie
         'ironwarp-gpu = { version = "*", features = ["export"] }\n[build-dependencies]\nironwarp-builder = "*"\n'
         '[workspace]\nmembers = ["kernels"]\n[profile.release]\nstrip = true\n'
         + patches.replace('"vendor/', json.dumps(f"{home / 'vendor'}{os.sep}", ensure_ascii=False)[:-1]),
-        "build.rs": BUILD_SCRIPT,
+        # Each generation has its own instructions for tiles. Other kernels gain too little for three times the work.
+        "build.rs": BUILD_SCRIPT.format(options=".every_arch()" if "tile::" in source else ""),
         "src/lib.rs": "extern crate kernels;\n",
         "kernels/Cargo.toml": f'[package]\nname = "kernels_{name}"\nedition = "2024"\n[dependencies]\n'
         + "".join(f"{json.dumps(crate)} = {line}\n" for crate, line in own.items()),

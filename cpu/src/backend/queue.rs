@@ -84,7 +84,7 @@ impl Queue {
         let Some(gpu) = self.backend.gpu() else { return };
         thread::scope(|scope| {
             for kernel in kernels.into_iter().filter(|kernel| self.must_compile(kernel)) {
-                _ = thread::Builder::new().spawn_scoped(scope, move || gpu.compile(self.tier, kernel));
+                _ = thread::Builder::new().spawn_scoped(scope, move || gpu.compile_ahead(self.tier, kernel));
             }
         });
     }

@@ -102,6 +102,8 @@ pub(super) fn input_gradient(
 pub(super) fn filter_gradient(images: &Tensor, gradient: &Tensor, walks: [Walk; 2]) -> Result<Tensor> {
     /// The most terms of one plain sum. The parts are then added with compensation.
     const MOST_TERMS: usize = 1024;
+    /// A band is the strips of the same lines. With so many, rounding their number down leaves little of the GPU idle.
+    const FEWEST_BANDS: usize = 8;
     let device = images.device();
     let pixels = in_packets(images)?;
     let gradient = in_packets(gradient)?;
@@ -110,14 +112,17 @@ pub(super) fn filter_gradient(images: &Tensor, gradient: &Tensor, walks: [Walk; 
     let tap_runs = [down.taps, across.taps.div_ceil(TAPS)];
     let items_per_part = tap_runs[0] * tap_runs[1] * channels / lanes(images);
     let runs = across.windows.div_ceil(RUN);
-    let all_runs = images.shape()[0] * down.windows * runs;
+    let lines = images.shape()[0] * down.windows;
     let target = device.queue().target();
     let resident = (target.multiprocessors * target.resident_blocks(RESIDENT_BLOCKS, THREADS, 0) * THREADS) as usize;
-    // The parts fill the GPU a whole number of times.
     let parts_at_once = (resident / items_per_part).max(1);
-    let parts = all_runs.div_ceil(MOST_TERMS / RUN).next_multiple_of(parts_at_once).min(all_runs);
-    let all_pixels = [&pixels, &gradient].map(|images| images.len() / channels);
-    let ahead: usize = std::env::var("AHEAD").map_or(1, |x| x.parse().unwrap());
+
+    // The strips fill the GPU a whole number of times, or nearly.
+    let bands = (FEWEST_BANDS * runs).next_multiple_of(parts_at_once) / runs;
+    let lines_per_strip = lines.div_ceil(bands).min(MOST_TERMS / RUN);
+    let strips = lines.div_ceil(lines_per_strip) * runs;
+    let most_strips_per_part = MOST_TERMS / RUN / lines_per_strip;
+    let parts = strips.div_ceil(most_strips_per_part).next_multiple_of(parts_at_once).min(strips);
 
     let sums = Tensor::row_major(&[parts, down.taps, across.taps, channels], images.dtype().accumulator(), device)?;
     {
@@ -128,10 +133,11 @@ pub(super) fn filter_gradient(images: &Tensor, gradient: &Tensor, walks: [Walk; 
             sums: operands.fresh(&sums).address,
             tap_runs: tap_runs.map(divisor),
             runs: divisor(runs),
-            all_runs: all_runs as u32,
+            lines: lines as u32,
+            lines_per_strip: lines_per_strip as u32,
+            strips: strips as u32,
             parts: parts as u32,
-            pixels: all_pixels.map(|pixels| if ahead == 0 { 0 } else { pixels as u32 }),
-            pixels_per_turn: all_pixels.map(|pixels| (ahead * pixels * parts / all_runs) as u32),
+            ahead: std::env::var("AHEAD").map_or(1, |x| x.parse().unwrap()),
             count: (parts * items_per_part) as u64,
         };
         // SAFETY: all three are in packets on this device, and the kernel keeps within the images.

@@ -59,19 +59,11 @@ impl<T> Output<'_, T> {
         Output { start: self.start, len: self.len, borrowed: PhantomData }
     }
 
-    /// # Safety
-    /// `index` must be in bounds.
-    #[inline(always)]
-    unsafe fn locate(&self, index: usize) -> NonNull<T> {
-        super::assume_global(self.start.as_ptr());
-        self.start.add(index)
-    }
-
     /// Where an element is, if there is one at `index`.
     #[inline(always)]
     pub(super) fn address_of(&self, index: usize) -> Option<NonNull<T>> {
         // SAFETY: the index is in bounds.
-        (index < self.len).then(|| unsafe { self.locate(index) })
+        (index < self.len).then(|| unsafe { self.start.add(index) })
     }
 
     /// Any element. It panics if `index` is out of bounds.
@@ -81,7 +73,7 @@ impl<T> Output<'_, T> {
     #[inline(always)]
     #[track_caller]
     pub unsafe fn get_mut(&mut self, index: usize) -> &mut T {
-        used_as_output(self.locate(checked(index, self.len)).as_ptr())
+        used_as_output(self.start.add(checked(index, self.len)).as_ptr())
     }
 
     /// As [`Self::get_mut`], but only the emulator checks the index.
@@ -91,7 +83,7 @@ impl<T> Output<'_, T> {
     #[inline(always)]
     #[track_caller]
     pub unsafe fn get_unchecked_mut(&mut self, index: usize) -> &mut T {
-        used_as_output(self.locate(vouched(index, self.len)).as_ptr())
+        used_as_output(self.start.add(vouched(index, self.len)).as_ptr())
     }
 }
 
@@ -125,6 +117,6 @@ impl<'a, T> Iterator for Owned<'a, T> {
         // A launch has fewer than 2⁶³ threads, so this does not wrap.
         self.next += self.step;
         // SAFETY: the index is in bounds, no other thread has it, and this one has it once.
-        Some((index, unsafe { used_as_output(self.output.locate(index).as_ptr()) }))
+        Some((index, unsafe { used_as_output(self.output.start.add(index).as_ptr()) }))
     }
 }

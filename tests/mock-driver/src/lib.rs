@@ -225,6 +225,14 @@ driver! {
         }
         give(module, number as usize + 1)
     }
+    cuLibraryLoadData(library: *mut usize, ptx: *const c_char) {
+        if setting("version", 13000) < 12000 || setting("bad_ptx", 0) == 1 {
+            return 500;
+        }
+        log(format_args!("library")) + cuModuleLoadDataEx(library, ptx, 0, 0, std::ptr::null())
+    }
+    cuLibraryGetModule(module: *mut usize, library: usize) { give(module, library) }
+    cuLibraryUnload() { 0 }
     cuModuleGetFunction(function: *mut *mut Function, module: usize, name: *const c_char) {
         let name = CStr::from_ptr(name).to_string_lossy().into_owned();
         let new = Function { name, module: module - 1, context: CONTEXT.get(), allowed_shared_bytes: DEFAULT_SHARED_BYTES };

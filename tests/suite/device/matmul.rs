@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use ironwarp::{DType, Device, DeviceKind, Precision, Tensor, Tier};
+use ironwarp::{DType, Device, DeviceKind, Expr, Precision, Tensor, Tier};
 
 use crate::support::*;
 use crate::{DeviceTests, Result};
@@ -19,6 +19,7 @@ pub const TESTS: DeviceTests = named![
     a_product_may_overwrite_its_factors,
     zero_scales_skip_their_operands,
     results_are_repeatable,
+    large_plain_sums_go_in_parts,
     the_fast_kernels_are_picked,
     mismatches_show_both_sides,
 ];
@@ -255,6 +256,24 @@ fn results_are_repeatable(device: &Device) -> Result {
         for _ in 0..3 {
             assert_same(&download(&a.matmul(&a.t())?)?, &download(&first)?, "the same product");
         }
+    }
+    Ok(())
+}
+
+fn large_plain_sums_go_in_parts(device: &Device) -> Result {
+    const SIDE: usize = 2048;
+    const K: usize = 140_001;
+    if device.tier().is_none() {
+        skip!("it needs a GPU");
+    }
+    for dtype in [DType::F32, DType::F64] {
+        // Each sum is that of the same small integers, which is exact.
+        let line = (Expr::positions([K], device) % 7).cast(dtype).eval()?;
+        let a = line.broadcast_to([SIDE, K])?.copy()?;
+        let c = Tensor::full([SIDE, SIDE], 5, dtype, device)?;
+        c.gemm_with(2.0, &a, &a.t(), 3.0, Precision::Fma)?;
+        let expected = 2 * (0..K as i64).map(|k| (k % 7).pow(2)).sum::<i64>() + 3 * 5;
+        assert_eq!(c.not_equal(expected).count(..)?.item()?, 0.0, "{dtype}");
     }
     Ok(())
 }

@@ -21,11 +21,20 @@ pub const TESTS: HostTests = named![
     a_failed_upload_frees_its_memory,
     a_product_runs_without_workspace_when_short,
     an_expression_is_one_launch_compiled_once,
+    a_products_kernels_are_compiled_once_and_side_by_side,
     shared_parts_run_once_and_long_chains_in_few_launches,
 ];
 
-pub const CHILDREN: HostTests =
-    named![fault, replay, take_more, fail_uploads, multiply_when_short, evaluate_twice, evaluate_mixed_shared_and_long];
+pub const CHILDREN: HostTests = named![
+    fault,
+    replay,
+    take_more,
+    fail_uploads,
+    multiply_when_short,
+    multiply_twice,
+    evaluate_twice,
+    evaluate_mixed_shared_and_long
+];
 
 const MIB: usize = 1 << 20;
 
@@ -181,6 +190,25 @@ fn an_expression_is_one_launch_compiled_once() -> Result {
     assert!(log.lines().count() == 2 && log.lines().all(|line| line.contains("5 operations")), "{log}");
     assert_eq!(fs::read_dir(&folder)?.count(), 1);
     Ok(())
+}
+
+fn a_products_kernels_are_compiled_once_and_side_by_side() -> Result {
+    // Before CUDA 12 there are no libraries, and each launch compiles its own kernel.
+    for (settings, has_libraries) in [("log=1", true), ("log=1,version=11080", false)] {
+        let folder = tempfile::tempdir()?;
+        let output = child("multiply_twice", Some(settings))?.env("MOCK_DRIVER_PTX", folder.path()).output()?;
+        let log = String::from_utf8(output.stderr)?;
+        assert!(output.status.success(), "{log}");
+        let modules = fs::read_dir(&folder)?.map(|file| fs::read(file?.path())).collect::<std::io::Result<Vec<_>>>()?;
+        assert!(modules.len() > 1 && modules.len() == std::collections::HashSet::<_>::from_iter(&modules).len());
+        assert_eq!(log.matches("library").count(), if has_libraries { modules.len() } else { 0 }, "{log}");
+    }
+    Ok(())
+}
+
+fn multiply_twice() -> Result {
+    let x = Tensor::zeros([256, 65_536], ironwarp::DType::F32, &Device::cuda(0)?)?;
+    (0..2).try_for_each(|_| x.matmul(&x.t()).map(drop)).map_err(Into::into)
 }
 
 fn evaluate_twice() -> Result {

@@ -352,7 +352,7 @@ fn safe_kernels_assemble_without_a_call_or_a_stack() -> Result {
         assert!(name == "speak" || !text.contains("call") && !text.contains(".local"), "{text}");
     }
     let text = |name| module.items.iter().find(|item| item.name == name).unwrap().text;
-    assert!(text("packets").contains("ld.v4") && text("packets").contains("st.v4"));
+    assert!(text("packets").contains("ld.global.v4") && text("packets").contains("st.v4"));
     assert_eq!([barriers(text("reductions")), barriers(text("histogram")), barriers(text("reverse"))], [8, 2, 1]);
     Ok(())
 }
@@ -373,7 +373,6 @@ fn ordinary_rust_becomes_the_hardwares_instructions() -> Result {
         ("axpy_f16", "fma.rn.f16"),
         ("histogram", "atom.shared.add"),
         ("histogram", "ld.global.b8"),
-        ("multiply", "st.global.b32"),
         ("naive_product", "ld.global.b32"),
     ];
     for (name, instruction) in instructions {

@@ -76,7 +76,10 @@ fn launches(module: &Module) -> Result<Value> {
     // So few that the driver's queue never fills, which would time the GPU.
     const COUNT: usize = 200;
     let (device, all @ [dest, a, b]) = (module.device(), &operands(module, 256)?);
-    let (stream, theirs) = (device.raw_stream()?.cast(), cust::module::Module::from_ptx(crate::PTX, &[])?);
+    let stream = device.raw_stream()?.cast();
+    // `cust` takes the PTX of one generation.
+    let oldest = crate::PTX.split("// ironwarp: the next generation").next().unwrap_or(crate::PTX);
+    let theirs = cust::module::Module::from_ptx(oldest, &[])?;
     let function = theirs.get_function("multiply_them")?.to_raw();
     let slices = [dest, a, b].map(|tensor| [tensor.raw_address(), 256]);
     let bare = || -> Result {

@@ -43,6 +43,8 @@ struct LaunchConfig {
 
 pub(super) struct Module {
     pub handle: *mut c_void,
+    /// The driver's library that owns it, if there is one.
+    library: Option<*mut c_void>,
     context: Context,
 }
 
@@ -80,7 +82,26 @@ impl Module {
         // SAFETY: the text ends with a NUL, and the first two options describe `log`.
         let code = unsafe { symbols::cuModuleLoadDataEx((&raw mut module).cast(), image, count, options, values) };
         check_code(&format!("compiling {what}"), code).map_err(|error| explain(error, ptx, cure, &log))?;
-        Ok(Self { handle: module, context })
+        Ok(Self { handle: module, library: None, context })
+    }
+
+    /// The same by way of a library, which needs CUDA 12. The driver compiles one module at a time, but libraries side by side.
+    pub fn compile_as_library(context: Context, ptx: &str) -> Result<Self> {
+        let _entered = context.enter_relaxed()?;
+        let none = ptr::null_mut::<c_void>();
+        let mut library = none;
+        let text = CString::new(ptx).expect("the library's PTX has no NUL");
+        let image = text.as_ptr().cast_mut().cast();
+        // SAFETY: the text ends with a NUL, and the driver keeps a copy. There are no options.
+        let code =
+            unsafe { symbols::cuLibraryLoadData((&raw mut library).cast(), image, none, none, 0, none, none, 0) };
+        check_code("compiling a library", code)?;
+        let mut module = Self { handle: none, library: Some(library), context };
+        // SAFETY: the library is loaded.
+        check_code("loading a library", unsafe {
+            symbols::cuLibraryGetModule((&raw mut module.handle).cast(), library)
+        })?;
+        Ok(module)
     }
 
     pub fn function(&self, name: &str) -> Result<*mut c_void> {
@@ -100,7 +121,11 @@ impl Function {
     /// Compiles the kernel `name` of `ptx`.
     pub fn compile(context: Context, tier: Tier, name: &'static str, ptx: String) -> Result<Self> {
         let cure = "set IRONWARP_MAX_ARCH to a lower tier";
-        let module = Module::compile(context, &format!("{name} for {tier}"), &ptx, cure)?;
+        Self::of(Module::compile(context, &format!("{name} for {tier}"), &ptx, cure)?, tier, name)
+    }
+
+    /// The kernel `name` of `module`.
+    pub fn of(module: Module, tier: Tier, name: &'static str) -> Result<Self> {
         let function = module.function(name)?;
         Ok(Self { function, module: Arc::new(module), name, tier, shared_bytes: Mutex::new(MAX_STATIC_SHARED) })
     }
@@ -186,7 +211,12 @@ impl Drop for Module {
     fn drop(&mut self) {
         if let Ok(_entered) = self.context.enter_relaxed() {
             // SAFETY: the module is loaded, and nothing else has it.
-            unsafe { symbols::cuModuleUnload(self.handle) };
+            unsafe {
+                match self.library {
+                    Some(library) => symbols::cuLibraryUnload(library),
+                    None => symbols::cuModuleUnload(self.handle),
+                }
+            };
         }
     }
 }

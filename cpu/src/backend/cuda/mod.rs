@@ -16,14 +16,13 @@ mod streams;
 mod symbols;
 
 use std::ffi::c_void;
-use std::ops::Deref;
 
 pub use cust;
 use ironwarp_gpu::kernels::Kernel;
 
 use self::cache::Cache;
 use self::context::Context;
-use self::function::{EncodedMaps, Function};
+use self::function::{EncodedMaps, Function, Module};
 pub(crate) use self::graph::Executable;
 use self::info::GpuInfo;
 pub(crate) use self::module::Loaded;
@@ -169,15 +168,10 @@ impl Gpu {
         self.kernels[tier as usize].has(&name)
     }
 
-    /// Compiles the library's kernel of this name, unless that has been done.
-    pub fn compile(&self, tier: Tier, name: &'static str) -> Result<()> {
-        self.kernel(tier, name).map(drop)
-    }
-
-    #[inline]
-    fn kernel(&self, tier: Tier, name: &'static str) -> Result<impl Deref<Target = Function>> {
-        let compile = || Function::compile(self.context, tier, name, ptx::kernel(tier, name));
-        self.kernels[tier as usize].get(self, &name, compile)
+    /// Compiles the kernel of this name, unless that has been done. Other threads can compile meanwhile.
+    pub fn compile_ahead(&self, tier: Tier, name: &'static str) -> Result<()> {
+        let compile = || Function::of(Module::compile_as_library(self.context, &ptx::kernel(tier, name))?, tier, name);
+        self.kernels[tier as usize].get(self, &name, compile).map(drop)
     }
 
     pub fn launch<P>(
@@ -191,7 +185,8 @@ impl Gpu {
         let _entered = self.context.enter()?;
         let maps = EncodedMaps::new(maps)?;
         let parameters = [(&raw const parameters).cast(), (&raw const maps).cast()];
-        let function = self.kernel(tier, kernel.name)?;
+        let compile = || Function::compile(self.context, tier, kernel.name, ptx::kernel(tier, kernel.name));
+        let function = self.kernels[tier as usize].get(self, &kernel.name, compile)?;
         // SAFETY: `Kernel<P>` takes a `P`, which comes from a plan over live buffers.
         unsafe { function.launch(self.stream(), grid, kernel.threads, parameters) }
     }

@@ -99,6 +99,9 @@ forward! {
     cuLaunchCooperativeKernel(P, u32, u32, u32, u32, u32, u32, u32, P, P);
     cuLaunchKernel(P, u32, u32, u32, u32, u32, u32, u32, P, P, P);
     cuLaunchKernelEx(P, P, P, P);
+    cuLibraryGetModule(P, P);
+    cuLibraryLoadData(P, P, P, P, u32, P, P, u32);
+    cuLibraryUnload(P);
     cuLinkAddData_v2(P, u32, P, usize, P, u32, P, P);
     cuLinkComplete(P, P, P);
     cuLinkCreate_v2(u32, P, P, P);

@@ -97,7 +97,7 @@ impl Plan {
     /// contiguous axis needs some for every plan.
     ///
     /// A product whose best plan needs more is cut into panels, unless the workspace is too small for that to pay. So is one that
-    /// would take too long for one launch.
+    /// would take too long for one launch. One whose sums would lose too much to rounding is cut along k, so the plans run in order.
     pub fn panels(product: &Product, target: &Target, workspace: u64, visit: &mut impl FnMut(Self)) {
         Self::panels_of(|_| true, product, target, workspace, visit);
     }
@@ -120,21 +120,22 @@ impl Plan {
     ) {
         let best = (product.batch <= MAX_BATCH).then(|| Self::best(product, target, kind)).flatten();
         let within = || Self::best(product, target, |plan| kind(plan) && plan.fits(workspace));
-        let Some(halves) = product.halves() else {
-            return best.filter(|best| best.fits(workspace)).or_else(within).or(best).into_iter().for_each(visit);
-        };
+        let halves = product.halves();
         let whole = match best {
+            _ if halves.is_none() => best.filter(|best| best.fits(workspace)).or_else(within).or(best),
             Some(best) if best.fits(workspace) => Some(best),
             Some(_) if workspace < 32 << 20 => within(),
             _ => None,
         };
-        match whole.filter(|plan| !plan.is_too_long(target)) {
+        let parts = match whole.filter(|plan| halves.is_none() || !plan.is_too_long(target)) {
+            Some(Self::Tiled(plan)) if plan.has_long_plain_sums() => Some(product.halves_of_k()),
             Some(Self::Tiled(plan)) if let Some(parts) = Self::with_tail_apart(&plan, target, workspace) => {
-                parts.into_iter().for_each(visit);
+                return parts.into_iter().for_each(visit);
             }
-            Some(plan) => visit(plan),
-            None => halves.iter().for_each(|half| Self::panels_of(kind, half, target, workspace, visit)),
-        }
+            Some(plan) => return visit(plan),
+            None => halves,
+        };
+        parts.iter().flatten().for_each(|part| Self::panels_of(kind, part, target, workspace, visit));
     }
 
     /// A last round of a few tiles leaves most multiprocessors idle. This gives those tiles a plan of their own, if that is faster.

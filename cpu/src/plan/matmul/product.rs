@@ -92,6 +92,12 @@ impl Product {
         (self.m > 257).then(|| self.cut_at_row((self.m / 2).next_multiple_of(256)))
     }
 
+    /// The first half of a long k, and the rest. The cut leaves the operands aligned as they were.
+    pub(super) fn halves_of_k(&self) -> [Self; 2] {
+        let middle = (self.k / 2).next_multiple_of(256);
+        [self.part_of_k(0..middle), self.part_of_k(middle..self.k)]
+    }
+
     pub(super) fn cut_at_row(&self, m: u64) -> [Self; 2] {
         [Self { m, ..*self }, Self { m: self.m - m, ..self.moved(0, m) }]
     }

@@ -183,7 +183,7 @@ fn panels_cover_any_product_within_every_limit() {
         let dtype = *[DType::BF16, DType::F32, DType::F64].choose(&mut random).unwrap();
         let target = *[H100, A100, RTX_4090, V100, T4].choose(&mut random).unwrap();
         let workspace = *[MAX_WORKSPACE, 64 << 20, 1 << 20].choose(&mut random).unwrap();
-        let mut results = 0;
+        let mut terms = 0;
         for plan in panels(&product(dtype, shape, random.random()), &target, workspace) {
             assert!(plan.workspace() <= workspace, "{shape:?} {dtype} on {target:?} takes {plan}");
             plan.launch(&Limits(target), &target, 4 << 44).unwrap();
@@ -192,10 +192,25 @@ fn panels_cover_any_product_within_every_limit() {
                 Plan::Tiled(plan) => plan.product,
                 Plan::Surveyed(plan) => plan.base.product,
             };
-            assert_eq!(part.k, k);
-            results += part.batch * part.m * part.n;
+            // A result of 16 bits would be rounded after each part.
+            assert!(part.k == k || dtype != DType::BF16);
+            terms += part.batch * part.m * part.n * part.k;
         }
-        assert_eq!(results, batch * m * n, "{shape:?}");
+        assert_eq!(terms, batch * m * n * k, "{shape:?}");
+    }
+}
+
+#[test]
+fn long_plain_sums_go_in_parts_that_add_to_the_first() {
+    for dtype in [DType::F32, DType::F64] {
+        let whole = Product { precision: Precision::Fma, ..product(dtype, [1, 1024, 1024, 1 << 20], [false; 2]) };
+        let plans = panels(&whole, &H100, MAX_WORKSPACE);
+        assert!(plans.len() > 1);
+        for (index, plan) in plans.iter().enumerate() {
+            let Plan::Tiled(plan) = plan else { panic!("{plan}") };
+            assert!(plan.product.k <= 32_768 * plan.splits(), "{plan}");
+            assert_eq!(plan.product.beta, f64::from(index > 0));
+        }
     }
 }
 

@@ -228,6 +228,17 @@ impl Plan {
         self.steps().div_ceil(self.steps_per_split)
     }
 
+    /// Whether it adds so many terms of f32 or f64 one by one that their roundings build up.
+    pub(super) fn has_long_plain_sums(&self) -> bool {
+        const MOST_TERMS: u64 = 1 << 15;
+        let p = &self.product;
+        let is_plain = match p.dtype {
+            DType::F32 => matches!(self.family, Family::Fma | Family::PacketFma),
+            dtype => dtype == DType::F64,
+        };
+        is_plain && p.patches.is_none() && self.steps_per_split * u64::from(self.tiled.geometry.depth) > MOST_TERMS
+    }
+
     pub(super) fn items(&self) -> u64 {
         self.product.batch * self.splits() * self.tiles()[0] * self.tiles()[1]
     }

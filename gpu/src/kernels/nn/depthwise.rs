@@ -7,6 +7,7 @@ use core::array::from_fn;
 
 use super::lanes::{Lanes, lanes, narrowed, widened, write_wide};
 use super::{Items, kernels};
+use crate::device::afresh;
 use crate::device::memory::Global;
 use crate::math::{Divisor, Element, Real, SmallDivisor};
 
@@ -55,14 +56,14 @@ impl Windows {
         Global::at(address).offset(pixel.wrapping_mul(self.packets.value as u32).wrapping_add(packet).into())
     }
 
-    /// Starts bringing a packet of each pixel in a run to the L2 cache. The run starts at `first`, and the images have `pixels` in all.
+    /// Starts bringing a packet of each pixel in a run to the L2 cache. The run starts at `first` in a line of `width` pixels.
     #[inline(always)]
-    unsafe fn prefetch_run<T: Element>(&self, address: u64, first: u32, pixels: u32, packet: u32) {
+    unsafe fn prefetch_run<T: Element>(&self, address: u64, [line, width]: [u32; 2], first: u32, packet: u32) {
         // A sector holds two packets, so neighbouring threads take turns.
         for pair in 0..RUN as u32 / 2 {
-            let pixel = first.wrapping_add(2 * pair + packet % 2);
-            if pixel < pixels {
-                self.packet::<T>(address, pixel, packet).prefetch();
+            let x = first.wrapping_add(2 * pair + packet % 2);
+            if x < width {
+                self.packet::<T>(address, line * width + x, packet).prefetch();
             }
         }
     }
@@ -166,10 +167,10 @@ impl Items for Depthwise {
     kernels!(Depthwise, RESIDENT_BLOCKS: depthwise_f16, depthwise_bf16, depthwise_f32, depthwise_f64);
 }
 
-/// The filters' gradient, as a sum for each part of the runs of windows. An item is a packet of a few taps in one part.
+/// The filters' gradient, as a sum for each part of the windows. An item is a packet of a few taps in one part.
 ///
-/// The runs are dealt to the parts in turn. So the GPU sweeps once through memory, and the windows that share a pixel read it at about
-/// the same time.
+/// A *strip* is one run in each of some consecutive lines, and the strips are dealt to the parts in turn. A thread goes down its strip, so
+/// the L1 cache still has the pixels that its neighbours read for the line before.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct Correlate {
@@ -180,14 +181,60 @@ pub struct Correlate {
     pub sums: u64,
     /// The lines of the window, and the runs of taps in each.
     pub tap_runs: [SmallDivisor; 2],
-    /// The runs of windows in a line, and in all images.
+    /// The runs of windows in a line.
     pub runs: SmallDivisor,
-    pub all_runs: u32,
+    /// The lines of windows in all images, and in a strip.
+    pub lines: u32,
+    pub lines_per_strip: u32,
+    pub strips: u32,
     pub parts: u32,
-    /// Of the images, and then of the gradient: all their pixels, and about how many lie between two runs of a part.
-    pub pixels: [u32; 2],
-    pub pixels_per_turn: [u32; 2],
+    pub ahead: u32,
     pub count: u64,
+}
+
+impl Correlate {
+    /// Adds the terms of the run that starts at window `first` of `own_line`, which is a line of all the images.
+    #[inline(always)]
+    unsafe fn add_run<T: Element>(
+        &self,
+        sums: &mut [Lanes<T>; TAPS],
+        [own_line, first]: [u32; 2],
+        [tap_line, first_tap]: [u32; 2],
+        packet: u32,
+    ) {
+        let p = &self.from;
+        let width = p.windows[1].value;
+        let (image, down) = p.windows[0].divide(own_line);
+        let (y, exists) = p.position(0, down, tap_line);
+        if !exists {
+            return;
+        }
+        let line = image * p.size[0] + y;
+
+        // A thread has too few registers to load ahead, so it asks the L2 cache to.
+        if self.ahead > 0 && tap_line == 0 && own_line + self.ahead < self.lines {
+            p.prefetch_run::<T>(self.gradient, [own_line + self.ahead, width], first, packet);
+        }
+        if self.ahead > 0 && tap_line + 1 == p.taps[0] && y + self.ahead < p.size[0] {
+            p.prefetch_run::<T>(p.images, [line + self.ahead, p.size[1]], first.wrapping_mul(p.step[1] as u32), packet);
+        }
+
+        let has_window = |window: usize| first + (window as u32) < width;
+        // These are widened only as they are used, so that the pixels' loads need not wait for them.
+        let gradients: [T::Packet; RUN] = from_fn(|i| {
+            p.packet::<T>(self.gradient, own_line * width + first + i as u32, packet).read_or_zero(has_window(i))
+        });
+        p.for_each_meeting::<T>(
+            [line, packet],
+            [first, first_tap],
+            #[inline(always)]
+            |window, tap, values| {
+                if has_window(window) {
+                    add_products::<T>(&mut sums[tap], values, &widened::<T>(gradients[window]));
+                }
+            },
+        );
+    }
 }
 
 impl Items for Correlate {
@@ -203,42 +250,17 @@ impl Items for Correlate {
         let (filter_line, tap_run) = self.tap_runs[1].divide(rest);
         let (part, tap_line) = self.tap_runs[0].divide(filter_line);
         let first_tap = tap_run * TAPS as u32;
-        let width = p.windows[1].value;
 
         let mut sums: [Lanes<T>; TAPS] = [[Real::ZERO; _]; _];
-        let mut turn = part;
-        while turn < self.all_runs {
-            let (own_line, run) = self.runs.divide(turn);
-            let (image, down) = p.windows[0].divide(own_line);
-            let (y, exists) = p.position(0, down, tap_line);
-            let line = (image * p.size[0]).wrapping_add(y);
-            let first = run * RUN as u32;
-            let own_pixel = own_line * width + first;
-            turn += self.parts;
-
-            // A thread has too few registers to load ahead, so those of the window's middle line ask the L2 cache to.
-            if tap_line == p.taps[0] / 2 {
-                let pixel = line.wrapping_mul(p.size[1]).wrapping_add(first.wrapping_mul(p.step[1] as u32));
-                p.prefetch_run::<T>(p.images, pixel.wrapping_add(self.pixels_per_turn[0]), self.pixels[0], packet);
-                p.prefetch_run::<T>(self.gradient, own_pixel + self.pixels_per_turn[1], self.pixels[1], packet);
+        let mut strip = part;
+        while strip < self.strips {
+            let (band, run) = self.runs.divide(strip);
+            let first_line = band * self.lines_per_strip;
+            for own_line in first_line..self.lines.min(first_line + self.lines_per_strip) {
+                // If all that follows from the run were kept, it would take registers from the sums.
+                self.add_run::<T>(&mut sums, [own_line, afresh(run) * RUN as u32], [tap_line, first_tap], packet);
             }
-            if !exists {
-                continue;
-            }
-            let has_window = |window: usize| first + (window as u32) < width;
-            // These are widened only as they are used, so that the pixels' loads need not wait for them.
-            let gradients: [T::Packet; RUN] =
-                from_fn(|i| p.packet::<T>(self.gradient, own_pixel + i as u32, packet).read_or_zero(has_window(i)));
-            p.for_each_meeting::<T>(
-                [line, packet],
-                [first, first_tap],
-                #[inline(always)]
-                |window, tap, values| {
-                    if has_window(window) {
-                        add_products::<T>(&mut sums[tap], values, &widened::<T>(gradients[window]));
-                    }
-                },
-            );
+            strip += self.parts;
         }
 
         unrolled!(TAPS, |tap| {
