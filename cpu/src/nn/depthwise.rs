@@ -137,7 +137,6 @@ pub(super) fn filter_gradient(images: &Tensor, gradient: &Tensor, walks: [Walk; 
             lines_per_strip: lines_per_strip as u32,
             strips: strips as u32,
             parts: parts as u32,
-            ahead: std::env::var("AHEAD").map_or(1, |x| x.parse().unwrap()),
             count: (parts * items_per_part) as u64,
         };
         // SAFETY: all three are in packets on this device, and the kernel keeps within the images.

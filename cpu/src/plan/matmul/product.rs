@@ -29,6 +29,9 @@ pub(crate) struct Product {
     pub patches: Option<Patches>,
 }
 
+/// A plain sum of more terms loses too much to rounding. Beside so many, adding to the results again costs little.
+pub(super) const LONG_SUM: u64 = 1 << 15;
+
 pub(crate) fn transposed(matrix: Matrix) -> Matrix {
     Matrix { row_stride: matrix.col_stride, col_stride: matrix.row_stride, ..matrix }
 }
@@ -84,6 +87,10 @@ impl Product {
         if self.batch > 1 {
             let batch = self.batch / 2;
             return Some([Self { batch, ..*self }, Self { batch: self.batch - batch, ..self.moved(batch, 0) }]);
+        }
+        // A result of 16 bits would be rounded after each part of k.
+        if matches!(self.dtype, DType::F32 | DType::F64) && self.k > self.m.max(self.n).max(LONG_SUM) {
+            return Some(self.halves_of_k());
         }
         if self.n > self.m {
             return self.swapped().halves().map(|halves| halves.map(|half| half.swapped()));

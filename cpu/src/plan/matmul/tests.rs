@@ -136,6 +136,14 @@ fn a_huge_product_keeps_the_split_method_within_the_cap() {
 }
 
 #[test]
+fn a_long_gram_matrix_keeps_the_split_method() {
+    for side in [200, 1024] {
+        let plans = panels(&product(DType::F32, [1, side, side, 1 << 20], [true, false]), &H100, MAX_WORKSPACE);
+        assert!(plans.iter().all(|plan| plan.to_string().starts_with("wgmma_split")), "{side}");
+    }
+}
+
+#[test]
 fn without_workspace_f32_falls_back_to_plain_arithmetic() {
     let plans = panels(&cube(DType::F32, 4097), &H100, 0);
     assert!(matches!(&plans[..], [plan] if plan.workspace() == 0 && plan.to_string().starts_with("fma_f32")));

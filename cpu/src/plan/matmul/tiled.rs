@@ -8,6 +8,7 @@ use ironwarp_gpu::kernels::matmul::wgmma::planes::{self, Planes};
 use ironwarp_gpu::kernels::matmul::{Gate, Geometry, Matrix, Problem, Schedule, Store, Tiled, fma, mma, wgmma, wmma};
 use ironwarp_gpu::math::{DType, Divisor};
 
+use super::product::LONG_SUM;
 use super::{Precision, Product, partials, patches, transposed};
 use crate::Result;
 use crate::plan::{Generation, Grid, Launcher, Target, TensorMap, Tier};
@@ -230,13 +231,12 @@ impl Plan {
 
     /// Whether it adds so many terms of f32 or f64 one by one that their roundings build up.
     pub(super) fn has_long_plain_sums(&self) -> bool {
-        const MOST_TERMS: u64 = 1 << 15;
         let p = &self.product;
         let is_plain = match p.dtype {
             DType::F32 => matches!(self.family, Family::Fma | Family::PacketFma),
             dtype => dtype == DType::F64,
         };
-        is_plain && p.patches.is_none() && self.steps_per_split * u64::from(self.tiled.geometry.depth) > MOST_TERMS
+        is_plain && p.patches.is_none() && self.steps_per_split * u64::from(self.tiled.geometry.depth) > LONG_SUM
     }
 
     pub(super) fn items(&self) -> u64 {
