@@ -373,7 +373,7 @@ fn ordinary_rust_becomes_the_hardwares_instructions() -> Result {
         ("axpy_f16", "fma.rn.f16"),
         ("histogram", "atom.shared.add"),
         ("histogram", "ld.global.b8"),
-        ("totals", "ld.global.b32"),
+        ("transpose", "ld.global.b32"),
     ];
     for (name, instruction) in instructions {
         assert!(text(name).contains(instruction), "{name} has no {instruction}: {}", text(name));
