@@ -104,6 +104,8 @@ pub(super) fn filter_gradient(images: &Tensor, gradient: &Tensor, walks: [Walk; 
     const MOST_TERMS: usize = 1024;
     /// A band is the strips of the same lines. With so many, rounding their number down leaves little of the GPU idle.
     const FEWEST_BANDS: usize = 8;
+    /// Images with fewer lines gain nothing by a prefetch.
+    const FEWEST_PREFETCHED_LINES: usize = 8;
     let device = images.device();
     let pixels = in_packets(images)?;
     let gradient = in_packets(gradient)?;
@@ -137,6 +139,7 @@ pub(super) fn filter_gradient(images: &Tensor, gradient: &Tensor, walks: [Walk; 
             lines_per_strip: lines_per_strip as u32,
             strips: strips as u32,
             parts: parts as u32,
+            ahead: (down.windows >= FEWEST_PREFETCHED_LINES).into(),
             count: (parts * items_per_part) as u64,
         };
         // SAFETY: all three are in packets on this device, and the kernel keeps within the images.

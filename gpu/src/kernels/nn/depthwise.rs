@@ -188,6 +188,8 @@ pub struct Correlate {
     pub lines_per_strip: u32,
     pub strips: u32,
     pub parts: u32,
+    /// How many lines ahead it prefetches. With zero it does not.
+    pub ahead: u32,
     pub count: u64,
 }
 
@@ -210,12 +212,12 @@ impl Correlate {
         }
         let line = image * p.size[0] + y;
 
-        // A thread has too few registers to load ahead, so it asks the L2 cache for the next line.
-        if tap_line == 0 && own_line + 1 < self.lines {
-            p.prefetch_run::<T>(self.gradient, [own_line + 1, width], first, packet);
+        // A thread has too few registers to load ahead, so it asks the L2 cache to.
+        if self.ahead > 0 && tap_line == 0 && own_line + self.ahead < self.lines {
+            p.prefetch_run::<T>(self.gradient, [own_line + self.ahead, width], first, packet);
         }
-        if tap_line + 1 == p.taps[0] && y + 1 < p.size[0] {
-            p.prefetch_run::<T>(p.images, [line + 1, p.size[1]], first.wrapping_mul(p.step[1] as u32), packet);
+        if self.ahead > 0 && tap_line + 1 == p.taps[0] && y + self.ahead < p.size[0] {
+            p.prefetch_run::<T>(p.images, [line + self.ahead, p.size[1]], first.wrapping_mul(p.step[1] as u32), packet);
         }
 
         let has_window = |window: usize| first + (window as u32) < width;
