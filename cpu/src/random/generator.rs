@@ -23,6 +23,17 @@ unsafe fn sample<D: Drawn>(operands: &Operands, device: &Device, draw: Draw) -> 
     unsafe { operands.run(device, &Sample::<D>(draw, PhantomData)) }
 }
 
+// If a generic method named a sampler, its loop would be compiled in the caller's crate, which may not be optimised.
+static UNIFORM: [Sampler; 4] =
+    [sample::<Uniform<F16>>, sample::<Uniform<Bf16>>, sample::<Uniform<f32>>, sample::<Uniform<f64>>];
+static NORMAL: [Sampler; 4] =
+    [sample::<Normal<F16>>, sample::<Normal<Bf16>>, sample::<Normal<f32>>, sample::<Normal<f64>>];
+static BERNOULLI: Sampler = sample::<Bernoulli>;
+/// For 1, 2, 4 and 8 bytes.
+static INTEGERS: [Sampler; 4] =
+    [sample::<Integers<u8>>, sample::<Integers<u16>>, sample::<Integers<u32>>, sample::<Integers<i64>>];
+static WIDE_INTEGERS: Sampler = sample::<WideIntegers>;
+
 /// A seeded source of random tensors on one device.
 ///
 /// An element depends only on the seed, the number of draws before this one, and its place in row-major order. That
@@ -70,13 +81,13 @@ impl Generator {
 
     /// Floats from 0 up to, but never, 1.
     pub fn uniform(&self, shape: impl AsRef<[usize]>, dtype: DType) -> Result<Tensor> {
-        let sampler = for_float::<Uniform<F16>, Uniform<Bf16>, Uniform<f32>, Uniform<f64>>("uniform", dtype)?;
+        let sampler = for_float("uniform", dtype, UNIFORM)?;
         self.draw("uniform", shape.as_ref(), dtype, sampler, Interval::default())
     }
 
     /// Normally distributed floats, with mean 0 and variance 1.
     pub fn normal(&self, shape: impl AsRef<[usize]>, dtype: DType) -> Result<Tensor> {
-        let sampler = for_float::<Normal<F16>, Normal<Bf16>, Normal<f32>, Normal<f64>>("normal", dtype)?;
+        let sampler = for_float("normal", dtype, NORMAL)?;
         self.draw("normal", shape.as_ref(), dtype, sampler, Interval::default())
     }
 
@@ -86,18 +97,15 @@ impl Generator {
             return Err(invalid!("bernoulli: the probability is {probability}, and must be from 0 to 1"));
         }
         let interval = Interval { first: 0, last: (probability * 2f64.powi(32)).round() as u64 };
-        self.draw("bernoulli", shape.as_ref(), DType::Bool, sample::<Bernoulli>, interval)
+        self.draw("bernoulli", shape.as_ref(), DType::Bool, BERNOULLI, interval)
     }
 
     /// Integers from `range`, all equally likely. An open end is that of `dtype`.
     pub fn integers(&self, shape: impl AsRef<[usize]>, range: impl RangeBounds<i64>, dtype: DType) -> Result<Tensor> {
         let interval = interval(range.start_bound().cloned(), range.end_bound().cloned(), dtype)?;
-        let sampler: Sampler = match dtype.size() {
-            1 => sample::<Integers<u8>>,
-            2 => sample::<Integers<u16>>,
-            4 => sample::<Integers<u32>>,
-            _ if interval.last <= u32::MAX.into() => sample::<Integers<i64>>,
-            _ => sample::<WideIntegers>,
+        let sampler = match dtype.size() {
+            8 if interval.last > u32::MAX.into() => WIDE_INTEGERS,
+            size => INTEGERS[size.ilog2() as usize],
         };
         self.draw("integers", shape.as_ref(), dtype, sampler, interval)
     }
@@ -130,12 +138,12 @@ impl fmt::Debug for Generator {
     }
 }
 
-fn for_float<Half: Drawn, Brain: Drawn, Single: Drawn, Double: Drawn>(name: &str, dtype: DType) -> Result<Sampler> {
+fn for_float(name: &str, dtype: DType, [half, brain, single, double]: [Sampler; 4]) -> Result<Sampler> {
     match dtype {
-        DType::F16 => Ok(sample::<Half>),
-        DType::BF16 => Ok(sample::<Brain>),
-        DType::F32 => Ok(sample::<Single>),
-        DType::F64 => Ok(sample::<Double>),
+        DType::F16 => Ok(half),
+        DType::BF16 => Ok(brain),
+        DType::F32 => Ok(single),
+        DType::F64 => Ok(double),
         _ => Err(invalid!("{name}: it draws floats, not {dtype}; for that use `integers`").about(Argument::DType)),
     }
 }

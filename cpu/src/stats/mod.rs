@@ -24,8 +24,8 @@ mod distance;
 mod distributions;
 #[cfg(feature = "linalg")]
 mod family;
-#[cfg(feature = "linalg")]
 mod fits;
+#[cfg(feature = "linalg")]
 mod glm;
 mod granger;
 mod hierarchy;
