@@ -70,7 +70,9 @@ fn from_git_from_packages_and_as_a_dependency() -> Result {
     let (folder, repository) = (temporary.path(), repository(temporary.path())?);
 
     let url = format!("file://{}", repository.display());
-    expect(&mut cargo(folder, &["install", "--locked", "--root=from-git", "--git", &url, "ironwarp"]), 0, &[])?;
+    // Cargo never looks for changes in a git checkout, and would take an earlier run's build. A new profile prevents that.
+    let anew = format!("--config=profile.release.package.ironwarp-gpu.codegen-units={}", std::process::id());
+    expect(&mut cargo(folder, &["install", &anew, "--locked", "--root=from-git", "--git", &url, "ironwarp"]), 0, &[])?;
     check(&folder.join("from-git"))?;
 
     let mut package = cargo(&repository, &["package", "--no-verify"]);
