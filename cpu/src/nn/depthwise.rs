@@ -5,6 +5,7 @@ use ironwarp_gpu::kernels::{PACKET, THREADS};
 use ironwarp_gpu::math::{Divisor, SmallDivisor};
 
 use super::CHANNELS_LAST;
+use super::rows::is_aligned;
 use crate::backend::operations::EachItem;
 use crate::plan::conv::Walk;
 use crate::plan::layout::View;
@@ -31,7 +32,7 @@ fn in_packets(images: &Tensor) -> Result<Tensor> {
     let pixels = images.permute(CHANNELS_LAST)?;
     let &[count, lines, columns, channels] = pixels.shape() else { unreachable!("images have four axes") };
     let padded_channels = channels.next_multiple_of(lanes(images));
-    if pixels.is_contiguous() && padded_channels == channels && pixels.layout().address.is_multiple_of(PACKET.into()) {
+    if pixels.is_contiguous() && padded_channels == channels && is_aligned(&pixels) {
         return Ok(pixels);
     }
     let padded = Tensor::row_major(&[count, lines, columns, padded_channels], images.dtype(), images.device())?;

@@ -70,8 +70,6 @@ impl Rows {
 
 /// The columns of some models, factorised.
 pub(super) struct Design {
-    /// Each matrix's rank, without the intercept.
-    pub ranks: Vec<usize>,
     factors: Factors,
     /// The lengths of the centred columns.
     norms: Tensor,
@@ -85,6 +83,7 @@ struct Factors {
     r: Tensor,
     /// If any column was left out: each column's place among those that are kept, or −1.
     places: Option<Tensor>,
+    ranks: Vec<usize>,
 }
 
 /// The inverses of upper triangular matrices, in f64.
@@ -112,23 +111,29 @@ fn independent_columns(r: &Tensor, tolerance: f64) -> Result<Vec<Vec<usize>>> {
 }
 
 impl Factors {
-    /// It also gives each matrix's rank.
-    fn new(scaled: &Tensor, tolerance: f64) -> Result<(Self, Vec<usize>)> {
-        let [count, rows, columns] = sides(scaled);
+    fn new(scaled: &Tensor, tolerance: f64) -> Result<Self> {
+        let [_, rows, columns] = sides(scaled);
         let qr = Householder::new(scaled, scaled.dtype(), Extent::Reduced)?;
         if rows < columns || holds_anywhere(diagonal_of(&qr.r)?.abs().less_equal(tolerance))? {
             let kept = independent_columns(&qr.r, tolerance)?;
             drop(qr);
-            return Ok((Self::of_some(scaled, &kept)?, kept.iter().map(Vec::len).collect()));
+            return Self::of_some(scaled, &kept);
         }
-        Ok((Self { q: qr.q(columns)?, r: qr.r, places: None }, vec![columns; count]))
+        Self::of_all(qr)
+    }
+
+    /// Keeps every column.
+    fn of_all(qr: Householder) -> Result<Self> {
+        let [count, _, columns] = sides(&qr.r);
+        Ok(Self { q: qr.q(columns)?, r: qr.r, places: None, ranks: vec![columns; count] })
     }
 
     /// Factorises only the `kept` columns of each matrix. Those that have fewer than the others are filled up with zeros.
     fn of_some(scaled: &Tensor, kept: &[Vec<usize>]) -> Result<Self> {
         let [count, _, columns] = sides(scaled);
         let device = scaled.device();
-        let width = kept.iter().map(Vec::len).fold(1, usize::max);
+        let ranks = Vec::from_iter(kept.iter().map(Vec::len));
+        let width = ranks.iter().copied().fold(1, usize::max);
         let mut sources = vec![-1; count * width];
         let mut targets = vec![-1; count * columns];
         for (matrix, kept) in kept.iter().enumerate() {
@@ -147,7 +152,7 @@ impl Factors {
         q.assign_where(!&is_used, 0)?;
         let [row, column] = places(&qr.r);
         qr.r.assign_where(!is_used, row.equal(column))?;
-        Ok(Self { q, r: qr.r, places: Some(targets) })
+        Ok(Self { q, r: qr.r, places: Some(targets), ranks })
     }
 }
 
@@ -161,30 +166,28 @@ impl Design {
     ///
     /// `x` has at least as many rows as columns.
     pub fn of_all_columns(x: &Tensor, rows: &Rows, dtype: DType) -> Result<Self> {
-        let [count, _, columns] = sides(x);
         Self::by(x, rows, dtype, |scaled| {
-            let qr = Householder::of_scaled(scaled, sides(x), x.device(), Extent::Reduced)?;
-            Ok((Factors { q: qr.q(columns)?, r: qr.r, places: None }, vec![columns; count]))
+            Factors::of_all(Householder::of_scaled(scaled, sides(x), x.device(), Extent::Reduced)?)
         })
     }
 
-    /// `factorise` takes the centred and scaled columns, and gives their factors and ranks.
-    fn by(
-        x: &Tensor,
-        rows: &Rows,
-        dtype: DType,
-        factorise: impl FnOnce(Expr) -> Result<(Factors, Vec<usize>)>,
-    ) -> Result<Self> {
+    /// `factorise` takes the centred and scaled columns, and gives their factors.
+    fn by(x: &Tensor, rows: &Rows, dtype: DType, factorise: impl FnOnce(Expr) -> Result<Factors>) -> Result<Self> {
         let (centred, means) = rows.centred(x)?;
         let norms = centred.norm_over(Norm::L2, down())?;
-        let (factors, ranks) = factorise(norms.greater(0).where_(centred / &norms, 0).cast(dtype))?;
+        let factors = factorise(norms.greater(0).where_(centred / &norms, 0).cast(dtype))?;
         let centring = means.zip(rows.total.clone()).map(<[Expr; 2]>::from);
-        Ok(Self { ranks, factors, norms, centring })
+        Ok(Self { factors, norms, centring })
     }
 
     /// For each column that is kept: whether it is finite, and those before it leave more than the share `tolerance` of it.
     pub fn is_independent(&self, tolerance: f64) -> Result<Expr> {
         Ok(diagonal_of(&self.factors.r)?.abs().greater(tolerance))
+    }
+
+    /// Each matrix's rank, without the intercept.
+    pub fn ranks(&self) -> &[usize] {
+        &self.factors.ranks
     }
 
     /// Orthonormal columns, which are orthogonal to the intercept too. Those past a matrix's rank are zero.

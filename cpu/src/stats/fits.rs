@@ -38,7 +38,7 @@ impl Fits {
         let (centred, means) = rows.centred(y)?;
         let centred = centred.cast(dtype).eval()?;
         let design = Design::new(&x.broadcast_to([y.shape()[0], x.shape()[0], x.shape()[1]])?, rows, dtype, tolerance)?;
-        Ok((Self::to(&design, centred, means, lengths)?, design.ranks))
+        Ok((Self::to(&design, centred, means, lengths)?, design.ranks().to_vec()))
     }
 
     /// Fits the matrix `y` to all rows and columns of `x`, with no wait for the device. `x` has more rows than columns.

@@ -229,7 +229,7 @@ fn factorise(x: &Tensor, problem: &Problem, observations: usize, tolerance: f64)
     let rows = Rows::weighted(is_kept.insert_axis(0)?, problem.intercept)?;
     let design = Design::new(&x.insert_axis(0)?, &rows, DType::F64, tolerance)?;
     let first = usize::from(problem.intercept);
-    let rank = first + design.ranks[0];
+    let rank = first + design.ranks()[0];
     if rank == 0 {
         return Err(invalid!("x is all zeros and there is no intercept, so there is nothing to fit"));
     }

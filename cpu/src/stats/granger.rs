@@ -47,7 +47,7 @@ fn bases(table: &Tensor, lag: usize) -> Result<Tensor> {
 
     let result = Tensor::full([lag + 1, count, len], f64::NAN, DType::F64, device)?;
     let by_series = result.permute([1, 2, 0])?;
-    let is_whole = Vec::from_iter(design.ranks.iter().map(|&rank| rank == lag));
+    let is_whole = Vec::from_iter(design.ranks().iter().map(|&rank| rank == lag));
     let is_whole = Tensor::from_slice(&is_whole, [count, 1, 1], device)?;
     by_series.slice(2, ..design.basis().shape()[2])?.assign_where(is_whole, design.basis())?;
     by_series.slice(2, lag..)?.assign_where(left.greater(spread * TOLERANCE), residuals / &left)?;

@@ -200,8 +200,8 @@ fn panels_cover_any_product_within_every_limit() {
                 Plan::Tiled(plan) => plan.product,
                 Plan::Surveyed(plan) => plan.base.product,
             };
-            // A result of 16 bits would be rounded after each part.
-            assert!(part.k == k || dtype != DType::BF16);
+            // Only a long k is cut, and not for a result of 16 bits, which would be rounded after each part.
+            assert!(part.k == k || (k > 32_768 && dtype != DType::BF16));
             terms += part.batch * part.m * part.n * part.k;
         }
         assert_eq!(terms, batch * m * n * k, "{shape:?}");

@@ -189,6 +189,8 @@ pub struct Correlate {
     pub strips: u32,
     pub parts: u32,
     /// How many lines ahead it prefetches. With zero it does not.
+    ///
+    /// With a constant here, ptxas starts one of f32's loads late, and the kernel takes a quarter longer.
     pub ahead: u32,
     pub count: u64,
 }
