@@ -84,6 +84,7 @@ fn main() -> ExitCode {
     if let Ok(name) = env::var(host::CHILD) {
         return within_time_limit(name.clone(), || host::run_child(&name));
     }
+    let arguments = Arguments::from_args();
     let mut trials = Vec::new();
     for (module, tests) in host::ALL {
         trials.extend(tests.iter().map(|&(name, test)| trial(format!("host::{module}::{name}"), test)));
@@ -95,10 +96,15 @@ fn main() -> ExitCode {
                 let uses_tensor_cores =
                     device::ON_EMULATED_TENSOR_CORES.iter().any(|own| own == module || *own == path);
                 if uses_tensor_cores || !device.starts_with("emulated_") {
-                    trials.push(trial(format!("{device}::{path}"), move || test(&open(device)?)));
+                    let name = format!("{device}::{path}");
+                    let is_apart = device::ALONE.contains(&path.as_str()) && !arguments.exact;
+                    trials.push(trial(name.clone(), move || {
+                        let device = open(device)?;
+                        if is_apart { host::run_alone(&name) } else { test(&device) }
+                    }));
                 }
             }
         }
     }
-    libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
+    libtest_mimic::run(&arguments, trials).exit_code()
 }

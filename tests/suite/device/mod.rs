@@ -123,3 +123,6 @@ pub const ON_EMULATED_TENSOR_CORES: &[&str] = &[
     "surveyed",
     "tiles",
 ];
+
+/// These count fused launches. A process has one limit on its pending results, so other tests' work could split them.
+pub const ALONE: &[&str] = &["gradients::a_chain_of_elementwise_steps_fuses"];

@@ -74,6 +74,11 @@ pub fn run_child(name: &str) -> ExitCode {
     ExitCode::SUCCESS
 }
 
+/// Runs the test of this full name in a new process.
+pub fn run_alone(name: &str) -> Result {
+    expect(Command::new(env::current_exe()?).args(["--exact", name]), 0, &["1 passed"]).map(drop)
+}
+
 /// A file that was built along with the suite: beside it in a bundle, or a folder up in Cargo's.
 fn built(name: &str) -> Result<PathBuf> {
     let suite = env::current_exe()?;
